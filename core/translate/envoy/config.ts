@@ -1,0 +1,38 @@
+/** An Envoy resource in its JSON form, without `@type`. */
+export interface EnvoyResource {
+  name: string;
+  [field: string]: unknown;
+}
+
+/** A proxy's dynamic configuration. Each list is sorted by name. */
+export interface EnvoyConfig {
+  listeners: EnvoyResource[];
+  clusters: EnvoyResource[];
+  /** Route tables that listeners subscribe to through `subscription("routes", name)`. */
+  routeTables: EnvoyResource[];
+  /** Key pairs that listeners and clusters subscribe to through `subscription("secret", name)`. */
+  secrets: EnvoyResource[];
+}
+
+/** Where the loader keeps the files that Envoy watches, relative to Envoy's working directory. */
+export const XDS_DIRECTORY = "xds";
+
+/**
+ * How many route tables and secrets together may have a file of their own. Each takes an inotify instance, Linux
+ * allows 128 per user and node by default, and Envoy aborts without one.
+ */
+export const SUBSCRIPTION_BUDGET = 24;
+
+export type SubscriptionKind = "routes" | "secret";
+
+/** `name` holds only lower-case letters, digits and hyphens, because it becomes a file name in the loader's shell. */
+export function subscriptionFile(kind: SubscriptionKind, name: string): string {
+  return `${kind}-${name}.json`;
+}
+
+export function subscription(kind: SubscriptionKind, name: string): Record<string, unknown> {
+  return {
+    resource_api_version: "V3",
+    path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile(kind, name)}` },
+  };
+}

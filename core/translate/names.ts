@@ -1,0 +1,27 @@
+import { digest } from "./digest.ts";
+import type { KubeObject } from "./kube-object.ts";
+
+export const DEFAULT_CLASS = "wakegate";
+export const FIELD_MANAGER = "wakegate";
+export const SYSTEM_NAMESPACE = "wakegate-system";
+export const SERVICE_ACCOUNT = "wakegate";
+export const GATEWAY_GROUP = "gateway.networking.k8s.io";
+
+export const MANAGED_BY_LABEL = "app.kubernetes.io/managed-by";
+export const MANAGED_BY = "wakegate";
+/** Keeps two installations with different controller names from deleting each other's objects. */
+export const CONTROLLER_LABEL = "wakegate.dev/controller";
+/** On a proxy's objects and pods; its value identifies the proxy. */
+export const PROXY_LABEL = "wakegate.dev/proxy";
+/** With the value `endpoints` on a Service, proxies reach its pods directly. */
+export const ROUTING_LABEL = "wakegate.dev/routing";
+
+/** The labels on every object that this controller makes. */
+export function ownershipLabels(controllerName: string): Record<string, string> {
+  return { [MANAGED_BY_LABEL]: MANAGED_BY, [CONTROLLER_LABEL]: digest(controllerName) };
+}
+
+export function isOwned(object: KubeObject, controllerName: string): boolean {
+  const labels = object.metadata.labels;
+  return labels?.[MANAGED_BY_LABEL] === MANAGED_BY && labels[CONTROLLER_LABEL] === digest(controllerName);
+}

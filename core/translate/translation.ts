@@ -1,0 +1,53 @@
+import type { EnvoyConfig } from "./envoy/config.ts";
+import type { KubeObject, ObjectRef } from "./kube-object.ts";
+
+/** One set of Envoy pods and the configuration they should run. */
+export interface Proxy {
+  /** The value of `PROXY_LABEL` on its objects and pods. */
+  id: string;
+  namespace: string;
+  gateways: ObjectRef[];
+  /** What a pod reports once it has loaded `envoy`. */
+  revision: string;
+  envoy: EnvoyConfig;
+  /**
+   * Steps to apply in order: a step's objects may go together, and a step waits for the one before it to succeed.
+   * Any other object of ours is deleted.
+   */
+  steps: KubeObject[][];
+}
+
+export interface DesiredStatus {
+  object: ObjectRef;
+  /**
+   * A merge patch for `status`. Lists are whole, so they already hold the entries of other controllers,
+   * and a condition that has not flipped keeps its `lastTransitionTime`.
+   */
+  status: Record<string, unknown>;
+}
+
+export interface Diagnostic {
+  severity: "error" | "warning";
+  object: ObjectRef;
+  reason: string;
+  message: string;
+}
+
+export interface Translation {
+  proxies: Proxy[];
+  statuses: DesiredStatus[];
+  diagnostics: Diagnostic[];
+  /**
+   * Sorted keys of the classes and Gateways that are served, and of every Service and ConfigMap that was looked up,
+   * found or not. A change to any other object of those kinds cannot alter the result.
+   */
+  dependencies: string[];
+}
+
+/** What must be read, beyond the lists, before translating. It holds only references that are permitted. */
+export interface References {
+  /** Secrets and ConfigMaps. Their names are as users wrote them, so possibly invalid. */
+  objects: ObjectRef[];
+  /** Services whose EndpointSlices are needed. */
+  endpointServices: ObjectRef[];
+}

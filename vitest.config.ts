@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["test/cluster/**"],
+    testTimeout: 60_000,
+    hookTimeout: 180_000,
+    env: { AWS_EC2_METADATA_DISABLED: "true" },
+  },
+});
