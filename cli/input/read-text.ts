@@ -1,0 +1,47 @@
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { UsageError } from "../errors.ts";
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "no such file or folder",
+  ENOTDIR: "no such file or folder",
+  EACCES: "permission denied",
+  EISDIR: "it is a folder, not a file",
+  ELOOP: "its symbolic links form a loop",
+};
+
+/** Reads a text file as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark. */
+export async function readText(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw unreadable(path, error);
+  });
+  return decodeText(bytes, path);
+}
+
+export async function readStandardInput(name: string): Promise<string> {
+  return decodeText(await buffer(process.stdin), name);
+}
+
+export function unreadable(path: string, error: unknown): UsageError {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return new UsageError(`cannot read ${path}: ${CAUSES[code ?? ""] ?? message}`, { cause: error });
+}
+
+function decodeText(bytes: Uint8Array, name: string): string {
+  const text = decode(bytes);
+  if (text.includes("\0")) throw new UsageError(`cannot read ${name}: it is not UTF-8 or UTF-16 text`);
+  return text.replace(/\r\n?/g, "\n");
+}
+
+function decode(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  // Without a mark, UTF-16 shows in the zero byte of the first character, which is ASCII in YAML and JSON.
+  if ((first === 0xff && second === 0xfe) || second === 0) return new TextDecoder("utf-16le").decode(bytes);
+  if ((first === 0xfe && second === 0xff) || first === 0) return new TextDecoder("utf-16be").decode(bytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    // What older Windows editors save, usually for the sake of an accent in a comment.
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}
