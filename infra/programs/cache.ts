@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { describe, type Search, type Source } from "./search.ts";
+
+export type Wanted = {
+  title: string;
+  /** The name of its file or folder in the cache. */
+  entry: string;
+  sources: Source[];
+  /** Throws if what a source fetched is unusable. */
+  check: (path: string) => Promise<void>;
+  /** How to get it by hand. */
+  advice: string;
+};
+
+const HEARTBEAT_MS = 10_000;
+
+export function cacheFolder({ env }: Search): string {
+  return resolve(env.WAKEGATE_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "wakegate"));
+}
+
+/** Returns the cache's entry, filling it from the first source that works. `tried` lists the places seen before. */
+export async function fromCache(wanted: Wanted, search: Search, tried: string[]): Promise<string> {
+  const path = join(cacheFolder(search), wanted.entry);
+  if (existsSync(path)) return path;
+  const attempts = [...tried, `the cache: no ${path}`];
+  for (const source of wanted.sources) {
+    try {
+      await install(wanted, source, path, search);
+      search.progress(`Installed ${wanted.title} at ${path}`);
+      return path;
+    } catch (error) {
+      attempts.push(`${source.name}: ${describe(error)}`);
+    }
+  }
+  const lines = attempts.map((attempt) => `  - ${attempt}`);
+  throw new Error([`Cannot find ${wanted.title}. Tried:`, ...lines, wanted.advice].join("\n"));
+}
+
+// An entry appears by one rename, so neither an interrupted install nor a racing one shows half of it.
+async function install(wanted: Wanted, source: Source, path: string, search: Search): Promise<void> {
+  await mkdir(cacheFolder(search), { recursive: true });
+  const scratch = await mkdtemp(`${path}.partial-`);
+  const progress = (message: string): void => search.progress(`Getting ${wanted.title}: ${message}`);
+  const started = Date.now();
+  const heartbeat = setInterval(() => progress(`${Math.round((Date.now() - started) / 1000)} s so far`), HEARTBEAT_MS);
+  try {
+    const fetched = await source.fetch(scratch, { ...search, progress });
+    await wanted.check(fetched);
+    await rename(fetched, path).catch((error: unknown) => {
+      // Renaming onto a folder fails when another process got there first.
+      if (!existsSync(path)) throw error;
+    });
+  } finally {
+    clearInterval(heartbeat);
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
