@@ -15,6 +15,8 @@ export interface Proxy {
    * Any other object of ours is deleted.
    */
   steps: KubeObject[][];
+  /** Why `envoy` cannot be delivered. `steps` and `revision` then keep what is stored. */
+  problem?: { reason: string; message: string };
 }
 
 export interface DesiredStatus {

@@ -1,0 +1,133 @@
+import { Buffer } from "node:buffer";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { digest } from "../digest.ts";
+import { type EnvoyConfig, type EnvoyResource, subscriptionFile } from "../envoy/config.ts";
+
+export const CLUSTERS_FILE = "clusters.json";
+export const LISTENERS_FILE = "listeners.json";
+export const HEAD_FILE = "head";
+export const FORMAT_VERSION = 1;
+
+/** A Secret holds 1 MiB, and the head's own line needs some of that. */
+export const PART_BYTES = 1_000_000;
+export const SLOTS = ["a", "b"] as const;
+export const PARTS_PER_SLOT = 6;
+/** One part in the head Secret and the rest in a slot. */
+export const CAPACITY_BYTES = PART_BYTES * (1 + PARTS_PER_SLOT);
+/** The part that travels in the head Secret. */
+export const FIRST_PART = "part-0";
+
+/** Stops an edited Secret from inflating until the function runs out of memory. */
+const MAX_ARCHIVE_BYTES = 256 * 2 ** 20;
+const TYPE_PREFIX = "type.googleapis.com/envoy.";
+const HEAD_LINE = new RegExp(`^${FORMAT_VERSION} ([0-9a-f]+) ([0-9a-f]{64}) ([ab]) ([0-${PARTS_PER_SLOT}])\\n$`);
+
+export type Slot = (typeof SLOTS)[number];
+
+/** The files that Envoy watches, by name. */
+export type Files = Record<string, string>;
+
+export interface Bundle {
+  revision: string;
+  files: Files;
+}
+
+/** The files in a pod's configuration volume, by name. */
+export type Volume = Record<string, Uint8Array>;
+
+export interface Head {
+  revision: string;
+  /** The SHA-256 of the parts, joined. */
+  checksum: string;
+  slot: Slot;
+  /** How many parts follow the first. */
+  slotParts: number;
+}
+
+export function renderFiles(envoy: EnvoyConfig): Files {
+  const files: Files = {
+    [CLUSTERS_FILE]: discoveryFile("config.cluster.v3.Cluster", envoy.clusters),
+    [LISTENERS_FILE]: discoveryFile("config.listener.v3.Listener", envoy.listeners),
+  };
+  for (const table of envoy.routeTables) {
+    files[subscriptionFile("routes", table.name)] = discoveryFile("config.route.v3.RouteConfiguration", [table]);
+  }
+  for (const secret of envoy.secrets) {
+    files[subscriptionFile("secret", secret.name)] = discoveryFile("extensions.transport_sockets.tls.v3.Secret", [
+      secret,
+    ]);
+  }
+  return files;
+}
+
+/** The loader has no JSON parser. It relies on this layout: one resource on each line, with its name first. */
+function discoveryFile(type: string, resources: EnvoyResource[]): string {
+  const lines = resources.map(({ name, ...fields }) =>
+    JSON.stringify({ name, "@type": TYPE_PREFIX + type, ...fields }),
+  );
+  return `{"resources":[\n${lines.join(",\n")}${lines.length > 0 ? "\n" : ""}]}\n`;
+}
+
+export function renderBundle(envoy: EnvoyConfig): Bundle {
+  const files = renderFiles(envoy);
+  return { revision: digest(indexOf(files)), files };
+}
+
+/** A line for each file, with its digest, so that the loader can tell which files changed. */
+function indexOf(files: Files): string {
+  return Object.entries(files)
+    .map(([name, text]) => `${name} ${digest(text, 32)}\n`)
+    .join("");
+}
+
+/** The names of a slot's parts in the volume, in order. */
+export function slotPartNames(slot: Slot, count = PARTS_PER_SLOT): string[] {
+  return Array.from({ length: count }, (_, index) => `${slot}${index + 1}`);
+}
+
+/** The result can exceed `CAPACITY_BYTES`; whoever stores it checks. */
+export function packVolume({ revision, files }: Bundle, slot: Slot = "a"): Volume {
+  const packed = gzipSync(indexOf(files) + Object.values(files).join(""));
+  const slotParts = Math.ceil(packed.length / PART_BYTES) - 1;
+  const volume: Volume = {
+    [HEAD_FILE]: Buffer.from(`${FORMAT_VERSION} ${revision} ${digest(packed, 64)} ${slot} ${slotParts}\n`),
+  };
+  for (const [index, name] of [FIRST_PART, ...slotPartNames(slot, slotParts)].entries()) {
+    volume[name] = packed.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
+  }
+  return volume;
+}
+
+export function readHead(volume: Volume): Head | undefined {
+  const [, revision, checksum, slot, slotParts] = HEAD_LINE.exec(Buffer.from(volume[HEAD_FILE] ?? []).toString()) ?? [];
+  if (!revision || !checksum) return undefined;
+  return { revision, checksum, slot: slot === "a" ? "a" : "b", slotParts: Number(slotParts) };
+}
+
+/** Gives nothing unless the volume holds a whole bundle: its Secrets do not all arrive at once. */
+export function unpackVolume(volume: Volume): Bundle | undefined {
+  const head = readHead(volume);
+  if (!head) return undefined;
+  const names = [FIRST_PART, ...slotPartNames(head.slot, head.slotParts)];
+  const packed = Buffer.concat(names.map((name) => volume[name] ?? new Uint8Array()));
+  if (digest(packed, 64) !== head.checksum) return undefined;
+
+  const [index = "", ...texts] = inflate(packed).split(/(?<=\n)(?=\{"resources":\[\n)/);
+  const files = Object.fromEntries(index.split("\n", texts.length).map((line, at) => [line.split(" ")[0], texts[at]]));
+  return texts.length > 0 && indexOf(files) === index ? { revision: head.revision, files } : undefined;
+}
+
+function inflate(packed: Uint8Array): string {
+  try {
+    return gunzipSync(packed, { maxOutputLength: MAX_ARCHIVE_BYTES }).toString();
+  } catch {
+    return "";
+  }
+}
+
+/** Whether the volume holds exactly this bundle, however it was compressed. */
+export function holdsBundle(volume: Volume, bundle: Bundle): boolean {
+  if (readHead(volume)?.revision !== bundle.revision) return false;
+  const held = unpackVolume(volume);
+  return held !== undefined && digest(indexOf(held.files)) === bundle.revision;
+}

@@ -1,0 +1,89 @@
+import { Buffer } from "node:buffer";
+import * as z from "zod";
+import type { KubeObject } from "../kube-object.ts";
+import type { Proxy as RenderedProxy } from "../translation.ts";
+import { PORTS_ANNOTATION, RENAMED_ANNOTATION } from "./annotations.ts";
+import {
+  type Bundle,
+  CAPACITY_BYTES,
+  FIRST_PART,
+  HEAD_FILE,
+  holdsBundle,
+  packVolume,
+  readHead,
+  slotPartNames,
+  type Volume,
+} from "./bundle.ts";
+import { proxyMetadata } from "./metadata.ts";
+import { PART_LABEL, SLOT_ROLES } from "./object-names.ts";
+import type { PortMapping, ProxyPlan, Role } from "./plan.ts";
+
+/** The one key of a slot's Secret. */
+export const SLOT_KEY = "part";
+
+const dataSchema = z.record(z.string(), z.string());
+
+/** The Secrets to write, and what they hold once written. */
+export interface Delivery extends Pick<RenderedProxy, "revision" | "steps" | "problem"> {
+  ports: PortMapping[];
+}
+
+export function deliver(plan: ProxyPlan, bundle: Bundle): Delivery {
+  const stored = storedVolume(plan);
+  if (holdsBundle(stored, bundle)) return store(plan, stored, plan.ports);
+
+  const head = readHead(stored);
+  const packed = packVolume(bundle, head?.slot === "a" && head.slotParts > 0 ? "b" : "a");
+  const bytes = Object.entries(packed).reduce((sum, [name, part]) => sum + (name === HEAD_FILE ? 0 : part.length), 0);
+  if (bytes > CAPACITY_BYTES) {
+    const message = `The proxy's configuration takes ${bytes} bytes compressed, over the limit of ${CAPACITY_BYTES}, so changes are not delivered. Move routes or certificates to another Gateway.`;
+    return { ...store(plan, stored, plan.storedPorts), problem: { reason: "ConfigurationTooLarge", message } };
+  }
+  // The slot in use stays until the head has switched, because a pod may start in between.
+  return store(plan, { ...stored, ...packed }, plan.ports);
+}
+
+/** The live head and the parts that it points to. The spare slot is left out, which gets it deleted. */
+function storedVolume(plan: ProxyPlan): Volume {
+  const volume: Volume = {};
+  const read = (file: string, role: Role, key: string): void => {
+    const encoded = dataSchema.safeParse(plan.live.get(role)?.data).data?.[key];
+    if (encoded !== undefined) volume[file] = Buffer.from(encoded, "base64");
+  };
+  read(HEAD_FILE, "head", HEAD_FILE);
+  read(FIRST_PART, "head", FIRST_PART);
+  const head = readHead(volume);
+  for (const role of head ? slotPartNames(head.slot, head.slotParts) : []) read(role, role, SLOT_KEY);
+  return volume;
+}
+
+function store(plan: ProxyPlan, volume: Volume, ports: PortMapping[]): Delivery {
+  const slots = SLOT_ROLES.flatMap((role) => {
+    const part = volume[role];
+    return part ? [secret(plan, role, { [SLOT_KEY]: part })] : [];
+  });
+  const steps = [slots, headSecret(plan, volume, ports)].filter((step) => step.length > 0);
+  return { revision: readHead(volume)?.revision ?? "", steps, ports };
+}
+
+function headSecret(plan: ProxyPlan, volume: Volume, ports: PortMapping[]): KubeObject[] {
+  const { [HEAD_FILE]: line, [FIRST_PART]: firstPart } = volume;
+  if (!line || !firstPart) return [];
+  const head = secret(plan, "head", { [HEAD_FILE]: line, [FIRST_PART]: firstPart });
+  head.metadata.annotations = {
+    [PORTS_ANNOTATION]: JSON.stringify(ports),
+    ...(Object.keys(plan.renamed).length > 0 ? { [RENAMED_ANNOTATION]: JSON.stringify(plan.renamed) } : {}),
+  };
+  return [head];
+}
+
+function secret(plan: ProxyPlan, role: Role, data: Record<string, Uint8Array>): KubeObject {
+  const metadata = proxyMetadata(plan, role);
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { ...metadata, labels: { ...metadata.labels, [PART_LABEL]: role } },
+    type: "Opaque",
+    data: Object.fromEntries(Object.entries(data).map(([key, bytes]) => [key, Buffer.from(bytes).toString("base64")])),
+  };
+}
