@@ -1,0 +1,65 @@
+import type { KubeObject } from "../../core/translate/kube-object.ts";
+import { GATEWAY_GROUP, SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
+import { installedMetadata } from "./metadata.ts";
+
+/** The Secret in which Kubernetes keeps the service account's token. */
+export const TOKEN_SECRET = "wakegate-token";
+export const TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token";
+
+const RBAC_GROUP = "rbac.authorization.k8s.io";
+const ROLE = "wakegate";
+const READ = ["get", "list", "watch"];
+
+function rule(group: string, resources: string[], verbs: string[]): Record<string, string[]> {
+  return { apiGroups: [group], resources, verbs };
+}
+
+export function identity(): KubeObject[] {
+  return [
+    { apiVersion: "v1", kind: "Namespace", metadata: installedMetadata(SYSTEM_NAMESPACE) },
+    {
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      metadata: installedMetadata(SERVICE_ACCOUNT, SYSTEM_NAMESPACE),
+      automountServiceAccountToken: false,
+    },
+    {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: {
+        ...installedMetadata(TOKEN_SECRET, SYSTEM_NAMESPACE),
+        annotations: { "kubernetes.io/service-account.name": SERVICE_ACCOUNT },
+      },
+      type: TOKEN_SECRET_TYPE,
+    },
+  ];
+}
+
+/** RBAC cannot select by label, so the write policy narrows these rights to Wakegate's own objects. */
+export function permissions(): KubeObject[] {
+  return [
+    {
+      apiVersion: `${RBAC_GROUP}/v1`,
+      kind: "ClusterRole",
+      metadata: installedMetadata(ROLE),
+      rules: [
+        rule(GATEWAY_GROUP, ["gatewayclasses", "gateways", "httproutes", "referencegrants"], READ),
+        rule(GATEWAY_GROUP, ["gatewayclasses/status", "gateways/status", "httproutes/status"], ["patch"]),
+        rule("", ["namespaces"], READ),
+        rule("", ["configmaps"], ["get"]),
+        rule("discovery.k8s.io", ["endpointslices"], READ),
+        rule("", ["services", "secrets"], [...READ, "create", "patch", "delete"]),
+        rule("apps", ["deployments"], [...READ, "create", "patch", "delete"]),
+        rule("", ["pods"], [...READ, "patch"]),
+        rule("", ["pods/proxy"], ["get"]),
+      ],
+    },
+    {
+      apiVersion: `${RBAC_GROUP}/v1`,
+      kind: "ClusterRoleBinding",
+      metadata: installedMetadata(ROLE),
+      roleRef: { apiGroup: RBAC_GROUP, kind: "ClusterRole", name: ROLE },
+      subjects: [{ kind: "ServiceAccount", name: SERVICE_ACCOUNT, namespace: SYSTEM_NAMESPACE }],
+    },
+  ];
+}
