@@ -1,0 +1,14 @@
+import type { Resource } from "./resource.ts";
+
+export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
+export const ENDPOINT_SLICES: Resource = {
+  apiVersion: "discovery.k8s.io/v1",
+  kind: "EndpointSlice",
+  plural: "endpointslices",
+};
+export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
+export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
+export const SECRETS: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
+export const SERVICE_ACCOUNTS: Resource = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
+export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };

@@ -1,0 +1,41 @@
+/** The body of an API server's refusal. */
+export interface ApiStatus {
+  code?: number;
+  message?: string;
+  details?: { causes?: { reason?: string }[] };
+}
+
+/** The API server answered, and refused. */
+export class ApiError extends Error {
+  override name = "ApiError";
+  readonly status: number;
+  readonly causes: string[];
+
+  constructor(request: string, status: number, body: ApiStatus) {
+    super(`${request}: ${status} ${body.message ?? "without a reason"}`);
+    this.status = status;
+    this.causes = (body.details?.causes ?? []).map((cause) => cause.reason ?? "");
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export function parseStatus(text: string): ApiStatus {
+  try {
+    const body: unknown = JSON.parse(text);
+    if (typeof body === "object" && body !== null && "message" in body) return body as ApiStatus;
+  } catch {
+    // A proxy in front of the API server may answer in plain text.
+  }
+  return text ? { message: text.replace(/\s+/g, " ").trim().slice(0, 200) } : {};
+}
+
+/** An error's message with its causes, since `fetch` hides the useful part in them. */
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const message = error.message || (error instanceof AggregateError ? describeError(error.errors[0]) : error.name);
+  const cause = error.cause === undefined ? "" : describeError(error.cause);
+  return message.includes(cause) ? message : `${message}: ${cause}`;
+}

@@ -1,0 +1,119 @@
+import * as z from "zod";
+import { clusterPartition, getItem, type Item, type Key, type Table, type Update, updateItem } from "./table.ts";
+
+const statePointerSchema = z.object({ id: z.string(), chunks: z.number() });
+export type StatePointer = z.infer<typeof statePointerSchema>;
+
+const lockSchema = z.object({
+  holder: z.string().optional(),
+  expiresAt: z.number().default(0),
+  fence: z.number().default(0),
+  rings: z.number().default(0),
+  /** The value of `rings` when a holder last took them on. */
+  takenRings: z.number().default(0),
+  rungAt: z.number().default(0),
+  /** When a message that is already queued will check on the holder. */
+  standbyAt: z.number().default(0),
+  /** How many passes in a row have left something to retry. */
+  unsettled: z.number().default(0),
+  state: statePointerSchema.optional(),
+});
+export type Lock = z.infer<typeof lockSchema>;
+
+/** One holder's claim. The token is unique to it, which makes each write safe for the SDK to repeat. */
+export interface Claim {
+  clusterId: string;
+  token: string;
+  fence: number;
+}
+
+const IS_HOLDER = "#holder = :token AND #fence = :fence";
+
+const keyOf = (clusterId: string): Key => ({ pk: clusterPartition(clusterId), sk: "lock" });
+
+async function update(table: Table, clusterId: string, change: Update): Promise<Lock | undefined> {
+  const item = await updateItem(table, keyOf(clusterId), change);
+  return item && lockSchema.parse(item);
+}
+
+function assign(fields: Item): string[] {
+  return Object.keys(fields).map((field) => `#${field} = :${field}`);
+}
+
+function updateAsHolder(table: Table, claim: Claim, fields: Item, extra: Update = {}): Promise<Lock | undefined> {
+  return update(table, claim.clusterId, {
+    ...extra,
+    set: [...assign(fields), ...(extra.set ?? [])],
+    condition: extra.condition ? `${IS_HOLDER} AND ${extra.condition}` : IS_HOLDER,
+    values: { ...fields, ...extra.values, ...claim },
+  });
+}
+
+export function isHeld(lock: Lock, now: number): boolean {
+  return lock.holder !== undefined && lock.expiresAt >= now;
+}
+
+export function hasNewRings(lock: Lock): boolean {
+  return lock.rings > lock.takenRings;
+}
+
+export async function readLock(table: Table, clusterId: string): Promise<Lock> {
+  return lockSchema.parse((await getItem(table, keyOf(clusterId))) ?? {});
+}
+
+/** A repeated ring counts twice, which does no harm. */
+export async function ring(table: Table, clusterId: string, now: number): Promise<void> {
+  await update(table, clusterId, {
+    set: ["#rings = if_not_exists(#rings, :zero) + :one", "#rungAt = :now"],
+    values: { zero: 0, one: 1, now },
+  });
+}
+
+export async function noteStandby(table: Table, clusterId: string, standbyAt: number): Promise<void> {
+  await update(table, clusterId, { set: assign({ standbyAt }), values: { standbyAt } });
+}
+
+/** Takes the lock, and the rings in `seen`, unless someone has taken or renewed it since `seen` was read. */
+export function acquire(
+  table: Table,
+  claim: Claim,
+  seen: Lock,
+  now: number,
+  expiresAt: number,
+): Promise<Lock | undefined> {
+  const fields = { holder: claim.token, fence: claim.fence, expiresAt, takenRings: seen.rings };
+  const unchanged = "(attribute_not_exists(#fence) OR #fence = :seenFence)";
+  const free = "(attribute_not_exists(#holder) OR #expiresAt < :now)";
+  return update(table, claim.clusterId, {
+    set: [...assign(fields), "#rings = if_not_exists(#rings, :takenRings)"],
+    condition: `(${unchanged} AND ${free}) OR #holder = :holder`,
+    values: { ...fields, seenFence: seen.fence, now },
+  });
+}
+
+export function renew(table: Table, claim: Claim, expiresAt: number): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, { expiresAt });
+}
+
+/** Marks every ring so far as the holder's to handle. */
+export function takeRings(table: Table, claim: Claim): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, {}, { set: ["#takenRings = #rings"] });
+}
+
+export function publishState(table: Table, claim: Claim, state: StatePointer): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, { state });
+}
+
+export interface PassRecord {
+  unsettled: number;
+}
+
+/** Frees the lock only if no ring has come since the holder took them. */
+export function release(table: Table, claim: Claim, record: PassRecord): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, { ...record }, { remove: ["#holder"], condition: "#rings = #takenRings" });
+}
+
+/** Frees the lock and hands the rings after `takenRings` back, for the next holder. */
+export function abandon(table: Table, claim: Claim, takenRings: number, record: PassRecord): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, { ...record, takenRings }, { remove: ["#holder"] });
+}

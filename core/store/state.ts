@@ -1,0 +1,73 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { type Claim, publishState, type StatePointer } from "./lock.ts";
+import { clusterPartition, deleteItem, getItem, type Key, putItem, queryItems, type Table } from "./table.ts";
+
+/** What a pass leaves for the next pass, and for the doorbell. */
+export interface StoredState {
+  lastApplied: string;
+  interest: string;
+}
+
+// An item holds 400 KB.
+const CHUNK_BYTES = 350_000;
+const PREFIX = "state#";
+
+function keyOf(clusterId: string, stateId: string, part: number | "interest"): Key {
+  return { pk: clusterPartition(clusterId), sk: `${PREFIX}${stateId}#${part}` };
+}
+
+async function readParts(table: Table, keys: Key[]): Promise<string | undefined> {
+  const chunks = (await Promise.all(keys.map((key) => getItem(table, key)))).map((item) => item?.data);
+  if (!chunks.every((chunk) => chunk instanceof Uint8Array)) return undefined;
+  try {
+    return gunzipSync(Buffer.concat(chunks)).toString();
+  } catch {
+    // The state is a cache, so a damaged one counts as none.
+    return undefined;
+  }
+}
+
+export function readLastApplied(
+  table: Table,
+  clusterId: string,
+  { id, chunks }: StatePointer,
+): Promise<string | undefined> {
+  return readParts(
+    table,
+    Array.from({ length: chunks }, (_, part) => keyOf(clusterId, id, part)),
+  );
+}
+
+export function readInterest(table: Table, clusterId: string, { id }: StatePointer): Promise<string | undefined> {
+  return readParts(table, [keyOf(clusterId, id, "interest")]);
+}
+
+/** Removes the states written before `keptId`, those of holders that died before publishing included. */
+async function sweep(table: Table, clusterId: string, keptId: string): Promise<void> {
+  for await (const key of queryItems(table, { pk: clusterPartition(clusterId), prefix: PREFIX, keysOnly: true })) {
+    if (key.sk < PREFIX + keptId) await deleteItem(table, key);
+  }
+}
+
+/**
+ * Writes the chunks under a new id, then publishes them with one write that is conditional on the claim.
+ * Returns whether the claim still held. `sequence` counts the writes under one claim.
+ */
+export async function writeState(table: Table, claim: Claim, sequence: number, state: StoredState): Promise<boolean> {
+  // Ids sort by age, so a holder that wakes late sweeps nothing of its successor's.
+  const id = `${String(claim.fence).padStart(12, "0")}-${String(sequence).padStart(6, "0")}-${claim.token.slice(0, 8)}`;
+  const packed = gzipSync(state.lastApplied);
+  const chunks = Math.ceil(packed.length / CHUNK_BYTES);
+  const items = Array.from({ length: chunks }, (_, part) => ({
+    ...keyOf(claim.clusterId, id, part),
+    data: packed.subarray(part * CHUNK_BYTES, (part + 1) * CHUNK_BYTES),
+  }));
+  const interest = gzipSync(state.interest);
+  // Without this item the doorbell rings for everything, which is safe.
+  if (interest.length <= CHUNK_BYTES) items.push({ ...keyOf(claim.clusterId, id, "interest"), data: interest });
+
+  await Promise.all(items.map((item) => putItem(table, item)));
+  if (!(await publishState(table, claim, { id, chunks }))) return false;
+  await sweep(table, claim.clusterId, id);
+  return true;
+}

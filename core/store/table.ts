@@ -1,0 +1,149 @@
+import {
+  type AttributeValue,
+  ConditionalCheckFailedException,
+  DeleteItemCommand,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  type QueryCommandOutput,
+  UpdateItemCommand,
+} from "@aws-sdk/client-dynamodb";
+import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
+
+export interface Table {
+  client: DynamoDBClient;
+  name: string;
+}
+
+export type Key = { pk: string; sk: string };
+export type Item = Record<string, unknown>;
+type Attributes = Record<string, AttributeValue>;
+
+/** `#word` in an expression names the attribute `word`, and `:word` takes its value from `values`. */
+export interface Condition {
+  condition?: string;
+  values?: Item;
+}
+
+/** Every item carries the version of its layout. */
+export const FORMAT = 1;
+// The SDK sets no deadline of its own.
+const DEADLINE_MS = 5_000;
+
+export class NewerFormatError extends Error {
+  override name = "NewerFormatError";
+}
+
+const options = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(DEADLINE_MS) });
+const encode = (item: Item): Attributes => marshall(item, { removeUndefinedValues: true });
+
+function decode(raw: Attributes): Item {
+  const item = unmarshall(raw);
+  if (item.format > FORMAT) {
+    throw new NewerFormatError(
+      `item ${item.pk} ${item.sk} has format ${item.format}, and this Wakegate reads up to ${FORMAT}; upgrade it`,
+    );
+  }
+  return item;
+}
+
+function placeholders(expressions: (string | undefined)[], values: Item = {}): object {
+  const words = (sign: string): string[] => expressions.join(" ").match(new RegExp(`${sign}\\w+`, "g")) ?? [];
+  const names = words("#").map((word) => [word, word.slice(1)]);
+  const used = words(":").map((word) => [word, values[word.slice(1)]]);
+  return {
+    ...(names.length > 0 && { ExpressionAttributeNames: Object.fromEntries(names) }),
+    ...(used.length > 0 && { ExpressionAttributeValues: encode(Object.fromEntries(used)) }),
+  };
+}
+
+async function unlessRefused<T>(write: Promise<T>): Promise<T | undefined> {
+  try {
+    return await write;
+  } catch (error) {
+    if (error instanceof ConditionalCheckFailedException) return undefined;
+    throw error;
+  }
+}
+
+export async function getItem({ client, name }: Table, key: Key): Promise<Item | undefined> {
+  const command = new GetItemCommand({ TableName: name, Key: encode(key), ConsistentRead: true });
+  const { Item } = await client.send(command, options());
+  return Item && decode(Item);
+}
+
+/** Returns whether the condition held. */
+export async function putItem(
+  { client, name }: Table,
+  item: Key & Item,
+  { condition, values }: Condition = {},
+): Promise<boolean> {
+  const command = new PutItemCommand({
+    TableName: name,
+    Item: encode({ ...item, format: FORMAT }),
+    ConditionExpression: condition,
+    ...placeholders([condition], values),
+  });
+  return (await unlessRefused(client.send(command, options()))) !== undefined;
+}
+
+export interface Update extends Condition {
+  set?: string[];
+  remove?: string[];
+}
+
+/** Returns the new item, or nothing if the condition did not hold. */
+export async function updateItem({ client, name }: Table, key: Key, update: Update): Promise<Item | undefined> {
+  const { set = [], remove = [], condition, values } = update;
+  const sets = [...set, "#format = if_not_exists(#format, :format)"].join(", ");
+  const expression = `SET ${sets}${remove.length > 0 ? ` REMOVE ${remove.join(", ")}` : ""}`;
+  const command = new UpdateItemCommand({
+    TableName: name,
+    Key: encode(key),
+    UpdateExpression: expression,
+    ConditionExpression: condition,
+    ReturnValues: "ALL_NEW",
+    ...placeholders([expression, condition], { ...values, format: FORMAT }),
+  });
+  const reply = await unlessRefused(client.send(command, options()));
+  return reply?.Attributes && decode(reply.Attributes);
+}
+
+export async function deleteItem({ client, name }: Table, { pk, sk }: Key): Promise<void> {
+  await client.send(new DeleteItemCommand({ TableName: name, Key: encode({ pk, sk }) }), options());
+}
+
+export interface Query {
+  pk: string;
+  prefix?: string;
+  keysOnly?: boolean;
+}
+
+/** Yields a partition's items in the order of their sort keys. */
+export async function* queryItems(
+  { client, name }: Table,
+  { pk, prefix, keysOnly }: Query,
+): AsyncGenerator<Key & Item> {
+  const condition = prefix ? "#pk = :pk AND begins_with(#sk, :prefix)" : "#pk = :pk";
+  const projection = keysOnly ? "#pk, #sk, #format" : undefined;
+  let start: QueryCommandOutput["LastEvaluatedKey"];
+  do {
+    const command = new QueryCommand({
+      TableName: name,
+      KeyConditionExpression: condition,
+      ProjectionExpression: projection,
+      ConsistentRead: true,
+      ExclusiveStartKey: start,
+      ...placeholders([condition, projection], { pk, prefix }),
+    });
+    const page: QueryCommandOutput = await client.send(command, options());
+    for (const raw of page.Items ?? []) yield decode(raw) as Key & Item;
+    start = page.LastEvaluatedKey;
+  } while (start);
+}
+
+/** The partition of everything that passes over one cluster keep. */
+export function clusterPartition(clusterId: string): string {
+  return `cluster#${clusterId}`;
+}

@@ -1,0 +1,52 @@
+import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
+import type { Connection, FetchInit, FetchReply } from "../../core/kube/http.ts";
+
+/** Where an API server is and how to trust it. */
+export interface Endpoint {
+  server: string;
+  ca?: string | undefined;
+  serverName?: string | undefined;
+  insecure?: boolean | undefined;
+  proxyUrl?: string | undefined;
+}
+
+export interface Credentials {
+  headers?: Record<string, string>;
+  cert?: string | undefined;
+  key?: string | undefined;
+}
+
+function dispatcherFor({ ca, serverName, insecure, proxyUrl }: Endpoint, { cert, key }: Credentials): Dispatcher {
+  const tls = { ca, cert, key, rejectUnauthorized: !insecure, ...(serverName && { servername: serverName }) };
+  // A watch may be silent for long. Every other request has a deadline of its own.
+  const options = { bodyTimeout: 0, keepAliveTimeout: 50_000 };
+  return proxyUrl
+    ? new ProxyAgent({ ...options, uri: proxyUrl, requestTls: tls })
+    : new Agent({ ...options, connect: tls });
+}
+
+/** A connection for Node and Lambda, whose global `fetch` can neither trust a private CA nor present a certificate. */
+export function nodeConnection(endpoint: Endpoint, credentials: () => Promise<Credentials>): Connection {
+  let pool: { cert: string | undefined; dispatcher: Dispatcher } | undefined;
+
+  async function fetch(url: string, { method, headers, body, signal }: FetchInit): Promise<FetchReply> {
+    const current = await credentials();
+    if (!pool || pool.cert !== current.cert)
+      pool = { cert: current.cert, dispatcher: dispatcherFor(endpoint, current) };
+    const reply = await request(url, {
+      method,
+      headers: { ...headers, ...current.headers },
+      body,
+      signal,
+      dispatcher: pool.dispatcher,
+    });
+    return {
+      status: reply.statusCode,
+      headers: { get: (name: string): string | null => reply.headers[name]?.toString() ?? null },
+      body: reply.body,
+      text: (): Promise<string> => reply.body.text(),
+    };
+  }
+
+  return { server: endpoint.server, fetch };
+}
