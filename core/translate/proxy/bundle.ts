@@ -5,6 +5,7 @@ import { type EnvoyConfig, type EnvoyResource, subscriptionFile } from "../envoy
 
 export const CLUSTERS_FILE = "clusters.json";
 export const LISTENERS_FILE = "listeners.json";
+export const EMPTY_FILE = '{"resources":[\n]}\n';
 export const HEAD_FILE = "head";
 export const FORMAT_VERSION = 1;
 
@@ -65,7 +66,7 @@ function discoveryFile(type: string, resources: EnvoyResource[]): string {
   const lines = resources.map(({ name, ...fields }) =>
     JSON.stringify({ name, "@type": TYPE_PREFIX + type, ...fields }),
   );
-  return `{"resources":[\n${lines.join(",\n")}${lines.length > 0 ? "\n" : ""}]}\n`;
+  return lines.length > 0 ? `{"resources":[\n${lines.join(",\n")}\n]}\n` : EMPTY_FILE;
 }
 
 export function renderBundle(envoy: EnvoyConfig): Bundle {
@@ -73,11 +74,15 @@ export function renderBundle(envoy: EnvoyConfig): Bundle {
   return { revision: digest(indexOf(files)), files };
 }
 
-/** A line for each file, with its digest, so that the loader can tell which files changed. */
+/** A line for each file, with its digest and size, so that the loader can cut out just those that changed. */
 function indexOf(files: Files): string {
   return Object.entries(files)
-    .map(([name, text]) => `${name} ${digest(text, 32)}\n`)
+    .map(([name, text]) => `${name} ${digest(text, 32)} ${Buffer.byteLength(text)}\n`)
     .join("");
+}
+
+export function archiveOf(files: Files): string {
+  return indexOf(files) + Object.values(files).join("");
 }
 
 /** The names of a slot's parts in the volume, in order. */
@@ -87,7 +92,7 @@ export function slotPartNames(slot: Slot, count = PARTS_PER_SLOT): string[] {
 
 /** The result can exceed `CAPACITY_BYTES`; whoever stores it checks. */
 export function packVolume({ revision, files }: Bundle, slot: Slot = "a"): Volume {
-  const packed = gzipSync(indexOf(files) + Object.values(files).join(""));
+  const packed = gzipSync(archiveOf(files));
   const slotParts = Math.ceil(packed.length / PART_BYTES) - 1;
   const volume: Volume = {
     [HEAD_FILE]: Buffer.from(`${FORMAT_VERSION} ${revision} ${digest(packed, 64)} ${slot} ${slotParts}\n`),

@@ -1,7 +1,18 @@
 import { subscriptionFile, XDS_DIRECTORY } from "../envoy/config.ts";
 import { BOOTSTRAP, CONNECTIONS_PATH, STATUS_TABLE, STATUS_TABLE_FORMAT, VERSIONS_PATH } from "./bootstrap.ts";
-import { CLUSTERS_FILE, FIRST_PART, FORMAT_VERSION, HEAD_FILE, LISTENERS_FILE } from "./bundle.ts";
+import {
+  archiveOf,
+  CLUSTERS_FILE,
+  EMPTY_FILE,
+  FIRST_PART,
+  FORMAT_VERSION,
+  HEAD_FILE,
+  LISTENERS_FILE,
+} from "./bundle.ts";
 import { STATUS_PORT } from "./status-port.ts";
+
+/** What the loader goes back to if Envoy refuses the first revision. */
+const EMPTY_ARCHIVE = archiveOf({ [CLUSTERS_FILE]: EMPTY_FILE, [LISTENERS_FILE]: EMPTY_FILE });
 
 /** Backslashes stay as written, except the one that keeps a shell expansion from being TypeScript's. */
 function bash(text: TemplateStringsArray, ...values: (string | number)[]): string {
@@ -22,7 +33,7 @@ cd "$WORK_DIR" || exit 1
 readonly xds=${XDS_DIRECTORY} clusters=${CLUSTERS_FILE} listeners=${LISTENERS_FILE}
 readonly status_table=${subscriptionFile("routes", STATUS_TABLE)} prune_after_seconds=5 confirm_seconds=60
 declare -A installed=() versions=()
-serial=0 seen_head= loaded= rejected= reason= refusal= log_line= prune_at= retry_at=0 stopping=
+serial=0 polls=0 seen_head= incomplete_head= loaded= rejected= reason= refusal= log_line= prune_at= started= stopping=
 
 say() { printf 'loader: %s\n' "$*" >&2; }
 
@@ -43,14 +54,15 @@ pause() {
     log_line+=$text
     ((status > 128)) && return
     ((status == 0)) || crashed
-    # Envoy quotes what it refuses, and that can be a private key.
-    [[ $log_line == '[envoy]'* ]] && relay
+    relay
     log_line=
     read -t 0 -u "$log" || return
   done
 }
 
+# Envoy quotes what it refuses, which can be a private key, so only the start of a message's first line goes on.
 relay() {
+  [[ $log_line == '[envoy]'* || -z $started ]] || return
   local line=\${log_line:0:2000}
   line=\${line%%-----BEGIN*} line=\${line%%inline_bytes*} line=\${line%%inline_string*}
   printf '%s\n' "$line" >&2
@@ -115,36 +127,29 @@ report() {
   printf '${STATUS_TABLE_FORMAT}' "$status_table" "$ready" "{$body}" >staged && mv staged "$xds/$status_table"
 }
 
-# Splits the volume's bundle into next/: 0 is the index and 1, 2... are its files. Fails until all parts have arrived.
+# Joins and inflates the volume's parts into the archive "next". Fails until they have all arrived.
 unpack() {
   local checksum=$1 slot=$2 count=$3 parts=("$CONFIG_DIR/${FIRST_PART}") part
   for ((part = 1; part <= count; part++)); do parts+=("$CONFIG_DIR/$slot$part"); done
-  rm -rf next && mkdir next &&
-    [[ $(cat "\${parts[@]}" 2>/dev/null | tee next/packed | sha256sum) == "$checksum "* ]] &&
-    gzip -dc next/packed | csplit -s -f next/ -b %d - '/^{"resources":\[$/' '{*}'
+  [[ $(cat "\${parts[@]}" 2>/dev/null | tee packed | sha256sum) == "$checksum "* ]] && gzip -dc <packed >next
 }
 
-# Makes Envoy run the bundle in folder $1. Clusters come first, old and new together, so that no route ever names a
-# missing one; then route tables and keys; then the listeners that subscribe to them.
+# Makes Envoy run the archive $1. Clusters come first, old and new together, so that no route ever names a missing
+# one; then route tables and keys; then the listeners that subscribe to them.
 activate() {
-  local -A changed=() wanted=()
-  local name digest number=0
+  local archive=$1 index_bytes=0 offset=0 line name
+  local -A wanted=() offsets=() sizes=()
   refusal=
-  while read -r name digest; do
-    ((++number))
-    [[ $name =~ ^[a-z0-9-]+\.json$ ]] || { refusal="the bundle names a file that is not allowed"; return 1; }
-    wanted[$name]=$digest
-    [[ \${installed[$name]:-} == "$digest" ]] || changed[$name]=$1/$number
-  done <"$1/0"
+  while read -r line && [[ $line != '{"resources":[' ]]; do
+    [[ $line =~ ^([a-z0-9-]+\.json)\ ([0-9a-f]+)\ ([1-9][0-9]*)$ ]] || { refusal="its index is damaged"; return 1; }
+    name=\${BASH_REMATCH[1]}
+    wanted[$name]=\${BASH_REMATCH[2]} sizes[$name]=\${BASH_REMATCH[3]} offsets[$name]=$offset
+    ((offset += BASH_REMATCH[3], index_bytes += \${#line} + 1))
+  done <"$archive"
 
-  if [[ -v changed[$clusters] ]]; then
-    cp "\${changed[$clusters]}" wanted-clusters
-    { echo '{"resources":['
-      sed -s -e '1d;$d' -e 's/,$//' wanted-clusters "$xds/$clusters" | sort -s -u -t '"' -k 4,4 | sed '$!s/$/,/'
-      echo ']}'; } >union
-    changed[$clusters]=union prune_at=0
-  fi
-  install_changed "$clusters" && install_changed 'routes-*' 'secret-*' && install_changed "$listeners" || return
+  install_changed "$clusters" || return
+  [[ -f union ]] && mv union running-clusters && prune_at=0
+  install_changed 'routes-*' 'secret-*' && install_changed "$listeners" || return
 
   for name in "\${!installed[@]}"; do
     [[ -v wanted[$name] ]] || { rm -f "$xds/$name"; unset "installed[$name]"; }
@@ -152,27 +157,50 @@ activate() {
   [[ -z $prune_at ]] || prune_at=$((SECONDS + prune_after_seconds))
 }
 
-# Installs those of activate's changed files that match a pattern.
+# Part of activate: installs the changed files whose names match a pattern.
 install_changed() {
-  local name pattern
-  for name in "\${!changed[@]}"; do
-    for pattern; do
-      [[ $name == $pattern ]] && { install "$name" "\${changed[$name]}"; installed[$name]=\${wanted[$name]}; }
+  local name pattern source
+  for pattern; do
+    for name in "\${!wanted[@]}"; do
+      [[ $name == $pattern && \${installed[$name]:-} != "\${wanted[$name]}" ]] || continue
+      source=extracted
+      dd if="$archive" of=extracted bs=1M iflag=skip_bytes,count_bytes status=none \
+        skip=$((index_bytes + \${offsets[$name]})) count="\${sizes[$name]}"
+      if [[ $name == "$clusters" ]]; then
+        mv extracted wanted-clusters
+        merge_clusters wanted-clusters running-clusters >union
+        source=union
+      fi
+      install "$name" "$source"
+      installed[$name]=\${wanted[$name]}
     done
   done
   confirm
 }
 
+# Prints the clusters of both files. Where both have a name, the first file wins.
+merge_clusters() {
+  echo '{"resources":['
+  sed -s -e '1d;$d' -e 's/,$//' "$1" "$2" | sort -s -u -t '"' -k 4,4 | sed '$!s/$/,/'
+  echo ']}'
+}
+
+prune_clusters() {
+  prune_at= refusal=
+  install "$clusters" wanted-clusters
+  confirm && cp wanted-clusters running-clusters
+}
+
 load() {
   if activate next; then
-    rm -rf accepted && mv next accepted
+    mv next accepted
     loaded=$1 rejected=
     say "loaded revision $1"
   elif [[ -z $stopping ]]; then
     refuse "$1" "$refusal"
     # Envoy keeps the valid half of a file that it refuses, so go back to a whole configuration.
     activate accepted
-    rm -rf next
+    rm -f next packed extracted
   fi
   report
 }
@@ -189,10 +217,15 @@ poll() {
   [[ $head == "$seen_head" ]] && return
   if [[ $head =~ ^${FORMAT_VERSION}\ ([0-9a-f]+)\ ([0-9a-f]{64})\ ([ab])\ ([0-9])$ ]]; then
     local fields=("\${BASH_REMATCH[@]:1}")
-    ((retry_at-- > 0)) && return
-    unpack "\${fields[@]:1}" || { retry_at=10; return; }
-    seen_head=$head
-    load "\${fields[0]}"
+    # Checking the parts forks, so an incomplete volume is checked only on every tenth poll.
+    [[ $head == "$incomplete_head" ]] && ((++polls % 10)) && return
+    if unpack "\${fields[@]:1}"; then
+      seen_head=$head incomplete_head=
+      load "\${fields[0]}"
+    elif [[ $head != "$incomplete_head" ]]; then
+      incomplete_head=$head
+      say "waiting for the parts of revision \${fields[0]}"
+    fi
   else
     seen_head=$head
     say "waiting: the configuration's head is missing or not in format ${FORMAT_VERSION}"
@@ -213,12 +246,12 @@ drain() {
   done
 }
 
-rm -rf "$xds" accepted && mkdir "$xds" accepted || exit 1
-printf '{"resources":[\n]}\n' | tee empty accepted/1 >accepted/2
-printf '%s none\n' "$clusters" "$listeners" >accepted/0
+# A restarted container finds its predecessor's files.
+rm -rf "$xds" union log && mkdir "$xds" && mkfifo log || exit 1
+printf %s '${EMPTY_FILE}' | tee empty >running-clusters
+printf %s '${EMPTY_ARCHIVE}' >accepted
 publish "$clusters" <empty && publish "$listeners" <empty && report || exit 1
 printf %s '${JSON.stringify(BOOTSTRAP)}' | sed "$rebind" >bootstrap.json
-rm -f log && mkfifo log || exit 1
 
 trap 'stopping=\${stopping:-$SECONDS}' TERM INT
 trap : PIPE
@@ -229,13 +262,10 @@ trap 'kill "$envoy" 2>/dev/null' EXIT
 exec {log}<log
 
 until [[ -n $stopping ]] || ask ${VERSIONS_PATH}; do pause 0.025; done
+started=1
 while [[ -z $stopping ]]; do
   poll
-  if [[ -n $prune_at ]] && ((SECONDS >= prune_at)); then
-    prune_at= refusal=
-    install "$clusters" wanted-clusters
-    confirm
-  fi
+  [[ -n $prune_at ]] && ((SECONDS >= prune_at)) && prune_clusters
   pause 0.025
 done
 drain

@@ -1,0 +1,97 @@
+import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { type Agent, get, type IncomingHttpHeaders } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
+import type { EnvoyConfig } from "../../core/translate/envoy/config.ts";
+import { packVolume, renderBundle, type Volume } from "../../core/translate/proxy/bundle.ts";
+import { podReportSchema, REPORT_PATH, STATUS_PORT } from "../../core/translate/proxy/status-port.ts";
+import { findProgram } from "../../infra/programs/index.ts";
+import { PORT, render } from "./fixtures.ts";
+
+export const PATIENCE = { timeout: 30_000, interval: 10 };
+
+type Reply = { status?: number; headers: IncomingHttpHeaders; body: string };
+
+/** Runs the pod template's command, with real Envoy, on a loopback address of its own until the test ends. */
+export async function startPod(env: Record<string, string> = {}) {
+  const root = mkdtempSync(join(tmpdir(), "wakegate-pod-"));
+  const [bin, work, config] = ["bin", "work", "config"].map((name) => join(root, name));
+  const address = `127.${randomInt(100, 200)}.${randomInt(256)}.${randomInt(1, 255)}`;
+  mkdirSync(bin);
+  mkdirSync(work);
+  symlinkSync(await findProgram("envoy"), join(bin, "envoy"));
+
+  const [container] = render().deployment.spec.template.spec.containers;
+  const loader = spawn(container.command[0], container.command.slice(1), {
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe"],
+    env: {
+      ...Object.fromEntries(container.env.map(({ name, value }) => [name, value])),
+      PATH: `${bin}:${process.env.PATH}`,
+      CONFIG_DIR: config,
+      WORK_DIR: work,
+      BIND_ADDRESS: address,
+      ...env,
+    },
+  });
+  let log = "";
+  loader.stderr.on("data", (chunk) => {
+    log += chunk;
+  });
+  const exited = once(loader, "close").then(([code]) => code);
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") console.error(log);
+    if (loader.exitCode === null) process.kill(-Number(loader.pid), "SIGKILL");
+    await exited;
+    rmSync(root, { recursive: true });
+  });
+
+  const request = (path: string, options: { port?: number; agent?: Agent; method?: string } = {}) =>
+    new Promise<Reply>((resolve, reject) => {
+      get({ host: address, port: PORT, path, agent: false, ...options }, (response) => {
+        text(response).then(
+          (body) => resolve({ status: response.statusCode, headers: response.headers, body }),
+          reject,
+        );
+      }).on("error", reject);
+    });
+  const status = (path: string, method = "GET") => request(path, { port: STATUS_PORT, method });
+  const report = async () => podReportSchema.parse(JSON.parse((await status(REPORT_PATH)).body));
+
+  /** Swaps the whole volume at once, as the kubelet does. */
+  const mount = (volume: Volume) => {
+    const folder = mkdtempSync(join(root, "volume-"));
+    for (const [name, bytes] of Object.entries(volume)) writeFileSync(join(folder, name), bytes);
+    symlinkSync(folder, `${config}.new`);
+    renameSync(`${config}.new`, config);
+  };
+  const offer = (envoy: EnvoyConfig) => {
+    const bundle = renderBundle(envoy);
+    mount(packVolume(bundle));
+    return bundle.revision;
+  };
+  const loaded = (revision: string) => expect.poll(report, PATIENCE).toEqual({ loaded: revision });
+
+  await loaded("");
+  return {
+    address,
+    work,
+    exited,
+    request,
+    status,
+    report,
+    mount,
+    offer,
+    loaded,
+    load: (envoy: EnvoyConfig) => loaded(offer(envoy)),
+    log: () => log,
+    terminate: () => loader.kill("SIGTERM"),
+    /** The loader's oldest child. */
+    envoyPid: () => Number.parseInt(readFileSync(`/proc/${loader.pid}/task/${loader.pid}/children`, "utf8"), 10),
+  };
+}
