@@ -1,0 +1,122 @@
+import { Buffer } from "node:buffer";
+import { type Document, isNode, LineCounter, parseAllDocuments } from "yaml";
+import * as z from "zod";
+import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
+import { groupOf, isReadByTranslate } from "../../core/translate/object-index.ts";
+import { isProblem, parseOr } from "../../core/translate/problem.ts";
+import { UsageError } from "../errors.ts";
+import type { Source } from "./manifest-files.ts";
+
+type Path = (string | number)[];
+
+interface Located {
+  object: KubeObject;
+  /** `file:line`. */
+  place: string;
+}
+
+export interface Manifests {
+  objects: KubeObject[];
+  warnings: string[];
+}
+
+const CLUSTER_SCOPED = new Set(["GatewayClass", "Namespace"]);
+const strings = z.record(z.string(), z.string("Must be a string; put it in quotes"));
+const typeSchema = z.looseObject({ apiVersion: z.string("Missing"), kind: z.string("Missing") });
+const objectSchema = typeSchema.extend({
+  metadata: z.looseObject({
+    name: z.string().min(1),
+    namespace: z.string().optional(),
+    generation: z.int().optional(),
+    creationTimestamp: z.string().optional(),
+    labels: strings.optional(),
+    annotations: strings.optional(),
+  }),
+  data: strings.optional(),
+  stringData: strings.optional(),
+});
+
+/** The objects that translate reads, as the API server would store them. A later copy replaces an earlier one. */
+export function parseManifests(sources: readonly Source[], namespace: string): Manifests {
+  const found = new Map<string, Located>();
+  const warnings: string[] = [];
+  for (const source of sources) {
+    for (const located of parseSource(source, namespace, warnings)) {
+      const key = objectKey(located.object);
+      const earlier = found.get(key);
+      if (earlier && JSON.stringify(earlier.object) !== JSON.stringify(located.object)) {
+        warnings.push(`${located.place}: ${key} replaces the one at ${earlier.place}`);
+      }
+      found.set(key, located);
+    }
+  }
+  return { objects: [...found.values()].map(({ object }) => object), warnings };
+}
+
+function parseSource({ name, text }: Source, namespace: string, warnings: string[]): Located[] {
+  const lineCounter = new LineCounter();
+  const placeAt = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
+  // Pretty errors quote the file, which may hold a key.
+  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
+  return documents.flatMap((document) => {
+    const [error] = document.errors;
+    if (error) throw new UsageError(`${placeAt(error.pos[0])}: ${error.message}`);
+    const placeOf = (path: Path): string => {
+      const node = document.getIn(path, true);
+      return placeAt((isNode(node) ? node.range : document.range)?.[0] ?? 0);
+    };
+    return flatten(plainValue(document, placeOf([])), []).flatMap(({ value, path }) => {
+      const place = placeOf(path);
+      if (!hasTypeFields(value)) warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
+      const object = hasTypeFields(value) ? toObject(value, place, namespace) : undefined;
+      return object ? [{ object, place }] : [];
+    });
+  });
+}
+
+function plainValue(document: Document, place: string): unknown {
+  try {
+    // The API server drops nulls, such as a key with nothing after it.
+    return JSON.parse(JSON.stringify(document.toJS()), (_key, value: unknown) => value ?? undefined);
+  } catch (error) {
+    throw new UsageError(`${place}: ${(error as Error).message.split("\n")[0]}`, { cause: error });
+  }
+}
+
+/** Opens arrays and lists. The API server leaves the type off a typed list's items. */
+function flatten(value: unknown, path: Path): { value: unknown; path: Path }[] {
+  if (value === undefined) return [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => flatten(item, [...path, index]));
+  const { apiVersion, kind, items } = value as Record<string, unknown>;
+  if (typeof kind !== "string" || !kind.endsWith("List") || !Array.isArray(items)) return [{ value, path }];
+  const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
+  return flatten(
+    items.map((item) => ({ ...type, ...item })),
+    [...path, "items"],
+  );
+}
+
+function hasTypeFields(value: unknown): boolean {
+  return typeof value === "object" && value !== null && ("kind" in value || "metadata" in value);
+}
+
+function toObject(value: unknown, place: string, defaultNamespace: string): KubeObject | undefined {
+  const type = parseOr(typeSchema, value, "Invalid");
+  if (isProblem(type)) throw new UsageError(`${place}: ${type.message}`);
+  if (!isReadByTranslate(type)) {
+    if (groupOf(type.apiVersion) === "" && isReadByTranslate({ ...type, apiVersion: "gateway.networking.k8s.io/v1" })) {
+      throw new UsageError(`${place}: a ${type.kind} needs apiVersion gateway.networking.k8s.io/v1`);
+    }
+    return undefined;
+  }
+  const parsed = parseOr(objectSchema, value, "Invalid");
+  if (isProblem(parsed)) throw new UsageError(`${place}: ${type.kind}: ${parsed.message}`);
+  const { stringData, metadata, ...object } = parsed;
+  const { namespace, ...rest } = metadata;
+  const encoded = Object.entries(stringData ?? {}).map(([key, text]) => [key, Buffer.from(text).toString("base64")]);
+  return {
+    ...object,
+    metadata: CLUSTER_SCOPED.has(type.kind) ? rest : { ...rest, namespace: namespace || defaultNamespace },
+    ...(stringData && { data: { ...object.data, ...Object.fromEntries(encoded) } }),
+  };
+}

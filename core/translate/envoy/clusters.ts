@@ -1,0 +1,61 @@
+import type { Endpoint, Upstream } from "../model/upstreams.ts";
+import type { EnvoyResource } from "./config.ts";
+import { type Json, socketAddress, typed } from "./values.ts";
+
+// The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
+const UNLIMITED = 1_000_000;
+const CIRCUIT_BREAKERS = {
+  thresholds: [
+    { max_connections: UNLIMITED, max_pending_requests: UNLIMITED, max_requests: UNLIMITED, max_retries: UNLIMITED },
+  ],
+};
+
+// A connection to a cluster IP stays with one pod, so new pods get traffic only as connections are replaced.
+// One that reaches a limit takes no new requests, and closes after its last one ends.
+const CONNECTION_LIMITS = { idle_timeout: "30s", max_connection_duration: "60s", max_requests_per_connection: 1000 };
+
+// Pod addresses go stale while the functions are down. Only a failed connection ejects one, never a response.
+const EJECT_UNREACHABLE = {
+  split_external_local_origin_errors: true,
+  consecutive_local_origin_failure: 1,
+  enforcing_consecutive_5xx: 0,
+  enforcing_success_rate: 0,
+  enforcing_local_origin_success_rate: 0,
+  max_ejection_percent: 100,
+  base_ejection_time: "10s",
+};
+
+const PROTOCOL_OPTIONS = {
+  http1: protocolOptions({ http_protocol_options: {} }),
+  h2c: protocolOptions({ http2_protocol_options: { max_concurrent_streams: 100 } }),
+};
+
+export function renderCluster({ name, protocol, clusterIp, pods }: Upstream): EnvoyResource {
+  const tiers = [pods, clusterIp ? [clusterIp] : []].filter((tier) => tier.length > 0);
+  return {
+    name,
+    type: "STATIC",
+    connect_timeout: "5s",
+    per_connection_buffer_limit_bytes: 32_768,
+    load_assignment: { cluster_name: name, endpoints: tiers.map(renderTier) },
+    circuit_breakers: CIRCUIT_BREAKERS,
+    typed_extension_protocol_options: PROTOCOL_OPTIONS[protocol],
+    ...(pods.length > 0 && { outlier_detection: EJECT_UNREACHABLE }),
+  };
+}
+
+function renderTier(endpoints: readonly Endpoint[], priority: number): Json {
+  return {
+    priority,
+    lb_endpoints: endpoints.map(({ address, port }) => ({ endpoint: { address: socketAddress(address, port) } })),
+  };
+}
+
+function protocolOptions(protocol: Json): Json {
+  return {
+    "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": typed("upstreams.http.v3.HttpProtocolOptions", {
+      common_http_protocol_options: CONNECTION_LIMITS,
+      explicit_http_config: protocol,
+    }),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Header, HeaderChanges, MessageChanges, PathChange, PathMatch } from "../model/http.ts";
+import { quoteRegex } from "../model/regex.ts";
+import type { Json } from "./values.ts";
+
+/** The fields that routes and weighted clusters share. */
+export function renderHeaderChanges({ request, response }: MessageChanges): Json {
+  return { ...(request && renderSide("request", request)), ...(response && renderSide("response", response)) };
+}
+
+function renderSide(side: "request" | "response", { set, add, remove }: HeaderChanges): Json {
+  const options = [
+    ...set.map((header) => headerOption(header, "OVERWRITE_IF_EXISTS_OR_ADD")),
+    ...add.map((header) => headerOption(header, "APPEND_IF_EXISTS_OR_ADD")),
+  ];
+  return {
+    ...(options.length > 0 && { [`${side}_headers_to_add`]: options }),
+    ...(remove.length > 0 && { [`${side}_headers_to_remove`]: remove }),
+  };
+}
+
+export function headerOption({ name, value }: Header, action: string): Json {
+  // Envoy reads the value as a format string.
+  const header = { key: name, value: value.replaceAll("%", "%%") };
+  return { header, append_action: action, ...(value === "" && { keep_empty_value: true }) };
+}
+
+/** The fields that forwarding and redirecting share. */
+export function renderPathChange({ replace, value }: PathChange, matched: PathMatch): Json {
+  if (replace === "path") return regexRewrite("^\\C*", value);
+  if (matched.value === "/") return { prefix_rewrite: `${value}/` };
+  // Removing the prefix must leave exactly one slash, whether or not the path goes on.
+  return value === "" ? regexRewrite(`^${quoteRegex(matched.value)}/?`, "/") : { prefix_rewrite: value };
+}
+
+function regexRewrite(regex: string, text: string): Json {
+  return { regex_rewrite: { pattern: { regex }, substitution: text.replaceAll("\\", "\\\\") } };
+}

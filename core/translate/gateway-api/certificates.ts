@@ -1,0 +1,33 @@
+import type { KubeObject } from "../kube-object.ts";
+import { keyPairOf } from "../model/key-pairs.ts";
+import type { Certificate } from "../model/listener.ts";
+import type { ObjectIndex } from "../object-index.ts";
+import { isProblem, Problem } from "../problem.ts";
+import type { ListenerSpec } from "./gateway-schema.ts";
+import { permittedTarget, type ReferenceGrants, type Target } from "./reference-grants.ts";
+
+const REASON = "InvalidCertificateRef";
+const SECRET = { kind: "Secret", otherwise: REASON };
+
+export function certificateTargets(
+  owner: KubeObject,
+  listener: ListenerSpec,
+  grants: ReferenceGrants,
+): (Target | Problem)[] {
+  if (listener.protocol !== "HTTPS") return [];
+  const refs = listener.tls?.certificateRefs ?? [];
+  if (refs.length === 0) return [new Problem(REASON, "An HTTPS listener needs tls.certificateRefs.")];
+  return refs.map((ref) => permittedTarget(owner, ref, SECRET, grants));
+}
+
+export function loadCertificate({ namespace, name }: Target, index: ObjectIndex): Certificate | Problem {
+  const ref = { kind: "Secret", namespace, name } as const;
+  const source = `${namespace}/${name}`;
+  const secret = index.get(ref);
+  if (!secret) {
+    const cause = index.whyUnreadable(ref);
+    return new Problem(REASON, `Secret ${source} ${cause ? `could not be read: ${cause}` : "does not exist."}`);
+  }
+  const keyPair = keyPairOf(secret);
+  return isProblem(keyPair) ? new Problem(REASON, `Secret ${source} ${keyPair.message}.`) : { source, keyPair };
+}

@@ -1,0 +1,36 @@
+import { uniqueBy } from "../collections.ts";
+import { checkHeaderName, firstOfEachName } from "../model/headers.ts";
+import type { HttpMatch, ValueMatch } from "../model/http.ts";
+import { pathMatch } from "../model/paths.ts";
+import { checkRegex } from "../model/regex.ts";
+import { isProblem, type Problem, unsupported } from "../problem.ts";
+import type { MatchSpec, ValueMatchSpec } from "./http-route-schema.ts";
+
+const PATH_KINDS = { Exact: "exact", PathPrefix: "prefix", RegularExpression: "regex" } as const;
+
+export function compileMatch(spec: MatchSpec): HttpMatch | Problem {
+  const path = pathMatch(PATH_KINDS[spec.path.type], spec.path.value);
+  if (isProblem(path)) return path;
+  // Of several entries for one name, the specification counts only the first.
+  const headers = firstOfEachName(spec.headers).map(valueMatch);
+  const query = uniqueBy(spec.queryParams, ({ name }) => name).map(valueMatch);
+  const problem =
+    headers.map(({ name }) => checkHeaderName(name)).find(isProblem) ??
+    query.map(checkParameterName).find(isProblem) ??
+    [...headers, ...query].map(checkValue).find(isProblem);
+  return problem ?? { path, method: spec.method, headers, query };
+}
+
+function valueMatch({ name, type, value }: ValueMatchSpec): ValueMatch {
+  return { name, kind: type === "Exact" ? "exact" : "regex", value };
+}
+
+function checkParameterName({ name }: ValueMatch): Problem | undefined {
+  if (/^[!-~]{1,256}$/.test(name)) return undefined;
+  return unsupported(`${JSON.stringify(name)} is not a valid query parameter name.`);
+}
+
+function checkValue({ name, kind, value }: ValueMatch): Problem | undefined {
+  if (kind === "regex") return checkRegex(value);
+  return value.isWellFormed() ? undefined : unsupported(`The value to match for ${name} is not valid Unicode.`);
+}

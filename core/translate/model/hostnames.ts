@@ -1,0 +1,24 @@
+/** Stands for a listener or route without a hostname. */
+export const ANY_HOST = "*";
+
+/** Whether every host that `inner` matches is matched by `outer`. A wildcard leaves out the bare domain. */
+export function covers(outer: string, inner: string): boolean {
+  return outer === inner || (outer.startsWith("*") && inner.endsWith(outer.slice(1)));
+}
+
+export function intersect(a: string, b: string): string | undefined {
+  if (covers(a, b)) return b;
+  return covers(b, a) ? a : undefined;
+}
+
+/** Every hostname that covers this one, from itself to `*`. */
+export function coveringHostnames(hostname: string): string[] {
+  if (hostname === ANY_HOST) return [ANY_HOST];
+  const hostnames = [hostname];
+  const start = hostname.startsWith("*") ? 2 : 0;
+  for (let dot = hostname.indexOf(".", start); dot !== -1; dot = hostname.indexOf(".", dot + 1)) {
+    hostnames.push(`*${hostname.slice(dot)}`);
+  }
+  hostnames.push(ANY_HOST);
+  return hostnames;
+}

@@ -1,0 +1,22 @@
+import { compareText } from "../ordering.ts";
+import type { HttpEntry } from "./http.ts";
+
+// The specification leaves regular expressions open. After prefixes, a `/` rule would hide them all.
+const PATH_RANK = { exact: 0, regex: 1, prefix: 2 };
+
+export function byPrecedence(first: HttpEntry, second: HttpEntry): number {
+  const a = first.match;
+  const b = second.match;
+  return (
+    PATH_RANK[a.path.kind] - PATH_RANK[b.path.kind] ||
+    b.path.value.length - a.path.value.length ||
+    Number(b.method !== undefined) - Number(a.method !== undefined) ||
+    b.headers.length - a.headers.length ||
+    b.query.length - a.query.length ||
+    compareText(first.seniority, second.seniority)
+  );
+}
+
+export function byHostPrecedence(a: string, b: string): number {
+  return Number(a.startsWith("*")) - Number(b.startsWith("*")) || b.length - a.length || compareText(a, b);
+}

@@ -1,0 +1,44 @@
+import type * as z from "zod";
+
+/** A user's mistake, with the reason that its condition carries. */
+export class Problem {
+  readonly reason: string;
+  readonly message: string;
+
+  constructor(reason: string, message: string) {
+    this.reason = reason;
+    this.message = message;
+  }
+}
+
+export function unsupported(message: string): Problem {
+  return new Problem("UnsupportedValue", message);
+}
+
+export function isProblem(value: unknown): value is Problem {
+  return value instanceof Problem;
+}
+
+export function isValid<T>(value: T | Problem): value is T {
+  return !isProblem(value);
+}
+
+/** Joins problems into one, under the first one's reason. */
+export function summarize(problems: readonly Problem[]): Problem | undefined {
+  const [first] = problems;
+  return first && new Problem(first.reason, [...new Set(problems.map(({ message }) => message))].join(" "));
+}
+
+export function parseOr<T>(schema: z.ZodType<T>, value: unknown, reason: string): T | Problem {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const issues = result.error.issues.slice(0, 5).map(({ path, message }) => `${fieldPath(path)}: ${message}.`);
+  return new Problem(reason, issues.join(" "));
+}
+
+function fieldPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`))
+    .join("")
+    .slice(1);
+}

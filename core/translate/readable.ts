@@ -1,0 +1,34 @@
+import type { KubeObject } from "./kube-object.ts";
+import type { Diagnostic, Translation } from "./translation.ts";
+
+/** A translation as people read it, with no private key in any form. */
+export interface ReadableTranslation {
+  diagnostics: Diagnostic[];
+  statuses: Translation["statuses"];
+  objects: KubeObject[];
+  /** By `namespace/name` of the proxy's first Gateway. */
+  envoy: Record<string, unknown>;
+}
+
+const REDACTED = "[redacted]";
+
+export function readable({ diagnostics, statuses, proxies }: Translation): ReadableTranslation {
+  return {
+    diagnostics,
+    statuses,
+    objects: proxies.flatMap(({ steps }) => steps.flat()).map(withoutSecretData),
+    envoy: Object.fromEntries(
+      proxies.map(({ gateways: [gateway], envoy }) => [`${gateway?.namespace}/${gateway?.name}`, withoutKeys(envoy)]),
+    ),
+  };
+}
+
+/** The configuration Secret holds the keys too, compressed. */
+function withoutSecretData(object: KubeObject): KubeObject {
+  if (object.kind !== "Secret") return object;
+  return { ...object, data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])) };
+}
+
+function withoutKeys(envoy: unknown): unknown {
+  return JSON.parse(JSON.stringify(envoy, (key, value: unknown) => (key === "private_key" ? REDACTED : value)));
+}

@@ -1,0 +1,76 @@
+import { uniqueBy } from "../collections.ts";
+import { classNameOf } from "../gateway-api/classes.ts";
+import { parentsOf } from "../gateway-api/parent-refs.ts";
+import { parseGrant } from "../gateway-api/reference-grants.ts";
+import type { GatewayApi } from "../gateway-api/resolve.ts";
+import { type KubeObject, objectKey, refKey, refOf } from "../kube-object.ts";
+import type { ObjectIndex } from "../object-index.ts";
+import { sortedBy } from "../ordering.ts";
+import { isProblem, Problem } from "../problem.ts";
+import type { Diagnostic } from "../translation.ts";
+import { clip } from "./conditions.ts";
+
+type Report = (
+  severity: Diagnostic["severity"],
+  object: KubeObject,
+  results: readonly unknown[],
+  prefix?: string,
+) => void;
+
+export function collectDiagnostics(api: GatewayApi, index: ObjectIndex, offline: boolean): Diagnostic[] {
+  const diagnostics: Diagnostic[] = [];
+  const report: Report = (severity, object, results, prefix = "") => {
+    for (const { reason, message } of results.filter(isProblem)) {
+      diagnostics.push({ severity, object: refOf(object), reason, message: clip(prefix + message) });
+    }
+  };
+  for (const { object, rejected } of api.classes) if (object) report("error", object, [rejected]);
+  for (const { object, rejected, listeners } of api.gateways) {
+    report("error", object, [rejected]);
+    for (const listener of listeners) {
+      report("error", listener.owner, [listener.rejected, ...listener.unresolved], `Listener ${listener.spec.name}: `);
+    }
+  }
+  for (const { object, content, parents } of api.routes) {
+    report("error", object, [
+      ...parents.map(({ rejected }) => rejected),
+      content.partiallyInvalid,
+      ...content.unresolved,
+    ]);
+    report("warning", object, content.warnings);
+  }
+  for (const route of index.list("HTTPRoute")) report("error", route, [parentsOf(route)]);
+  for (const grant of index.list("ReferenceGrant")) report("error", grant, [parseGrant(grant)]);
+  if (offline) reportLeftOut(api, index, report);
+
+  const distinct = uniqueBy(diagnostics, ({ object, message }) => `${refKey(object)} ${message}`);
+  return sortedBy(distinct, ({ object }) => refKey(object));
+}
+
+/** In a cluster such objects may be another controller's. Among files, a typo or a forgotten file is more likely. */
+function reportLeftOut(api: GatewayApi, index: ObjectIndex, report: Report): void {
+  const classNames = new Set([
+    ...api.classes.map(({ name }) => name),
+    ...index.list("GatewayClass").map(({ metadata }) => metadata.name),
+  ]);
+  for (const gateway of index.list("Gateway")) {
+    const name = classNameOf(gateway);
+    if (name === undefined) report("error", gateway, [new Problem("Invalid", "spec.gatewayClassName is missing.")]);
+    else if (!classNames.has(name)) report("warning", gateway, [notInInput(`GatewayClass/${name}`)]);
+  }
+  const gateways = new Set(index.list("Gateway").map(objectKey));
+  for (const route of index.list("HTTPRoute")) {
+    const parents = parentsOf(route);
+    if (isProblem(parents)) continue;
+    const absent = parents.filter(({ ref, key }) => ref.kind === "Gateway" && !gateways.has(key));
+    report(
+      "warning",
+      route,
+      absent.map(({ key }) => notInInput(key)),
+    );
+  }
+}
+
+function notInInput(key: string): Problem {
+  return new Problem("NotInInput", `It names ${key}, which is not among the objects given.`);
+}

@@ -1,0 +1,82 @@
+import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
+import type { GatewayApi } from "../gateway-api/resolve.ts";
+import { Problem, summarize } from "../problem.ts";
+import type { ProxyPlan } from "../proxy/plan.ts";
+import { type Fields, listIn, mergeConditions, positive, stampOf, type Verdict, verdict } from "./conditions.ts";
+
+const MAX_ADDRESSES = 16;
+
+export function gatewayStatus(
+  gateway: ResolvedGateway,
+  plan: ProxyPlan | undefined,
+  attachments: GatewayApi["attachments"],
+  { time, offline }: { time: string; offline: boolean },
+): Fields {
+  const { object, listeners } = gateway;
+  const stamp = stampOf(object, time);
+  const liveListeners = new Map(listIn(object.status, "listeners").map((live) => [live.name, live]));
+  const unresolved = naming(
+    listeners.filter((listener) => listener.unresolved.length > 0),
+    "ListenersNotResolved",
+    "with unresolved references",
+  );
+  const verdicts = {
+    Accepted: accepted(gateway),
+    Programmed: positive("Programmed", whyNotProgrammed(gateway, plan, offline), "The proxy is running."),
+    ResolvedRefs: positive("ResolvedRefs", unresolved, "All references are resolved."),
+  };
+  return {
+    addresses: plan?.addresses.slice(0, MAX_ADDRESSES) ?? [],
+    conditions: mergeConditions(object.status, verdicts, stamp),
+    listeners: listeners.map((listener) => ({
+      name: listener.spec.name,
+      supportedKinds: listener.supportedKinds,
+      attachedRoutes: attachments.get(listener)?.routes ?? 0,
+      conditions: mergeConditions(liveListeners.get(listener.spec.name), listenerVerdicts(listener, gateway), stamp),
+    })),
+  };
+}
+
+function naming(listeners: readonly ResolvedListener[], reason: string, fault: string): Problem | undefined {
+  if (listeners.length === 0) return undefined;
+  return new Problem(reason, `Listeners ${fault}: ${listeners.map(({ spec }) => spec.name).join(", ")}.`);
+}
+
+function accepted({ rejected, listeners }: ResolvedGateway): Verdict {
+  const invalid = naming(
+    listeners.filter((listener) => !isServed(listener)),
+    "ListenersNotValid",
+    "that are not served",
+  );
+  return invalid && !rejected
+    ? verdict("Accepted", "True", invalid)
+    : positive("Accepted", rejected, "The Gateway is accepted.");
+}
+
+function whyNotProgrammed(
+  gateway: ResolvedGateway,
+  plan: ProxyPlan | undefined,
+  offline: boolean,
+): Problem | undefined {
+  if (!plan) return new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
+  const missing = gateway.requestedAddresses.find((wanted) => !plan.addresses.some(({ value }) => value === wanted));
+  if (missing)
+    return new Problem("AddressNotUsable", `Address ${missing} is not assigned: static addresses are not supported.`);
+  if (offline) return undefined;
+  if (plan.addresses.length === 0) return new Problem("AddressNotAssigned", "The proxy's Service has no address yet.");
+  return plan.available ? undefined : new Problem("Pending", "No proxy pod is ready yet.");
+}
+
+function listenerVerdicts(listener: ResolvedListener, gateway: ResolvedGateway): Record<string, Verdict | undefined> {
+  const { rejected, conflict, overlap } = listener;
+  const unresolved = summarize(listener.unresolved);
+  const fault = isServed(listener) ? gateway.rejected : (rejected ?? unresolved);
+  return {
+    Accepted: positive("Accepted", rejected, "The listener is accepted."),
+    Programmed: positive("Programmed", fault && new Problem("Invalid", fault.message), "The listener is configured."),
+    ResolvedRefs: positive("ResolvedRefs", unresolved, "All references are resolved."),
+    Conflicted: conflict && verdict("Conflicted", "True", conflict),
+    OverlappingTLSConfig: overlap && verdict("OverlappingTLSConfig", "True", overlap),
+  };
+}
