@@ -2,7 +2,11 @@ import { Agent, request as send } from "undici";
 import { parseAllDocuments } from "yaml";
 import type { KeyPair } from "../certificates.ts";
 
-export type Manifest = { apiVersion: string; kind: string; metadata: { name: string; namespace?: string } };
+export type Manifest = {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; annotations?: Record<string, string> };
+};
 type Resource = { name: string; kind: string; namespaced: boolean };
 
 /** The local cluster's API, as its administrator. */
@@ -11,6 +15,8 @@ export type Admin = {
   request<T = unknown>(method: string, path: string, body?: unknown, contentType?: string): Promise<T>;
   /** Applies objects in order, on the server side. Those without a namespace go to `default`. */
   apply(objectsOrYaml: string | object | object[]): Promise<void>;
+  /** Calls back whenever something at a list's path changes, until the server ends the watch. */
+  watch(path: string, onChange: () => void, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 };
 
@@ -53,7 +59,13 @@ export function connectAdmin(server: string, ca: string, identity: KeyPair): Adm
     }
   }
 
-  return { request, apply, close: () => dispatcher.destroy() };
+  async function watch(path: string, onChange: () => void, signal: AbortSignal): Promise<void> {
+    const query = `${path.includes("?") ? "&" : "?"}watch=true&resourceVersion=0`;
+    const response = await send(server + path + query, { dispatcher, signal, bodyTimeout: 0 });
+    for await (const _ of response.body) onChange();
+  }
+
+  return { request, apply, watch, close: () => dispatcher.destroy() };
 }
 
 export function parseManifests(yaml: string): Manifest[] {

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
 
 export type Child = {
   /** Resolves, with words for how it ended, once the program and everything it started are gone. */
@@ -10,12 +11,12 @@ export type Child = {
   stop(graceMs?: number): Promise<void>;
 };
 
-type ChildOptions = { env: NodeJS.ProcessEnv; cwd: string; onOutput?: (text: string) => void };
+type ChildOptions = { env: NodeJS.ProcessEnv; cwd: string; onLine?: (line: string) => void };
 
 const KEPT_OUTPUT = 4000;
 
 /** Starts a program that cannot outlive this process, even if this one is killed. */
-export function startChild(command: string, args: string[], { env, cwd, onOutput }: ChildOptions): Child {
+export function startChild(command: string, args: string[], { env, cwd, onLine }: ChildOptions): Child {
   // In a process group of its own, so that a terminal's Ctrl-C reaches only us and we choose the order of stopping.
   const child = spawn(command, args, { env, cwd, detached: true, stdio: ["ignore", "pipe", "pipe"] });
   // Kills that group when its input closes, which the kernel sees to if we die.
@@ -32,9 +33,9 @@ export function startChild(command: string, args: string[], { env, cwd, onOutput
 
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
-    stream.setEncoding("utf8").on("data", (text: string) => {
-      output = (output + text).slice(-KEPT_OUTPUT);
-      onOutput?.(text);
+    createInterface(stream).on("line", (line) => {
+      output = `${output}${line}\n`.slice(-KEPT_OUTPUT);
+      onLine?.(line);
     });
   }
 

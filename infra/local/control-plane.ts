@@ -11,7 +11,7 @@ import { installGatewayApi } from "./crds.ts";
 import { poll } from "./poll.ts";
 import { freePort } from "./sockets.ts";
 
-export type ControlPlane = Pick<Admin, "request" | "apply"> & {
+export type ControlPlane = Omit<Admin, "close"> & {
   server: string;
   /** The PEM certificate that the server is trusted by. */
   ca: string;
@@ -70,8 +70,8 @@ async function startOnce({ crds, signal }: ControlPlaneOptions): Promise<Control
     await stop();
     throw error;
   }
-  const { request, apply } = admin;
-  return { server, ca, kubeconfigPath: join(folder, "kubeconfig"), ended: ended.signal, request, apply, stop };
+  const { request, apply, watch } = admin;
+  return { server, ca, kubeconfigPath: join(folder, "kubeconfig"), ended: ended.signal, request, apply, watch, stop };
 }
 
 function etcdArguments(url: string): string[] {

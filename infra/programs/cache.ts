@@ -32,6 +32,7 @@ export async function fromCache(wanted: Wanted, search: Search, tried: string[])
       search.progress(`Installed ${wanted.title} at ${path}`);
       return path;
     } catch (error) {
+      search.signal?.throwIfAborted();
       attempts.push(`${source.name}: ${describe(error)}`);
     }
   }

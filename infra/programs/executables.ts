@@ -90,7 +90,7 @@ async function checkVersion(path: string, oldest: string, search: Search): Promi
 }
 
 async function versionOf(path: string, search: Search): Promise<string> {
-  const version = /\d+\.\d+\.\d+/.exec(await run(path, ["--version"], search.env))?.[0];
+  const version = /\d+\.\d+\.\d+/.exec(await run(path, ["--version"], search))?.[0];
   if (!version) throw new Error(`${path} --version printed no version`);
   return version;
 }

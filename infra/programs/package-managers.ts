@@ -13,7 +13,7 @@ export function condaForge(specification: string, program: string): Source {
       search.progress(`installing ${specification} with ${manager}`);
       const prefix = join(scratch, "environment");
       const channel = ["--override-channels", "--channel", "conda-forge"];
-      await run(manager, ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, specification], search.env);
+      await run(manager, ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, specification], search);
       // Copied, because the environment's files are links into the package manager's own cache.
       await copyFile(join(prefix, "bin", program), join(scratch, program));
       return join(scratch, program);
@@ -29,7 +29,7 @@ export function pip(requirement: string, file: string): Source {
       const manager = await firstPresent(["pip3", "pip"], search);
       search.progress(`installing ${requirement} with ${manager}`);
       const options = ["--quiet", "--no-deps", "--only-binary=:all:", "--target", scratch];
-      await run(manager, ["install", ...options, requirement], search.env);
+      await run(manager, ["install", ...options, requirement], search);
       return join(scratch, file);
     },
   };
@@ -54,13 +54,15 @@ export function goModule(module: string, folder: string): Source {
 }
 
 // A Go older than the module asks for reports an error, but has by then fetched and verified the archive.
-async function downloadGoModule(go: string, module: string, scratch: string, { env }: Search): Promise<string> {
+async function downloadGoModule(go: string, module: string, scratch: string, search: Search): Promise<string> {
   const args = ["mod", "download", "-json", module];
-  const output = await run(go, args, { ...env, GOTOOLCHAIN: "local" }, scratch).catch((error: Error) => {
-    const { stdout } = error.cause as { stdout?: string };
-    if (!stdout) throw error;
-    return stdout;
-  });
+  const output = await run(go, args, { ...search, env: { ...search.env, GOTOOLCHAIN: "local" } }, scratch).catch(
+    (error: Error) => {
+      const { stdout } = error.cause as { stdout?: string };
+      if (!stdout) throw error;
+      return stdout;
+    },
+  );
   const report = z.object({ Zip: z.string().optional(), Error: z.string().optional() }).parse(JSON.parse(output));
   if (!report.Zip) throw new Error(report.Error ?? "go named no archive");
   return report.Zip;

@@ -4,7 +4,7 @@ import { delimiter, resolve } from "node:path";
 import { promisify } from "node:util";
 
 /** Where a search reads its settings and PATH, and how it reports progress. */
-export type Search = { env: NodeJS.ProcessEnv; progress: (message: string) => void };
+export type Search = { env: NodeJS.ProcessEnv; progress: (message: string) => void; signal?: AbortSignal };
 
 /** One way to get something. It works in an empty folder, and returns the path of what it fetched. */
 export type Source = { name: string; fetch: (scratch: string, search: Search) => Promise<string> };
@@ -25,9 +25,10 @@ export async function findOnPath(command: string, { env }: Search): Promise<stri
 }
 
 /** Runs a program to its end and returns its output. A failure is described by the last lines that it printed. */
-export async function run(command: string, args: string[], env: NodeJS.ProcessEnv, cwd?: string): Promise<string> {
+export async function run(command: string, args: string[], { env, signal }: Search, cwd?: string): Promise<string> {
   try {
-    return (await promisify(execFile)(command, args, { env, cwd, timeout: 15 * 60_000, maxBuffer: 2 ** 26 })).stdout;
+    return (await promisify(execFile)(command, args, { env, cwd, signal, timeout: 15 * 60_000, maxBuffer: 2 ** 26 }))
+      .stdout;
   } catch (cause) {
     const { stderr, stdout } = cause as { stderr?: string; stdout?: string };
     const output = (stderr || stdout || describe(cause)).trim().split("\n").slice(-6);

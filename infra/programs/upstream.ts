@@ -35,7 +35,7 @@ export async function download(
   search: Search,
 ): Promise<{ path: string; sha256: string }> {
   const response = await get(url, search);
-  search.progress(`downloading ${response.url.split("?")[0]}`);
+  search.progress(`downloading ${basename(url)}`);
   const path = join(scratch, basename(url));
   const hash = createHash("sha256");
   let received = 0;
@@ -54,15 +54,15 @@ export async function download(
 }
 
 export async function extract(archive: string, member: string, scratch: string, search: Search): Promise<string> {
-  await run("tar", ["-xzf", archive, "--no-same-owner", "-C", scratch, member], search.env);
+  await run("tar", ["-xzf", archive, "--no-same-owner", "-C", scratch, member], search);
   return join(scratch, member);
 }
 
-async function get(upstreamUrl: string, { env }: Search): Promise<Response> {
+async function get(upstreamUrl: string, { env, signal }: Search): Promise<Response> {
   const mirror = env.WAKEGATE_RELEASE_MIRROR;
   if (mirror === "off") throw new Error("turned off by WAKEGATE_RELEASE_MIRROR");
   const url = mirror ? `${mirror.replace(/\/+$/, "")}/${upstreamUrl.replace("https://", "")}` : upstreamUrl;
-  const response = await fetch(url).catch((error: Error) => {
+  const response = await fetch(url, { signal }).catch((error: Error) => {
     throw new Error(`cannot reach ${url}: ${describe(error.cause ?? error)}`, { cause: error });
   });
   if (response.ok) return response;

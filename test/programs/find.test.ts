@@ -12,13 +12,13 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { listen } from "../../infra/local/sockets.ts";
 import { findEverything, findGatewayApiCrds, findProgram } from "../../infra/programs/index.ts";
-import { defaultSearch, findOnPath } from "../../infra/programs/search.ts";
+import { defaultSearch, findOnPath, type Search } from "../../infra/programs/search.ts";
 
 const arch = process.arch === "x64" ? "amd64" : process.arch;
 const envoyFile = `envoy-1.40.0-linux-${process.arch === "x64" ? "x86_64" : "aarch_64"}`;
@@ -27,7 +27,12 @@ const ETCD = "/github.com/etcd-io/etcd/releases/download/v3.6.5";
 const API_SERVER = `/dl.k8s.io/release/v1.34.3/bin/linux/${arch}/kube-apiserver`;
 const CRDS = "/github.com/kubernetes-sigs/gateway-api/archive/refs/tags/v1.7.0.tar.gz";
 
-let folder, search, messages, published, requests, mirror;
+let folder: string;
+let search: Search;
+let messages: string[];
+let published: Record<string, string | Buffer | ((response: ServerResponse) => void)>;
+let requests: string[];
+let mirror: Server;
 
 beforeEach(async () => {
   folder = mkdtempSync(join(tmpdir(), "wakegate-programs-"));
@@ -194,6 +199,14 @@ describe("an upstream release", () => {
     expect(printed(await findProgram("kube-apiserver", search))).toBe("version: 1.34.1");
   });
 
+  test("an interrupted download leaves nothing behind", async () => {
+    const interruption = new AbortController();
+    publishApiServer();
+    published[API_SERVER] = (response) => response.write("#!/bin", () => interruption.abort(new Error("Ctrl-C")));
+    await expect(findProgram("kube-apiserver", { ...search, signal: interruption.signal })).rejects.toThrow(/^Ctrl-C$/);
+    expect(cached()).toEqual([]);
+  });
+
   test("a build that does not run on this machine is not kept", async () => {
     publishApiServer("#!/bin/sh\necho 'GLIBC_2.99 not found' >&2; exit 1");
     await expect(findProgram("kube-apiserver", search)).rejects.toThrow("GLIBC_2.99 not found");
@@ -209,7 +222,8 @@ describe("an upstream release", () => {
 });
 
 describe("the CRDs' source archive", () => {
-  let real, unpacked;
+  let real: string[];
+  let unpacked: string;
   beforeEach(async () => {
     real = await findGatewayApiCrds("standard");
     unpacked = join(folder, "gateway-api-1.7.0/config/crd");

@@ -1,0 +1,37 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type Admin, type Manifest, parseManifests } from "./admin.ts";
+import type { LocalNode } from "./node/index.ts";
+import { poll } from "./poll.ts";
+
+export const EXAMPLES = join(import.meta.dirname, "../../examples");
+export const DEMO_GATEWAY = { namespace: "default", name: "demo", port: 80 };
+
+export async function applyExamples(cluster: Pick<Admin, "apply">): Promise<void> {
+  for (const name of (await readdir(EXAMPLES)).filter((file) => file.endsWith(".yaml")).sort()) {
+    try {
+      await cluster.apply(parseManifests(await readFile(join(EXAMPLES, name), "utf8")).map(asIfByKubectl));
+    } catch (cause) {
+      throw new Error(`Cannot apply examples/${name}: ${cause}`, { cause });
+    }
+  }
+}
+
+// Without this record, the user's own `kubectl apply` would warn, and could not remove fields.
+function asIfByKubectl(object: Manifest): Manifest {
+  const record = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(object) };
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...record } } };
+}
+
+/** Returns the demo's URL once Envoy answers there, with whatever status the examples lead to. */
+export function waitForDemo(node: LocalNode, signal: AbortSignal): Promise<string> {
+  async function check(): Promise<string> {
+    const address = node.addressOf(DEMO_GATEWAY);
+    if (!address) throw new Error("Gateway default/demo has no Service with port 80");
+    const url = `http://${address}/`;
+    const response = await fetch(url, { redirect: "manual", signal, headers: { connection: "close" } });
+    await response.body?.cancel();
+    return url;
+  }
+  return poll("the demo to answer", check, signal);
+}

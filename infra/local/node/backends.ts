@@ -1,0 +1,106 @@
+import type { Socket } from "node:net";
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
+import { CLUSTERS_FILE, packVolume, unpackVolume, type Volume } from "../../../core/translate/proxy/bundle.ts";
+import { forward, type Listener, startListener } from "../sockets.ts";
+import { answerAsDemo } from "./demo-backend.ts";
+import { type Context, type EndpointSlice, finishAll, nameOf, type Service } from "./objects.ts";
+
+/** On a Service: the port on 127.0.0.1 that answers for it, in place of the demo backend. */
+export const LOCAL_PORT_ANNOTATION = "wakegate.dev/local-port";
+
+export type Backends = {
+  sync(services: Service[], slices: EndpointSlice[]): void;
+  /** Points every backend address in a proxy's configuration at a loopback port that answers for it. */
+  redirect(volume: Volume): Promise<Volume>;
+  stop(): Promise<void>;
+};
+
+type Answerer = { service: string; localPort: string | undefined; h2c: boolean };
+type Address = { address: string; port_value: number };
+
+const SOCKET_ADDRESS = /(?<="socket_address":)\{[^{}]*\}/g;
+const portSchema = z.coerce.number().int().min(1).max(65535);
+
+/** Stands in for kube-proxy's cluster IPs, and for the pods behind them. */
+export function createBackends({ report }: Context): Backends {
+  const listeners = new Map<string, Promise<Listener>>();
+  const connections = new Map<Socket, { address: Address; answerer: Answerer }>();
+  let servicesByIp = new Map<string, Service>();
+
+  function answererOf({ address, port_value }: Address): Answerer | undefined {
+    const service = servicesByIp.get(address);
+    if (!service) return undefined;
+    const field = service.spec.clusterIPs?.includes(address) ? "port" : "targetPort";
+    return {
+      service: nameOf(service),
+      localPort: service.metadata.annotations?.[LOCAL_PORT_ANNOTATION],
+      h2c: service.spec.ports?.find((port) => port[field] === port_value)?.appProtocol === "kubernetes.io/h2c",
+    };
+  }
+
+  function accept(address: Address, socket: Socket): void {
+    const answerer = answererOf(address);
+    if (!answerer) {
+      socket.destroy();
+      return;
+    }
+    connections.set(socket, { address, answerer });
+    socket.once("close", () => connections.delete(socket));
+    const { service, localPort, h2c } = answerer;
+    if (localPort === undefined) answerAsDemo(socket, { service, port: address.port_value }, h2c ? "h2c" : "http/1.1");
+    else forwardToUser(socket, service, localPort);
+  }
+
+  function forwardToUser(socket: Socket, service: string, localPort: string): void {
+    const complain = (problem: string): void => report(`Service ${service}: ${LOCAL_PORT_ANNOTATION}: ${problem}`);
+    const port = portSchema.safeParse(localPort).data;
+    if (port) {
+      forward(socket, "127.0.0.1", port, (error) => complain(error.message));
+    } else {
+      complain(`"${localPort}" is not a port number`);
+      socket.destroy();
+    }
+  }
+
+  async function standInFor(json: string): Promise<string> {
+    const address: Address = JSON.parse(json);
+    const listener = listeners.get(json) ?? startListener("127.0.0.1", 0, (socket) => accept(address, socket));
+    listeners.set(json, listener);
+    return JSON.stringify({ ...address, address: "127.0.0.1", port_value: (await listener).port });
+  }
+
+  async function redirect(volume: Volume): Promise<Volume> {
+    const bundle = unpackVolume(volume);
+    // What cannot be redirected is held back, so that Envoy never dials a cluster IP from this machine.
+    if (!bundle) throw new Error("its volume does not hold a whole configuration yet");
+    const clusters = bundle.files[CLUSTERS_FILE] ?? "";
+    const standIns = await Promise.all((clusters.match(SOCKET_ADDRESS) ?? []).map(standInFor));
+    const redirected = clusters.replace(SOCKET_ADDRESS, () => standIns.shift() ?? "");
+    return packVolume({ ...bundle, files: { ...bundle.files, [CLUSTERS_FILE]: redirected } });
+  }
+
+  function sync(services: Service[], slices: EndpointSlice[]): void {
+    servicesByIp = indexByIp(services, slices);
+    // Envoy keeps connections open, and would go on talking to whoever answered before.
+    for (const [socket, { address, answerer }] of connections) {
+      if (!isDeepStrictEqual(answerer, answererOf(address))) socket.destroy();
+    }
+  }
+
+  return { sync, redirect, stop: () => finishAll([...listeners.values()].map(async (each) => (await each).close())) };
+}
+
+function indexByIp(services: Service[], slices: EndpointSlice[]): Map<string, Service> {
+  const slicesOf = Map.groupBy(
+    slices,
+    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
+  );
+  return new Map(
+    services.flatMap((service) => {
+      const endpoints = (slicesOf.get(nameOf(service)) ?? []).flatMap((slice) => slice.endpoints ?? []);
+      const ips = [...(service.spec.clusterIPs ?? []), ...endpoints.flatMap(({ addresses }) => addresses)];
+      return ips.map((ip) => [ip, service] as const);
+    }),
+  );
+}
