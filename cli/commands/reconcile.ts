@@ -1,0 +1,64 @@
+import type { Command } from "commander";
+import { clusterIdOf } from "../../core/kube/cluster-id.ts";
+import { sleep } from "../../core/kube/sleep.ts";
+import { DEFAULT_TIMING, type PassContext } from "../../core/reconcile/context.ts";
+import { reconcile, reconcileWithoutStore } from "../../core/reconcile/reconcile.ts";
+import type { PassReport } from "../../core/reconcile/report.ts";
+import { refKey } from "../../core/translate/kube-object.ts";
+import type { TranslateSettings } from "../../core/translate/settings.ts";
+import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../connect.ts";
+import { createLogger } from "../logger.ts";
+import { stopSignal } from "../signals.ts";
+import { addStoreOptions, isShared, openSharedStore, type StoreOptions } from "../store.ts";
+import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
+
+type Flags = KubeconfigOptions & StoreOptions & TranslateSettings;
+
+const LOCK_WAIT_MS = 60_000;
+const LOCK_POLL_MS = 500;
+
+async function reconcileUnderLock(context: PassContext, flags: Flags): Promise<PassReport> {
+  const clusterId = await clusterIdOf(context.connection);
+  const { table, close } = await openSharedStore(flags);
+  const handOver = stopSignal();
+  try {
+    for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_POLL_MS) {
+      const result = await reconcile(context, { table, clusterId, trigger: "schedule", handOver });
+      if (result.kind === "finished") return result.report;
+      if (result.kind === "failed") throw new Error(result.error);
+      if (result.kind !== "lock-held") throw new Error(`the pass did not finish (${result.kind})`);
+      if (waited === 0) console.error("Another pass holds this cluster's lock; waiting for it.");
+      await sleep(LOCK_POLL_MS, handOver);
+    }
+    throw new Error(
+      `another pass has held this cluster's lock for ${LOCK_WAIT_MS / 1000} s; leave out the table to run beside it`,
+    );
+  } finally {
+    await close();
+  }
+}
+
+function print({ changes, failures, diagnostics }: PassReport): void {
+  for (const { object, outcome } of changes) console.log(`${outcome.padEnd(8)} ${object}`);
+  for (const { object, reason, message } of diagnostics)
+    console.error(`warning: ${refKey(object)}: ${reason}: ${message}`);
+  for (const { object, message } of failures) console.error(`failed: ${object}: ${message}`);
+  console.log(`${changes.length} written, ${failures.length} failed`);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { connection } = await connect(flags);
+  const logger = createLogger(process.env.WAKEGATE_LOG_LEVEL ?? "error");
+  const context = { connection, settings: translateSettingsOf(flags), timing: DEFAULT_TIMING, logger, now: Date.now };
+  if (!isShared(flags)) console.error("No table is set, so this pass holds no shared lock. It needs no AWS account.");
+  const report = await (isShared(flags) ? reconcileUnderLock(context, flags) : reconcileWithoutStore(context));
+  print(report);
+  if (report.failures.length > 0) process.exitCode = 1;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("reconcile")
+    .description("run one pass over a cluster, and exit with 1 if anything failed");
+  addTranslateOptions(addStoreOptions(addKubeconfigOptions(command))).action(run);
+}

@@ -1,0 +1,54 @@
+import { hasStatus } from "../../kube/errors.ts";
+import type { Connection } from "../../kube/http.ts";
+import { apply, MUST_NOT_EXIST, mergePatch, preconditionOf } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resource.ts";
+import type { KubeObject } from "../../translate/kube-object.ts";
+import { FIELD_MANAGER } from "../../translate/names.ts";
+import type { ObjectWrite } from "../plan/objects.ts";
+
+const REPAIR_MANAGER = `${FIELD_MANAGER}-repair`;
+
+function applyOver(
+  connection: Connection,
+  resource: Resource,
+  object: KubeObject,
+  live?: KubeObject,
+): Promise<KubeObject> {
+  const precondition = live ? preconditionOf(live) : MUST_NOT_EXIST;
+  return apply(connection, resource, object, { fieldManager: FIELD_MANAGER, precondition });
+}
+
+/**
+ * An apply merges lists by key, so it cannot undo an edited key: with a Service's port 80 changed to 81, it would
+ * leave two ports of one name. A merge patch replaces the lists. Its claim on the fields is then withdrawn, or a
+ * later apply could not remove them.
+ */
+async function replaceLists(
+  connection: Connection,
+  resource: Resource,
+  object: KubeObject,
+  live: KubeObject,
+): Promise<KubeObject> {
+  const options = { fieldManager: REPAIR_MANAGER };
+  const patched = await mergePatch(connection, resource, live, { spec: object.spec }, options);
+  const applied = await applyOver(connection, resource, object, patched);
+  const { managedFields = [] } = applied.metadata as { managedFields?: { manager: string }[] };
+  const metadata = { managedFields: managedFields.filter(({ manager }) => manager !== REPAIR_MANAGER) };
+  return mergePatch(connection, resource, applied, { metadata }, options);
+}
+
+/** Applies one of our objects over the version it was planned from, and never over an unknown namesake. */
+export async function applyOwned(
+  connection: Connection,
+  resource: Resource,
+  { object, live }: ObjectWrite,
+): Promise<KubeObject> {
+  try {
+    return await applyOver(connection, resource, object, live);
+  } catch (error) {
+    if (live && hasStatus(error, 422) && error.causes.includes("FieldValueDuplicate")) {
+      return replaceLists(connection, resource, object, live);
+    }
+    throw error;
+  }
+}

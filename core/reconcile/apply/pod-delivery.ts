@@ -1,0 +1,125 @@
+import pLimit from "p-limit";
+import { PODS } from "../../kube/builtin.ts";
+import { sleep } from "../../kube/sleep.ts";
+import { type KubeObject, refOf } from "../../translate/kube-object.ts";
+import { PROXY_LABEL } from "../../translate/names.ts";
+import type { PodReport } from "../../translate/proxy/status-port.ts";
+import type { Proxy } from "../../translate/translation.ts";
+import { type Delivery, keepOnly } from "../plan/last-applied.ts";
+import { askPod, isReady, isRunning, nudge, nudgesSent } from "./pods.ts";
+import type { Workspace } from "./workspace.ts";
+
+interface Attempt {
+  revision: string;
+  wasReady: boolean;
+}
+
+const CONCURRENT_REQUESTS = 16;
+const ASK_EVERY_MS = 150;
+// After these the kubelet's own refresh, about once a minute, takes over.
+const NUDGES_WITH_ANSWER = 8;
+const NUDGES_WITHOUT_ANSWER = 3;
+
+const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
+const proxyKeyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.labels?.[PROXY_LABEL]}`;
+
+function verdictOf(report: PodReport | undefined, revision: string): Delivery | undefined {
+  if (report?.loaded === revision) return { revision, outcome: "loaded" };
+  if (report?.rejected?.revision === revision) return { revision, outcome: "rejected", reason: report.rejected.reason };
+  return undefined;
+}
+
+/** Gets each pod to load its Secret at once. The annotation can overtake the Secret, so it is repeated. */
+export class PodDelivery {
+  readonly #workspace: Workspace;
+  readonly #limit = pLimit(CONCURRENT_REQUESTS);
+  readonly #revisions = new Map<string, string>();
+  readonly #attempts = new Map<string, Attempt>();
+  #podsByProxy = new Map<string, KubeObject[]>();
+
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+  }
+
+  /** Call once before each round of `deliver`. */
+  survey(): void {
+    const pods = this.#workspace.view.all(PODS.kind).filter(isRunning);
+    this.#podsByProxy = Map.groupBy(pods, proxyKeyOf);
+    const uids = new Set(pods.map(uidOf));
+    keepOnly(this.#workspace.lastApplied.pods, (uid) => uids.has(uid));
+  }
+
+  /** The proxy's Secret holds its revision. */
+  deliver({ id, namespace, revision }: Proxy, { justWritten }: { justWritten: boolean }): void {
+    this.#revisions.set(`${namespace}/${id}`, revision);
+    for (const pod of this.#podsByProxy.get(`${namespace}/${id}`) ?? []) this.consider(pod, justWritten);
+  }
+
+  consider(pod: KubeObject, justWritten = false): void {
+    const { lastApplied, background } = this.#workspace;
+    const revision = this.#revisions.get(proxyKeyOf(pod));
+    if (revision === undefined || !isRunning(pod)) return;
+    const uid = uidOf(pod);
+    const earlier = this.#attempts.get(uid);
+    const isCovered = earlier?.revision === revision && (earlier.wasReady || !isReady(pod));
+    if (!justWritten && (isCovered || lastApplied.pods.get(uid)?.revision === revision)) return;
+    const attempt = { revision, wasReady: isReady(pod) };
+    this.#attempts.set(uid, attempt);
+    lastApplied.pods.delete(uid);
+    background(this.#follow(pod, attempt, justWritten));
+  }
+
+  async #follow(first: KubeObject, attempt: Attempt, justWritten: boolean): Promise<void> {
+    const { context, view } = this.#workspace;
+    const { revision } = attempt;
+    const current = (): KubeObject | undefined => {
+      const pod = this.#attempts.get(uidOf(first)) === attempt ? view.get(refOf(first)) : undefined;
+      return pod && isRunning(pod) && uidOf(pod) === uidOf(first) ? pod : undefined;
+    };
+    let nudges = justWritten ? 0 : nudgesSent(first, revision);
+    let nudgedAt = Number.NEGATIVE_INFINITY;
+    const nudgeNow = async (): Promise<void> => {
+      nudges++;
+      // A conflict has refreshed the view, so the second try starts from the current pod.
+      if (!(await this.#nudge(current, revision))) await this.#nudge(current, revision);
+      nudgedAt = context.now();
+    };
+
+    if (justWritten) await nudgeNow();
+    while (current()) {
+      const report = await this.#limit(() => askPod(context.connection, first));
+      if (!current()) return;
+      const verdict = verdictOf(report, revision);
+      if (verdict) return this.#settle(first, verdict);
+      // It is still starting, and is considered again once it is ready.
+      if (!report && !attempt.wasReady) return;
+      const isDue = context.now() - nudgedAt >= context.timing.nudgeMs;
+      if (!report && nudges >= NUDGES_WITHOUT_ANSWER) return this.#settle(first, { revision, outcome: "unreachable" });
+      if (isDue && nudges >= NUDGES_WITH_ANSWER) return;
+      if (isDue) await nudgeNow();
+      else
+        await sleep(
+          report ? ASK_EVERY_MS : nudgedAt + context.timing.nudgeMs - context.now(),
+          context.connection.signal,
+        );
+    }
+  }
+
+  #settle(pod: KubeObject, delivery: Delivery): void {
+    const { context, lastApplied } = this.#workspace;
+    lastApplied.pods.set(uidOf(pod), delivery);
+    if (delivery.outcome === "rejected") {
+      context.logger.error({ ...refOf(pod), ...delivery }, "a proxy rejected its configuration");
+    }
+  }
+
+  #nudge(current: () => KubeObject | undefined, revision: string): Promise<boolean> {
+    const { context, view, writes } = this.#workspace;
+    return this.#limit(async () => {
+      const pod = current();
+      if (!pod) return true;
+      const send = async (): Promise<void> => view.put(await nudge(context.connection, pod, revision));
+      return writes.attempt({ ref: refOf(pod), outcome: "nudged", send });
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import { PODS } from "../../kube/builtin.ts";
+import { type Connection, send } from "../../kube/http.ts";
+import { mergePatch } from "../../kube/objects.ts";
+import { pathOf } from "../../kube/resource.ts";
+import type { KubeObject } from "../../translate/kube-object.ts";
+import { FIELD_MANAGER } from "../../translate/names.ts";
+import { type PodReport, podReportSchema, REPORT_PATH, STATUS_PORT } from "../../translate/proxy/status-port.ts";
+
+/** Holds `<revision>/<count>`. Any change to a pod's annotations makes the kubelet refresh its volumes at once. */
+const NUDGE_ANNOTATION = "wakegate.dev/nudge";
+const ASK_TIMEOUT_MS = 1_000;
+
+interface PodStatus {
+  phase?: string;
+  conditions?: { type: string; status: string }[];
+}
+
+const statusOf = (pod: KubeObject): PodStatus => (pod.status ?? {}) as PodStatus;
+
+export function isRunning(pod: KubeObject): boolean {
+  return statusOf(pod).phase === "Running" && !pod.metadata.deletionTimestamp;
+}
+
+export function isReady(pod: KubeObject): boolean {
+  return statusOf(pod).conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+export function nudgesSent(pod: KubeObject, revision: string): number {
+  const [nudgedFor, count] = pod.metadata.annotations?.[NUDGE_ANNOTATION]?.split("/") ?? [];
+  return (nudgedFor === revision && Number(count)) || 0;
+}
+
+export function nudge(connection: Connection, pod: KubeObject, revision: string): Promise<KubeObject> {
+  const annotations = { [NUDGE_ANNOTATION]: `${revision}/${nudgesSent(pod, revision) + 1}` };
+  return mergePatch(connection, PODS, pod, { metadata: { annotations } }, { fieldManager: FIELD_MANAGER });
+}
+
+/** Asks a pod through the API server what it has loaded. Many clusters firewall that path, so silence is no error. */
+export async function askPod(connection: Connection, { metadata }: KubeObject): Promise<PodReport | undefined> {
+  const path = `${pathOf(PODS, metadata)}:${STATUS_PORT}/proxy${REPORT_PATH}`;
+  try {
+    return podReportSchema.parse(await send(connection, { path, timeoutMs: ASK_TIMEOUT_MS, attempts: 1 }));
+  } catch {
+    connection.signal?.throwIfAborted();
+    return undefined;
+  }
+}

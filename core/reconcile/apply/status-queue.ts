@@ -1,0 +1,83 @@
+import { mergePatch } from "../../kube/objects.ts";
+import { type KubeObject, refKey, refOf } from "../../translate/kube-object.ts";
+import { FIELD_MANAGER } from "../../translate/names.ts";
+import type { DesiredStatus } from "../../translate/translation.ts";
+import { keepOnly } from "../plan/last-applied.ts";
+import { appliedStatus, isStored, needsWrite, type StatusWrite, statusHash } from "../plan/statuses.ts";
+import type { Workspace } from "./workspace.ts";
+
+const CONCURRENT_WRITES = 12;
+
+/** Writes statuses in the background, so that thousands of them never hold up the next change to traffic. */
+export class StatusQueue {
+  readonly #workspace: Workspace;
+  readonly #inFlight = new Set<string>();
+  #desired = new Map<string, StatusWrite>();
+  #pending = new Map<string, StatusWrite>();
+  #writers = 0;
+
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+  }
+
+  isWriting(key: string): boolean {
+    return this.#inFlight.has(key);
+  }
+
+  /** Replaces what is waiting with what the newest translation wants. Returns the keys that need a write. */
+  replace(statuses: readonly DesiredStatus[], seen: ReadonlyMap<string, KubeObject>): string[] {
+    const { lastApplied, view, background, replan } = this.#workspace;
+    this.#desired = new Map();
+    this.#pending = new Map();
+    const needed: string[] = [];
+    for (const { object, status } of statuses) {
+      const key = refKey(object);
+      const live = seen.get(key);
+      if (!live) continue;
+      const write = { live, status };
+      this.#desired.set(key, write);
+      if (!needsWrite(write, lastApplied.statuses.get(key))) continue;
+      needed.push(key);
+      if (this.#inFlight.has(key)) continue;
+      // It may have changed, by our own write too, while traffic was being applied.
+      const current = view.get(object);
+      if (current === live) this.#pending.set(key, write);
+      else if (current && !isStored(status, current)) replan();
+    }
+    keepOnly(lastApplied.statuses, (key) => this.#desired.has(key));
+    while (this.#writers < Math.min(CONCURRENT_WRITES, this.#pending.size)) background(this.#drain());
+    return needed;
+  }
+
+  async #drain(): Promise<void> {
+    this.#writers++;
+    try {
+      for (let [next] = this.#pending; next; [next] = this.#pending) {
+        const [key, write] = next;
+        this.#pending.delete(key);
+        this.#inFlight.add(key);
+        await this.#write(key, write).finally(() => this.#inFlight.delete(key));
+        const newest = this.#desired.get(key);
+        const isOutdated = newest !== write && (!newest || statusHash(newest.status) !== statusHash(write.status));
+        if (isOutdated) this.#workspace.replan();
+      }
+    } finally {
+      this.#writers--;
+    }
+  }
+
+  #write(key: string, { live, status }: StatusWrite): Promise<boolean> {
+    const { context, view, lastApplied, writes } = this.#workspace;
+    return writes.attempt({
+      ref: refOf(live),
+      outcome: "status",
+      async send(): Promise<void> {
+        const options = { fieldManager: FIELD_MANAGER, subresource: "status" };
+        const stored = await mergePatch(context.connection, view.resourceOf(live.kind), live, { status }, options);
+        view.put(stored);
+        if (isStored(status, stored)) lastApplied.statuses.delete(key);
+        else lastApplied.statuses.set(key, appliedStatus(status, stored));
+      },
+    });
+  }
+}

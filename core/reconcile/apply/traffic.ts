@@ -1,0 +1,79 @@
+import pLimit from "p-limit";
+import { remove } from "../../kube/objects.ts";
+import { type KubeObject, objectKey, refOf } from "../../translate/kube-object.ts";
+import { PROXY_LABEL } from "../../translate/names.ts";
+import type { Proxy } from "../../translate/translation.ts";
+import { appliedObject, type ObjectWrite, planDeletions, planObject } from "../plan/objects.ts";
+import { applyOwned } from "./owned-object.ts";
+import type { PodDelivery } from "./pod-delivery.ts";
+import type { Workspace } from "./workspace.ts";
+
+const CONCURRENT_PROXIES = 8;
+
+function write({ context, view, lastApplied, writes, replan }: Workspace, planned: ObjectWrite): Promise<boolean> {
+  const { object, live } = planned;
+  return writes.attempt({
+    ref: refOf(object),
+    outcome: live ? "updated" : "created",
+    async send(): Promise<void> {
+      const stored = await applyOwned(context.connection, view.resourceOf(object.kind), planned);
+      view.put(stored);
+      lastApplied.objects.set(objectKey(object), appliedObject(planned, stored));
+      replan();
+    },
+  });
+}
+
+function deleteObject({ context, view, writes }: Workspace, live: KubeObject): Promise<boolean> {
+  return writes.attempt({
+    ref: refOf(live),
+    outcome: "deleted",
+    async send(): Promise<void> {
+      await remove(context.connection, view.resourceOf(live.kind), live);
+      view.drop(live);
+    },
+  });
+}
+
+async function applySteps(workspace: Workspace, steps: ObjectWrite[][]): Promise<boolean> {
+  for (const step of steps) {
+    const results = await Promise.all(step.map((planned) => write(workspace, planned)));
+    if (results.includes(false)) return false;
+  }
+  return true;
+}
+
+/**
+ * Brings every proxy's objects in line, hands its revision to `delivery`, then deletes what is no longer wanted.
+ * `seen` holds the objects that the proxies were translated from. Returns the keys of all that needed a write.
+ */
+export async function applyTraffic(
+  workspace: Workspace,
+  delivery: PodDelivery,
+  proxies: readonly Proxy[],
+  seen: ReadonlyMap<string, KubeObject>,
+): Promise<string[]> {
+  const { context, lastApplied } = workspace;
+  const limit = pLimit(CONCURRENT_PROXIES);
+  const needed: string[] = [];
+  const unfinished = new Set<string | undefined>();
+
+  const plan = (object: KubeObject): ObjectWrite | [] =>
+    planObject(object, seen.get(objectKey(object)), lastApplied.objects.get(objectKey(object))) ?? [];
+
+  await limit.map(proxies, async (proxy) => {
+    const steps = proxy.steps.map((step) => step.flatMap(plan));
+    needed.push(...steps.flat().map(({ object }) => objectKey(object)));
+    const firstUnrelated = steps.findLastIndex((step) => step.some(({ object }) => object.kind === "Secret")) + 1;
+    const configured = await applySteps(workspace, steps.slice(0, firstUnrelated));
+    if (configured) delivery.deliver(proxy, { justWritten: firstUnrelated > 0 });
+    if (!configured || !(await applySteps(workspace, steps.slice(firstUnrelated)))) unfinished.add(proxy.id);
+  });
+
+  // What a proxy leaves behind may be in use for as long as its replacement is not in place.
+  const deletions = planDeletions(proxies, [...seen.values()], context.settings.controllerName).filter(
+    ({ metadata }) => !unfinished.has(metadata.labels?.[PROXY_LABEL]),
+  );
+  await limit.map(deletions, (live) => deleteObject(workspace, live));
+  return needed.concat(deletions.map(objectKey));
+}

@@ -1,0 +1,93 @@
+import { ApiError, describeError, hasStatus } from "../../kube/errors.ts";
+import { type ObjectRef, refKey } from "../../translate/kube-object.ts";
+import type { PassContext } from "../context.ts";
+import type { Change, Failure } from "../report.ts";
+import type { ClusterView } from "../snapshot/cluster-view.ts";
+
+export interface WriteEvents {
+  /** The view has changed in a way that calls for a new plan. */
+  replan(): void;
+  wrote(change: Change): void;
+}
+
+export interface Write {
+  ref: ObjectRef;
+  outcome: Change["outcome"];
+  send(): Promise<void>;
+}
+
+const CONFLICTS_ALLOWED = 8;
+const FAILURE_PAUSE_MS = 1_000;
+
+/** The object is not as planned: changed, gone, or replaced by one with another uid. */
+function isStale(error: unknown): boolean {
+  return hasStatus(error, 404, 409) || (hasStatus(error, 422) && error.message.includes("metadata.uid"));
+}
+
+/** Sends a pass's writes and keeps their outcomes. One that fails stops no other. */
+export class Writes {
+  readonly changes: Change[] = [];
+  readonly #context: PassContext;
+  readonly #view: ClusterView;
+  readonly #events: WriteEvents;
+  readonly #failures = new Map<string, { message: string; at: number }>();
+  readonly #conflicts = new Map<string, number>();
+
+  constructor(context: PassContext, view: ClusterView, events: WriteEvents) {
+    this.#context = context;
+    this.#view = view;
+    this.#events = events;
+  }
+
+  failures(): Failure[] {
+    return [...this.#failures].map(([object, { message }]) => ({ object, message }));
+  }
+
+  /** Forgets the failures of writes that are no longer needed. */
+  forgetFailures(isNeeded: (key: string) => boolean): void {
+    for (const key of this.#failures.keys()) if (!isNeeded(key)) this.#failures.delete(key);
+  }
+
+  /** Returns whether it was written. Rejects only if the whole pass must stop. */
+  async attempt({ ref, outcome, send }: Write): Promise<boolean> {
+    const key = refKey(ref);
+    const failure = this.#failures.get(key);
+    if (failure && this.#context.now() - failure.at < FAILURE_PAUSE_MS) return false;
+    try {
+      await send();
+    } catch (error) {
+      this.#context.connection.signal?.throwIfAborted();
+      await this.#recover(ref, error);
+      return false;
+    }
+    this.#failures.delete(key);
+    this.#conflicts.delete(key);
+    const change = { object: key, outcome };
+    this.changes.push(change);
+    this.#events.wrote(change);
+    return true;
+  }
+
+  async #recover(ref: ObjectRef, error: unknown): Promise<void> {
+    // The namespace takes our objects with it, and their Gateway is about to follow.
+    if (error instanceof ApiError && error.causes.includes("NamespaceTerminating")) return;
+    const key = refKey(ref);
+    const conflicts = (this.#conflicts.get(key) ?? 0) + 1;
+    if (!isStale(error) || conflicts > CONFLICTS_ALLOWED) return this.#fail(key, error);
+    this.#conflicts.set(key, conflicts);
+    try {
+      await this.#view.refresh(ref);
+      this.#events.replan();
+    } catch (readError) {
+      this.#context.connection.signal?.throwIfAborted();
+      this.#fail(key, readError);
+    }
+  }
+
+  #fail(key: string, error: unknown): void {
+    const message = describeError(error);
+    if (this.#failures.get(key)?.message !== message)
+      this.#context.logger.warn({ object: key, error: message }, "write failed");
+    this.#failures.set(key, { message, at: this.#context.now() });
+  }
+}

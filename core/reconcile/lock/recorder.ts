@@ -1,0 +1,36 @@
+import { readLastApplied, writeState } from "../../store/state.ts";
+import type { Table } from "../../store/table.ts";
+import { digest } from "../../translate/digest.ts";
+import { type LastApplied, parseLastApplied, serializeLastApplied } from "../plan/last-applied.ts";
+import { encodeInterest } from "../relevance.ts";
+import type { HeldLock } from "./held-lock.ts";
+
+/** Loads a cluster's last applied state, and stores it again when it has changed. */
+export class Recorder {
+  readonly lastApplied: LastApplied = parseLastApplied(undefined);
+  readonly #table: Table;
+  readonly #lock: HeldLock;
+  #stored: string | undefined;
+  #writes = 0;
+
+  constructor(table: Table, lock: HeldLock) {
+    this.#table = table;
+    this.#lock = lock;
+  }
+
+  async load(): Promise<void> {
+    const { claim, before } = this.#lock;
+    this.#stored = before.state && (await readLastApplied(this.#table, claim.clusterId, before.state));
+    Object.assign(this.lastApplied, parseLastApplied(this.#stored));
+  }
+
+  async record(dependencies: readonly string[] | undefined): Promise<void> {
+    if (!dependencies) return;
+    this.lastApplied.interest = digest(dependencies.join(" "));
+    const lastApplied = serializeLastApplied(this.lastApplied);
+    if (lastApplied === this.#stored) return;
+    const state = { lastApplied, interest: encodeInterest(dependencies) };
+    this.#lock.confirm(await writeState(this.#table, this.#lock.claim, this.#writes++, state));
+    this.#stored = lastApplied;
+  }
+}

@@ -1,0 +1,187 @@
+import { PODS } from "../kube/builtin.ts";
+import { sleep } from "../kube/sleep.ts";
+import { type KubeObject, objectKey, refKey } from "../translate/kube-object.ts";
+import { translate } from "../translate/translate.ts";
+import type { Proxy, Translation } from "../translate/translation.ts";
+import { PodDelivery } from "./apply/pod-delivery.ts";
+import { StatusQueue } from "./apply/status-queue.ts";
+import type { Workspace } from "./apply/workspace.ts";
+import { Writes } from "./apply/writes.ts";
+import type { PassContext } from "./context.ts";
+import { isEqual } from "./plan/compare.ts";
+import type { LastApplied } from "./plan/last-applied.ts";
+import { isRelevant } from "./relevance.ts";
+import type { Change, Failure, PassReport } from "./report.ts";
+import { applyRound, type Writers } from "./round.ts";
+import { ClusterView } from "./snapshot/cluster-view.ts";
+import { Wakeup } from "./wakeup.ts";
+
+function onlyStatusDiffers(before: KubeObject, after: KubeObject): boolean {
+  return isEqual({ ...before.metadata, resourceVersion: undefined }, { ...after.metadata, resourceVersion: undefined });
+}
+
+function problemsOf({ gateways, problem }: Proxy): Failure[] {
+  return problem ? gateways.map((gateway) => ({ object: refKey(gateway), message: problem.message })) : [];
+}
+
+/** Brings one cluster in line, in rounds of snapshot, translate, plan and apply. It knows nothing of the lock. */
+export class Pass {
+  readonly #context: PassContext;
+  readonly #writers: Writers;
+  readonly #ended = new AbortController();
+  readonly #signal: AbortSignal;
+  readonly #wakeup = new Wakeup();
+  readonly #background = new Set<Promise<void>>();
+  #translation: Translation | undefined;
+  #dependencies: Set<string> | undefined;
+  #needsRound = true;
+  #nextRoundAt = 0;
+  #activeAt = 0;
+  #wasRung = false;
+  #isFollowing = false;
+
+  constructor(outer: PassContext, lastApplied: LastApplied) {
+    this.#signal = AbortSignal.any([this.#ended.signal, ...(outer.connection.signal ? [outer.connection.signal] : [])]);
+    this.#signal.addEventListener("abort", () => this.#wakeup.notify());
+    const context = { ...outer, connection: { ...outer.connection, signal: this.#signal } };
+    const view = new ClusterView(context.connection, context.settings);
+    const replan = (): void => this.#replan();
+    const writes = new Writes(context, view, { replan, wrote: (change: Change): void => this.#noteWrite(change) });
+    const workspace: Workspace = {
+      context,
+      view,
+      lastApplied,
+      writes,
+      replan,
+      background: (work) => this.#track(work),
+    };
+    this.#context = context;
+    this.#writers = { workspace, delivery: new PodDelivery(workspace), statuses: new StatusQueue(workspace) };
+  }
+
+  get dependencies(): readonly string[] | undefined {
+    return this.#translation?.dependencies;
+  }
+
+  load(): Promise<void> {
+    return this.#writers.workspace.view.load();
+  }
+
+  /** Starts the quiet time anew, and from now on watches the cluster. A ring comes before its write is stored. */
+  async heedRing(): Promise<void> {
+    // A kind that was installed during the pass is on no watch.
+    if (this.#translation && (await this.#writers.workspace.view.discover())) this.#replan();
+    this.#activeAt = this.#context.now();
+    this.#wasRung = true;
+    this.#follow();
+  }
+
+  /**
+   * Works until nothing is left to do and, if it was rung, `quietMs` have passed since the last ring or write.
+   * Changes that need no write do not count, so they cannot keep it awake. `onLull` runs early in each lull.
+   */
+  async settle(onLull?: () => Promise<void>): Promise<void> {
+    const { now, timing } = this.#context;
+    const startedAt = now();
+    const lullMs = timing.quietMs / 4;
+    let lullAfter: number | undefined;
+    for (;;) {
+      this.#signal.throwIfAborted();
+      if (this.#needsRound) await this.#round();
+      const quietFor = now() - this.#activeAt;
+      const isLingering = this.#wasRung && quietFor < timing.quietMs;
+      // Under constant irrelevant change there is always another round to run.
+      const hasRound = this.#needsRound && !(this.#isFollowing && quietFor >= 2 * timing.quietMs);
+      if (!isLingering && !hasRound && this.#background.size === 0) return;
+      // A slow pod must not keep the next change waiting behind a scheduled pass.
+      if (now() - startedAt > lullMs) this.#follow();
+      if (isLingering && quietFor >= lullMs && lullAfter !== this.#activeAt) {
+        lullAfter = this.#activeAt;
+        await onLull?.();
+      } else if (!this.#needsRound) {
+        await this.#wakeup.wait(isLingering ? (quietFor < lullMs ? lullMs : timing.quietMs) - quietFor : lullMs);
+      }
+    }
+  }
+
+  /** Ends every request and watch, and waits until none can still start a write. */
+  async close(): Promise<void> {
+    this.#ended.abort(new Error("the pass has ended"));
+    await Promise.all(this.#background);
+  }
+
+  report(): PassReport {
+    const { writes, view } = this.#writers.workspace;
+    return {
+      changes: writes.changes,
+      failures: [...writes.failures(), ...(this.#translation?.proxies.flatMap(problemsOf) ?? [])],
+      waitingFor: view.referenced.missingSecrets(),
+      diagnostics: this.#translation?.diagnostics ?? [],
+    };
+  }
+
+  async #round(): Promise<void> {
+    const { now, settings, timing } = this.#context;
+    if (this.#isFollowing && this.#nextRoundAt > now())
+      await sleep(Math.min(this.#nextRoundAt - now(), timing.batchMs), this.#signal);
+    this.#needsRound = false;
+    // Until the new dependencies are known, any change may be to one of them.
+    this.#dependencies = undefined;
+    const snapshot = await this.#writers.workspace.view.snapshot();
+    this.#translation = translate(snapshot, settings, new Date(now()));
+    this.#dependencies = new Set(this.#translation.dependencies);
+    await applyRound(this.#writers, snapshot, this.#translation);
+    this.#nextRoundAt = now() + timing.batchMs;
+  }
+
+  #follow(): void {
+    if (this.#isFollowing) return;
+    this.#isFollowing = true;
+    const onError = (error: unknown): void => this.#ended.abort(error);
+    const onChange = this.#noteChange.bind(this);
+    this.#writers.workspace.view.follow({ signal: this.#signal, onChange, onError });
+    this.#rereadReferences().catch(onError);
+  }
+
+  #replan(): void {
+    this.#needsRound = true;
+    this.#wakeup.notify();
+  }
+
+  #noteWrite(change: Change): void {
+    this.#context.logger.debug(change, "wrote");
+    if (change.outcome !== "nudged") this.#activeAt = this.#context.now();
+  }
+
+  #noteChange(before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const { delivery, statuses } = this.#writers;
+    if ((before ?? after)?.kind === PODS.kind) {
+      if (after) delivery.consider(after);
+      return;
+    }
+    if (before && after && statuses.isWriting(objectKey(after)) && onlyStatusDiffers(before, after)) return;
+    const versions = [before, after].filter((version) => version !== undefined);
+    if (isRelevant(versions, (key) => this.#dependencies?.has(key) ?? true)) this.#replan();
+  }
+
+  async #rereadReferences(): Promise<void> {
+    const { now, timing } = this.#context;
+    for (let tookMs = 0; ; ) {
+      // With thousands of Secrets, rereading must not become all that the API server does.
+      await sleep(Math.max(timing.rereadMs, 4 * tookMs), this.#signal);
+      const startedAt = now();
+      if (await this.#writers.workspace.view.referenced.reread()) this.#replan();
+      tookMs = now() - startedAt;
+    }
+  }
+
+  #track(work: Promise<void>): void {
+    const tracked: Promise<void> = work
+      .catch((error: unknown) => this.#ended.abort(error))
+      .finally(() => {
+        this.#background.delete(tracked);
+        this.#wakeup.notify();
+      });
+    this.#background.add(tracked);
+  }
+}

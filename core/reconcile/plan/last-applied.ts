@@ -1,0 +1,53 @@
+import * as z from "zod";
+
+/**
+ * Hashes of what was sent, and of what the API server made of it. They differ where it prunes or rewrites a field,
+ * or an admission webhook does, and sending the same again would change nothing.
+ */
+const appliedSchema = z.object({ desired: z.string(), live: z.string() });
+export type Applied = z.infer<typeof appliedSchema>;
+
+/** How delivering a revision to a pod ended. */
+const deliverySchema = z.object({
+  revision: z.string(),
+  outcome: z.enum(["loaded", "rejected", "unreachable"]),
+  reason: z.string().optional(),
+});
+export type Delivery = z.infer<typeof deliverySchema>;
+
+const storedSchema = z.object({
+  objects: z.array(z.tuple([z.string(), appliedSchema])),
+  statuses: z.array(z.tuple([z.string(), appliedSchema])),
+  pods: z.array(z.tuple([z.string(), deliverySchema])),
+  interest: z.string(),
+});
+
+/** A cache: without it a pass sends a few more requests and reaches the same result. */
+export interface LastApplied {
+  objects: Map<string, Applied>;
+  /** Only those that the API server did not store as sent. */
+  statuses: Map<string, Applied>;
+  /** By uid. */
+  pods: Map<string, Delivery>;
+  /** The hash of the interest that is stored beside this state. */
+  interest: string;
+}
+
+export function parseLastApplied(text: string | undefined): LastApplied {
+  const stored = text === undefined ? undefined : storedSchema.safeParse(JSON.parse(text)).data;
+  return {
+    objects: new Map(stored?.objects),
+    statuses: new Map(stored?.statuses),
+    pods: new Map(stored?.pods),
+    interest: stored?.interest ?? "",
+  };
+}
+
+export function serializeLastApplied({ objects, statuses, pods, interest }: LastApplied): string {
+  const sorted = <T>(entries: Map<string, T>): [string, T][] => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
+  return JSON.stringify({ objects: sorted(objects), statuses: sorted(statuses), pods: sorted(pods), interest });
+}
+
+export function keepOnly(entries: Map<string, unknown>, isWanted: (key: string) => boolean): void {
+  for (const key of entries.keys()) if (!isWanted(key)) entries.delete(key);
+}

@@ -1,0 +1,131 @@
+import { ENDPOINT_SLICES, PODS } from "../../kube/builtin.ts";
+import type { Connection } from "../../kube/http.ts";
+import { get } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resource.ts";
+import { type KubeObject, type ObjectRef, objectKey, refKey } from "../../translate/kube-object.ts";
+import { references } from "../../translate/references.ts";
+import type { TranslateSettings } from "../../translate/settings.ts";
+import type { Snapshot } from "../../translate/snapshot.ts";
+import { type ChangeListener, Collection } from "./collection.ts";
+import { ReferencedObjects } from "./referenced.ts";
+import { builtinSources, discoverSources, endpointSource, type Source } from "./sources.ts";
+
+export interface Follower {
+  signal: AbortSignal;
+  onChange: ChangeListener;
+  onError(error: unknown): void;
+}
+
+/** What a pass knows of a cluster: its lists, kept current by the pass's own writes and, if it lingers, by watches. */
+export class ClusterView {
+  readonly referenced: ReferencedObjects;
+  readonly #connection: Connection;
+  readonly #settings: TranslateSettings;
+  readonly #collections = new Map<string, Collection>();
+  readonly #watches = new Map<string, AbortController>();
+  #follower: Follower | undefined;
+
+  constructor(connection: Connection, settings: TranslateSettings) {
+    this.#connection = connection;
+    this.#settings = settings;
+    this.referenced = new ReferencedObjects(connection);
+  }
+
+  /** Any list that fails rejects, because a partial view would look like deletions. */
+  async load(): Promise<void> {
+    const builtin = builtinSources(this.#settings.controllerName).map((source) => this.#add(source));
+    await Promise.all([this.discover(), ...builtin]);
+  }
+
+  /** Lists the custom kinds that are not in view yet, and returns whether there were any. */
+  async discover(): Promise<boolean> {
+    const sources = (await discoverSources(this.#connection)).filter(
+      ({ resource }) => !this.#collections.has(resource.kind),
+    );
+    await Promise.all(sources.map((source) => this.#add(source)));
+    return sources.length > 0;
+  }
+
+  follow(follower: Follower): void {
+    this.#follower = follower;
+    for (const collection of this.#collections.values()) this.#watch(collection);
+  }
+
+  /** Reads what the listed objects refer to, and returns everything that translate needs. */
+  async snapshot(): Promise<Snapshot> {
+    // Taken before the reads, so that no object in it refers to something unread.
+    const listed = [...this.#collections]
+      .filter(([kind]) => kind !== PODS.kind && kind !== ENDPOINT_SLICES.kind)
+      .flatMap(([, collection]) => [...collection.values()]);
+    const { objects, endpointServices } = references({ objects: listed }, this.#settings);
+    await Promise.all([this.referenced.require(objects), this.#requireEndpoints(endpointServices)]);
+    const referenced = this.referenced
+      .objects()
+      .filter((object) => !this.#collections.get(object.kind)?.get(objectKey(object)));
+    return {
+      objects: listed.concat(referenced, this.all(ENDPOINT_SLICES.kind)),
+      unreadable: this.referenced.unreadable(),
+    };
+  }
+
+  all(kind: string): KubeObject[] {
+    return [...(this.#collections.get(kind)?.values() ?? [])];
+  }
+
+  get(ref: ObjectRef): KubeObject | undefined {
+    return this.#collections.get(ref.kind)?.get(refKey(ref));
+  }
+
+  resourceOf(kind: string): Resource {
+    return this.#collectionOf(kind).source.resource;
+  }
+
+  put(object: KubeObject): void {
+    this.#collectionOf(object.kind).put(object);
+  }
+
+  drop(object: KubeObject): void {
+    this.#collectionOf(object.kind).drop(object);
+  }
+
+  /** Reads one object again. That also brings into view a foreign object that holds a name we tried. */
+  async refresh(ref: ObjectRef): Promise<void> {
+    const known = this.get(ref);
+    const fresh = await get<KubeObject>(this.#connection, this.resourceOf(ref.kind), ref);
+    if (fresh) this.put(fresh);
+    else if (known) this.drop(known);
+  }
+
+  #collectionOf(kind: string): Collection {
+    const collection = this.#collections.get(kind);
+    if (!collection) throw new Error(`the cluster does not serve ${kind}`);
+    return collection;
+  }
+
+  async #requireEndpoints(services: ObjectRef[]): Promise<void> {
+    const current = this.#collections.get(ENDPOINT_SLICES.kind);
+    const source = endpointSource(services);
+    if (services.length === 0 || (current && current.source.labelSelector === source.labelSelector)) return;
+    await this.#add(source);
+  }
+
+  async #add(source: Source): Promise<void> {
+    const collection = new Collection(source);
+    await collection.load(this.#connection);
+    this.#collections.set(source.resource.kind, collection);
+    this.#watch(collection);
+  }
+
+  #watch(collection: Collection): void {
+    if (!this.#follower) return;
+    const { onChange, onError } = this.#follower;
+    const { kind } = collection.source.resource;
+    this.#watches.get(kind)?.abort();
+    const replaced = new AbortController();
+    this.#watches.set(kind, replaced);
+    const signal = AbortSignal.any([this.#follower.signal, replaced.signal]);
+    collection.follow(this.#connection, signal, onChange).catch((error: unknown) => {
+      if (!signal.aborted) onError(error);
+    });
+  }
+}

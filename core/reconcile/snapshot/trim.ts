@@ -1,0 +1,13 @@
+import type { KubeObject, ObjectMeta } from "../../translate/kube-object.ts";
+
+const LAST_APPLIED_BY_KUBECTL = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Drops the large fields that nothing reads. */
+export function trim(object: KubeObject): KubeObject {
+  const { managedFields: _, ...metadata }: ObjectMeta & { managedFields?: unknown } = object.metadata;
+  if (metadata.annotations?.[LAST_APPLIED_BY_KUBECTL] !== undefined) {
+    const { [LAST_APPLIED_BY_KUBECTL]: _copy, ...annotations } = metadata.annotations;
+    metadata.annotations = annotations;
+  }
+  return object.kind === "Pod" ? { ...object, metadata, spec: undefined } : { ...object, metadata };
+}

@@ -1,0 +1,63 @@
+import { decodeInterest, isRelevant } from "../../core/reconcile/relevance.ts";
+import { getCluster } from "../../core/store/clusters.ts";
+import { hasNewRings, isHeld, type Lock, readLock, ring } from "../../core/store/lock.ts";
+import { readInterest } from "../../core/store/state.ts";
+import type { Services } from "../services.ts";
+import { matchesHash } from "./secret.ts";
+
+// A ring that no worker has taken by now may have lost its message.
+const RING_AGAIN_MS = 2_000;
+
+/** Gives concurrent callers with one key the result of one call. */
+function shared<T>(flights: Map<string, Promise<T>>, key: string, start: () => Promise<T>): Promise<T> {
+  const flight = flights.get(key) ?? start().finally(() => flights.delete(key));
+  flights.set(key, flight);
+  return flight;
+}
+
+/** Turns calls from a cluster into as few store writes and messages as will get a pass to see the change. */
+export class Bell {
+  readonly #services: Services;
+  readonly #ringing = new Map<string, Promise<void>>();
+  readonly #rungAt = new Map<string, number>();
+  readonly #interests = new Map<string, { stateId: string; isDependency: (key: string) => boolean }>();
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  /** `versions` are the object before and after the change. */
+  async hear(clusterId: string, secret: string, versions: unknown[]): Promise<void> {
+    const { table, now, logger } = this.#services;
+    const heardAt = now();
+    const [cluster, lock] = await Promise.all([getCluster(table, clusterId), readLock(table, clusterId)]);
+    if (!cluster || !matchesHash(secret, cluster.doorbellHash)) {
+      logger.debug({ cluster: cluster?.id }, "ignored a call with an unknown cluster or secret");
+      return;
+    }
+    const isAwaited = hasNewRings(lock) && (isHeld(lock, now()) || now() - lock.rungAt < RING_AGAIN_MS);
+    if (isAwaited || !(await this.#matters(clusterId, lock, versions))) return;
+    // A ring since this call came is followed by a quiet time that covers it.
+    if ((this.#rungAt.get(clusterId) ?? 0) > heardAt) return;
+    await shared(this.#ringing, clusterId, () => this.#ring(clusterId));
+  }
+
+  async #matters(clusterId: string, { state }: Lock, versions: unknown[]): Promise<boolean> {
+    if (!state || versions.length === 0 || isRelevant(versions, () => false)) return true;
+    let interest = this.#interests.get(clusterId);
+    if (interest?.stateId !== state.id) {
+      const stored = await readInterest(this.#services.table, clusterId, state);
+      if (stored === undefined) return true;
+      interest = { stateId: state.id, isDependency: decodeInterest(stored) };
+      this.#interests.set(clusterId, interest);
+    }
+    return isRelevant(versions, interest.isDependency);
+  }
+
+  async #ring(cluster: string): Promise<void> {
+    const { table, queue, now } = this.#services;
+    await ring(table, cluster, now());
+    await queue.send([{ job: { cluster, trigger: "ring" } }]);
+    this.#rungAt.set(cluster, now());
+  }
+}

@@ -1,0 +1,60 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import * as z from "zod";
+import { describeError } from "../../core/kube/errors.ts";
+import { sleep } from "../../core/kube/sleep.ts";
+import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
+import type { Services } from "../services.ts";
+import { Bell } from "./bell.ts";
+
+const reviewSchema = z.object({
+  apiVersion: z.string().default("admission.k8s.io/v1"),
+  request: z.object({
+    uid: z.string(),
+    dryRun: z.boolean().nullish(),
+    userInfo: z.object({ username: z.string().optional() }).optional(),
+    object: z.unknown().optional(),
+    oldObject: z.unknown().optional(),
+  }),
+});
+
+const OWN_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVICE_ACCOUNT}`;
+// Two objects at the API server's own limit of 3 MB.
+const MAX_BODY_BYTES = 7 * 1024 * 1024;
+// The user's write waits for the answer.
+const ANSWER_WITHIN_MS = 1_000;
+
+export function doorbellPath(clusterId: string, secret: string): string {
+  return `/doorbell/${encodeURIComponent(clusterId)}/${secret}`;
+}
+
+async function withDeadline(work: Promise<void>): Promise<void> {
+  const done = new AbortController();
+  const deadline = sleep(ANSWER_WITHIN_MS, done.signal).then(() =>
+    Promise.reject(new Error("the store or the queue is slow")),
+  );
+  await Promise.race([work, deadline]).finally(() => done.abort());
+}
+
+/** Answers AdmissionReviews, always allowing. A call is a hint to look at the cluster, and never data. */
+export function doorbell(services: Services): Hono {
+  const bell = new Bell(services);
+  return new Hono().post(
+    "/doorbell/:cluster{[\\w.-]{1,63}}/:secret",
+    bodyLimit({ maxSize: MAX_BODY_BYTES }),
+    async (c) => {
+      const review = reviewSchema.safeParse(await c.req.json().catch(() => undefined));
+      if (!review.success) return c.json({ error: "the body is not an AdmissionReview with a request" }, 400);
+      const { apiVersion, request } = review.data;
+      const { cluster, secret } = c.req.param();
+
+      if (!request.dryRun && request.userInfo?.username !== OWN_USER) {
+        const versions = [request.oldObject, request.object].filter((version) => version != null);
+        await withDeadline(bell.hear(cluster, secret, versions)).catch((error: unknown) => {
+          services.logger.warn({ cluster, error: describeError(error) }, "could not ring; the schedule will catch up");
+        });
+      }
+      return c.json({ apiVersion, kind: "AdmissionReview", response: { uid: request.uid, allowed: true } });
+    },
+  );
+}

@@ -1,0 +1,16 @@
+import { timingSafeEqual } from "node:crypto";
+import { digest } from "../../core/translate/digest.ts";
+
+export function newSecret(): string {
+  return Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("base64url");
+}
+
+/** A secret is random and long, so a plain hash is enough. */
+export function hashSecret(secret: string): string {
+  return digest(secret, 64);
+}
+
+export function matchesHash(secret: string, hash: string): boolean {
+  const [given, wanted] = [Buffer.from(hashSecret(secret)), Buffer.from(hash)];
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
+}

@@ -1,0 +1,45 @@
+import type { Hono } from "hono";
+import { describeError } from "../../core/kube/errors.ts";
+import { doorbell } from "../doorbell/route.ts";
+import { schedule } from "../schedule.ts";
+import { type WorkerServices, work } from "../worker.ts";
+import { MemoryQueue } from "./memory-queue.ts";
+
+export interface NodeFunctions {
+  app: Hono;
+  services: WorkerServices;
+  startSchedule(): void;
+  /** Running passes record their progress and free their locks. */
+  stop(): Promise<void>;
+}
+
+const TICK_MS = 10_000;
+
+/** Runs the doorbell, the schedule and the worker in this process, joined by a queue in memory. */
+export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFunctions {
+  const stopping = new AbortController();
+  const queue = new MemoryQueue((job) => work(services, job, stopping.signal), given.logger);
+  const services: WorkerServices = { ...given, queue };
+  let ticker: NodeJS.Timeout | undefined;
+
+  function tick(scheduledTo: number): void {
+    const now = services.now();
+    // After a suspend, the resyncs that were missed are not made up for.
+    const window = { from: Math.max(scheduledTo, now - TICK_MS), to: now + TICK_MS };
+    schedule(services, window).catch((error: unknown) =>
+      services.logger.error({ error: describeError(error) }, "schedule failed"),
+    );
+    ticker = setTimeout(() => tick(window.to), TICK_MS);
+  }
+
+  return {
+    app: doorbell(services),
+    services,
+    startSchedule: (): void => tick(services.now()),
+    async stop(): Promise<void> {
+      clearTimeout(ticker);
+      stopping.abort();
+      await queue.close();
+    },
+  };
+}

@@ -1,0 +1,11 @@
+import type { Logger } from "../core/reconcile/context.ts";
+import type { Table } from "../core/store/table.ts";
+import type { Queue } from "./queue.ts";
+
+/** What every function gets from its runtime's entry file. */
+export interface Services {
+  table: Table;
+  queue: Queue;
+  logger: Logger;
+  now(): number;
+}
