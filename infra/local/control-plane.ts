@@ -25,6 +25,8 @@ export type ControlPlane = Omit<Admin, "close"> & {
 export type ControlPlaneOptions = { crds: Channel | "none"; signal?: AbortSignal };
 
 const ATTEMPTS = 3;
+// A socket in the cluster's private folder. On a port, any user of this machine could write a pod that runs as us.
+const ETCD_URL = "unix://etcd.sock:0";
 
 /** Starts an empty cluster of real etcd and kube-apiserver on loopback. It has no controllers and no nodes. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
@@ -40,15 +42,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
 async function startOnce({ crds, signal }: ControlPlaneOptions): Promise<ControlPlane> {
   const programs = { etcd: await findProgram("etcd"), "kube-apiserver": await findProgram("kube-apiserver") };
-  const [port, etcdPort] = await Promise.all([freePort(), freePort()]);
+  const port = await freePort();
   const server = `https://127.0.0.1:${port}`;
-  const etcd = `http://127.0.0.1:${etcdPort}`;
   const folder = await mkdtemp(join(tmpdir(), "wakegate-cluster-"));
   const { ca, identity } = await writeCredentials(folder, server);
 
   const ended = new AbortController();
   const children = (["etcd", "kube-apiserver"] as const).map((name) => {
-    const args = name === "etcd" ? etcdArguments(etcd) : apiServerArguments(port, etcd);
+    const args = name === "etcd" ? etcdArguments() : apiServerArguments(port);
     // etcd 3.4 runs on Arm only when told to.
     const child = startChild(programs[name], args, { cwd: folder, env: { ETCD_UNSUPPORTED_ARCH: process.arch } });
     void child.exited.then((ending) => ended.abort(new Error(`${name} ${ending}:\n${child.output()}`)));
@@ -74,12 +75,12 @@ async function startOnce({ crds, signal }: ControlPlaneOptions): Promise<Control
   return { server, ca, kubeconfigPath: join(folder, "kubeconfig"), ended: ended.signal, request, apply, watch, stop };
 }
 
-function etcdArguments(url: string): string[] {
+function etcdArguments(): string[] {
   return [
     "--data-dir=etcd",
-    `--listen-client-urls=${url}`,
-    `--advertise-client-urls=${url}`,
-    "--listen-peer-urls=http://127.0.0.1:0",
+    `--listen-client-urls=${ETCD_URL}`,
+    `--advertise-client-urls=${ETCD_URL}`,
+    "--listen-peer-urls=unix://peers.sock:0",
     // The data is thrown away at the end, and a single member has no one to wait for in its election.
     "--unsafe-no-fsync",
     "--heartbeat-interval=10",
@@ -87,9 +88,9 @@ function etcdArguments(url: string): string[] {
   ];
 }
 
-function apiServerArguments(port: number, etcd: string): string[] {
+function apiServerArguments(port: number): string[] {
   return [
-    `--etcd-servers=${etcd}`,
+    `--etcd-servers=${ETCD_URL}`,
     "--bind-address=127.0.0.1",
     `--secure-port=${port}`,
     // Without these two it looks for a public address of this machine to publish.
