@@ -1,0 +1,107 @@
+import { once } from "node:events";
+import { dirname, join, relative } from "node:path";
+import { type Command, Option } from "commander";
+import * as z from "zod";
+import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
+import { startControlPlane } from "../../infra/local/control-plane.ts";
+import { applyExamples, DEMO_GATEWAY, EXAMPLES, waitForDemo } from "../../infra/local/demo.ts";
+import { startNode } from "../../infra/local/node/index.ts";
+import { startListener } from "../../infra/local/sockets.ts";
+import { findEverything } from "../../infra/programs/index.ts";
+import { defaultSearch, describe, findOnPath } from "../../infra/programs/search.ts";
+import { UsageError } from "../errors.ts";
+import { createLogger } from "../logger.ts";
+import { parsedBy } from "../parsed-by.ts";
+import { startServe } from "../serve/start.ts";
+
+type Part = { stop(): Promise<void> };
+
+const PORT_RULE = "It must be a number from 0 to 65535.";
+const portSchema = z.string().regex(/^\d+$/, PORT_RULE).transform(Number).pipe(z.number().max(65535, PORT_RULE));
+
+export function register(program: Command): void {
+  program
+    .command("local")
+    .description("run a throwaway cluster, the functions and Envoy on this machine, and serve the examples")
+    .addOption(
+      new Option("--port <port>", "where the demo is served on 127.0.0.1, or 0 for any free port")
+        .env("WAKEGATE_LOCAL_PORT")
+        .argParser(parsedBy(portSchema))
+        .default(8080),
+    )
+    .action(({ port }: { port: number }) => local(port));
+}
+
+async function local(port: number): Promise<void> {
+  if (process.platform !== "linux") throw new UsageError("`local` needs Linux, which a virtual machine can provide.");
+  await checkPort(port);
+  const interrupted = interruption();
+  const parts: Part[] = [];
+  try {
+    await run(port, parts, interrupted);
+  } catch (error) {
+    if (!interrupted.aborted) throw error;
+  } finally {
+    for (const part of parts.toReversed()) await part.stop().catch((error: unknown) => console.error(describe(error)));
+  }
+}
+
+/** Adds each part that it starts to `parts`, and ends only by throwing. */
+async function run(localPort: number, parts: Part[], interrupted: AbortSignal): Promise<void> {
+  const logger = createLogger(process.env.WAKEGATE_LOG_LEVEL ?? "warn");
+  await findEverything({ ...defaultSearch, signal: interrupted });
+
+  console.error("Starting etcd and kube-apiserver");
+  const cluster = await startControlPlane({ crds: "standard", signal: interrupted });
+  parts.push(cluster);
+  const signal = AbortSignal.any([interrupted, cluster.ended]);
+  const node = await startNode({ cluster, report: console.error, pin: { ...DEMO_GATEWAY, localPort } });
+  parts.push(node);
+  await applyExamples(cluster);
+  signal.throwIfAborted();
+
+  console.error("Starting the functions");
+  const kubeconfig = cluster.kubeconfigPath;
+  const stateDir = join(dirname(kubeconfig), "state");
+  parts.push(await startServe({ kubeconfig, stateDir, settings: DEFAULT_SETTINGS, logger }));
+
+  console.log(await instructions(await waitForDemo(node, signal), kubeconfig));
+  if (!signal.aborted) await once(signal, "abort");
+  throw signal.reason;
+}
+
+async function checkPort(port: number): Promise<void> {
+  try {
+    await (await startListener("127.0.0.1", port, (socket) => socket.destroy())).close();
+  } catch (cause) {
+    const problem = (cause as NodeJS.ErrnoException).code === "EADDRINUSE" ? "is in use" : `is unusable (${cause})`;
+    throw new UsageError(`Port ${port} ${problem}. Choose another, as in \`npm start -- --port 0\`.`, { cause });
+  }
+}
+
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  // The handlers stay, because one Ctrl-C can arrive twice: from the terminal and from npm.
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => controller.abort());
+  // npm does not pass on every signal that ends it.
+  const parent = process.ppid;
+  if (process.env.npm_command) setInterval(() => process.ppid !== parent && controller.abort(), 250).unref();
+  return controller.signal;
+}
+
+async function instructions(url: string, kubeconfig: string): Promise<string> {
+  const route = relative(process.cwd(), join(EXAMPLES, "route.yaml"));
+  const hasKubectl = await findOnPath("kubectl", defaultSearch);
+  return `
+Wakegate is serving the demo:
+
+  curl -i ${url}
+
+Edit ${route} and see the change live:
+
+  export KUBECONFIG=${kubeconfig}
+  kubectl apply -f ${route}
+${hasKubectl ? "" : "\nkubectl is not on PATH. Get it at https://kubernetes.io/docs/tasks/tools/\n"}
+Ctrl-C stops everything and deletes the cluster.
+`;
+}
