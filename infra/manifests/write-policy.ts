@@ -61,7 +61,7 @@ const validations = [
   {
     message: "Wakegate's pods may not be privileged.",
     expression: whenWriting("deployments", [
-      "variables.containers.all(c, c.?securityContext.?privileged.orValue(false) == false)",
+      // The API server does not let a container that sets this be privileged.
       "variables.containers.all(c, c.?securityContext.?allowPrivilegeEscalation.orValue(true) == false)",
       "variables.containers.all(c, size(c.?securityContext.?capabilities.?add.orValue([])) == 0)",
     ]),

@@ -60,13 +60,20 @@ pause() {
   done
 }
 
-# Envoy quotes what it refuses, which can be a private key, so only the start of a message's first line goes on.
+# Envoy quotes what it refuses, which can be a private key, so only the start of a message's first line goes on,
+# and the line after the quotation that says which field is invalid.
 relay() {
-  [[ $log_line == '[envoy]'* || -z $started ]] || return
+  local constraint=': Proto constraint validation failed'
+  [[ $log_line == '[envoy]'* || $log_line == "$constraint"* || -z $started ]] || return
   local line=\${log_line:0:2000}
   line=\${line%%-----BEGIN*} line=\${line%%inline_bytes*} line=\${line%%inline_string*}
+  line=\${line%%goo.gle/debug*}
   printf '%s\n' "$line" >&2
-  [[ -z $refusal && $line =~ Filesystem\ config\ update\ (rejected|failure):?\ (.*) ]] && refusal=\${BASH_REMATCH[2]}
+  if [[ -z $refusal && $line =~ Filesystem\ config\ update\ (rejected|failure):?\ (.*) ]]; then
+    refusal=\${BASH_REMATCH[2]:-a resource is invalid}
+  elif [[ $refusal == 'a resource is invalid' && $line == "$constraint"* ]]; then
+    refusal+=$line
+  fi
 }
 
 crashed() {
@@ -256,7 +263,7 @@ printf %s '${JSON.stringify(BOOTSTRAP)}' | sed "$rebind" >bootstrap.json
 trap 'stopping=\${stopping:-$SECONDS}' TERM INT
 trap : PIPE
 envoy --config-path bootstrap.json --disable-hot-restart --concurrency 2 --drain-strategy immediate \
-  --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
+  --reject-unknown-dynamic-fields --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
 envoy=$!
 trap 'kill "$envoy" 2>/dev/null' EXIT
 exec {log}<log
