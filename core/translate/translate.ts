@@ -10,6 +10,7 @@ import { planProxies, renderProxy } from "./proxy/proxies.ts";
 import type { TranslateSettings } from "./settings.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { collectDiagnostics } from "./status/diagnostics.ts";
+import type { Deployed } from "./status/gateway-status.ts";
 import { renderStatuses } from "./status/statuses.ts";
 import type { Proxy as RenderedProxy, Translation } from "./translation.ts";
 
@@ -20,11 +21,11 @@ export function translate(snapshot: Snapshot, settings: TranslateSettings, now: 
   const index = new ObjectIndex(snapshot);
   const upstreams = new Upstreams(index);
   const api = resolveGatewayApi(index, upstreams, controllerName);
-  const plans = planGateways(api.gateways, snapshot, settings);
+  const deployed = deploy(api, snapshot, settings);
   return {
-    proxies: [...plans].map(([gateway, plan]) => proxyOf(gateway, plan, api)),
-    statuses: renderStatuses(api, index, plans, { controllerName, now, offline }),
-    diagnostics: collectDiagnostics(api, index, offline),
+    proxies: [...deployed.values()].map(({ proxy }) => proxy),
+    statuses: renderStatuses(api, index, deployed, { controllerName, now, offline }),
+    diagnostics: collectDiagnostics(api, index, deployed, offline),
     dependencies: [
       ...api.classes.map(({ name }) => refKey({ kind: "GatewayClass", name })),
       ...api.gateways.map(({ object }) => objectKey(object)),
@@ -33,14 +34,15 @@ export function translate(snapshot: Snapshot, settings: TranslateSettings, now: 
   };
 }
 
-function planGateways(
-  gateways: readonly ResolvedGateway[],
-  snapshot: Snapshot,
-  settings: TranslateSettings,
-): Map<ResolvedGateway, ProxyPlan> {
-  const accepted = gateways.filter(({ rejected }) => !rejected);
+function deploy(api: GatewayApi, snapshot: Snapshot, settings: TranslateSettings): Map<ResolvedGateway, Deployed> {
+  const accepted = api.gateways.filter(({ rejected }) => !rejected);
   const plans = planProxies(accepted.map(proxyRequest), snapshot, settings);
-  return new Map(accepted.map((gateway, position) => [gateway, plans[position] as ProxyPlan]));
+  return new Map(
+    accepted.map((gateway, position) => {
+      const plan = plans[position] as ProxyPlan;
+      return [gateway, { plan, proxy: proxyOf(gateway, plan, api) }];
+    }),
+  );
 }
 
 function proxyRequest({ object, listeners }: ResolvedGateway): ProxyRequest {

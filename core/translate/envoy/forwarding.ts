@@ -1,4 +1,5 @@
-import type { Backend, Forward, HttpEntry, Timeouts } from "../model/http.ts";
+import { combineChanges } from "../model/headers.ts";
+import type { Backend, Forward, HttpEntry, MessageChanges, Timeouts } from "../model/http.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import { duration, type Json } from "./values.ts";
 
@@ -10,39 +11,42 @@ const RETRY_UNREACHABLE = { retry_on: "connect-failure", num_retries: 3 };
 
 export function renderForward(action: Forward, { match, changes }: HttpEntry): Json {
   const backends = action.backends.filter(({ weight }) => weight > 0);
-  if (backends.every(({ kind }) => kind === "unresolved")) return { direct_response: { status: 500 } };
-  const route = renderDestination(backends);
+  const [first] = backends;
+  if (!first || backends.every(({ kind }) => kind === "unresolved")) return { direct_response: { status: 500 } };
+  const isPlain = backends.length === 1 && first.kind === "upstream" && Object.keys(first.changes).length === 0;
+  const route: Json = isPlain
+    ? { cluster: first.upstream.name, ...renderHost(changes) }
+    : renderShares(backends, changes);
   route.timeout = duration(timeoutMs(action.timeouts));
-  if (changes.host !== undefined) route.host_rewrite_literal = changes.host;
   if (action.path) Object.assign(route, renderPathChange(action.path, match.path));
   if (backends.some((backend) => backend.kind === "upstream" && backend.upstream.pods.length > 0)) {
     route.retry_policy = RETRY_UNREACHABLE;
   }
-  return { route };
+  return isPlain ? { route, ...renderHeaderChanges(changes) } : { route };
 }
 
-function renderDestination(backends: readonly Backend[]): Json {
-  const [first] = backends;
-  if (backends.length === 1 && first?.kind === "upstream" && Object.keys(first.changes).length === 0) {
-    return { cluster: first.upstream.name };
-  }
+/** Envoy applies a route's header changes after a cluster's, so each share carries the rule's along with its own. */
+function renderShares(backends: readonly Backend[], ruleChanges: MessageChanges): Json {
+  const clusters = backends.map((backend) => {
+    if (backend.kind === "unresolved") return { name: UNRESOLVED, weight: backend.weight };
+    const changes = combineChanges(ruleChanges, backend.changes);
+    return {
+      name: backend.upstream.name,
+      weight: backend.weight,
+      ...renderHeaderChanges(changes),
+      ...renderHost(changes),
+    };
+  });
   return {
-    weighted_clusters: { clusters: backends.map(renderShare) },
+    weighted_clusters: { clusters },
     ...(backends.some(({ kind }) => kind === "unresolved") && {
       cluster_not_found_response_code: "INTERNAL_SERVER_ERROR",
     }),
   };
 }
 
-function renderShare(backend: Backend): Json {
-  if (backend.kind === "unresolved") return { name: UNRESOLVED, weight: backend.weight };
-  const { upstream, weight, changes } = backend;
-  return {
-    name: upstream.name,
-    weight,
-    ...renderHeaderChanges(changes),
-    ...(changes.host !== undefined && { host_rewrite_literal: changes.host }),
-  };
+function renderHost({ host }: MessageChanges): Json {
+  return host === undefined ? {} : { host_rewrite_literal: host };
 }
 
 /** A request reaches a backend once, so the shorter limit decides. Zero lifts Envoy's default of 15 s. */

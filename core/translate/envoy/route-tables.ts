@@ -17,7 +17,6 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[]): E
     name,
     validate_clusters: false,
     ignore_port_in_host_matching: true,
-    most_specific_header_mutations_wins: true,
     ...(isHttps && { request_headers_to_remove: [LISTENER_HEADER] }),
     virtual_hosts: hosts.map(renderHost),
   };
@@ -31,7 +30,6 @@ function renderHost({ domain, listener, groups }: VirtualHost): Json {
         name: entry.name,
         match: renderMatch(entry.match, onlyFor),
         ...renderAction(entry, listener),
-        ...renderHeaderChanges(entry.changes),
       });
     }
   }
@@ -52,7 +50,7 @@ function renderAction(entry: HttpEntry, listener: Listener): Json {
     case "forward":
       return renderForward(action, entry);
     case "redirect":
-      return renderRedirect(action, entry.match.path, listener);
+      return { ...renderRedirect(action, entry.match.path, listener), ...renderHeaderChanges(entry.changes) };
     case "respond":
       return { direct_response: { status: action.status } };
   }

@@ -31,6 +31,29 @@ export function responseChanges(changes: HeaderChanges): MessageChanges | Proble
   return isProblem(response) ? response : { response };
 }
 
+/** The changes that have the effect of `first` followed by `second`. */
+export function combineChanges(first: MessageChanges, second: MessageChanges): MessageChanges {
+  return {
+    request: combineHeaders(first.request, second.request),
+    response: combineHeaders(first.response, second.response),
+    host: second.host ?? first.host,
+  };
+}
+
+function combineHeaders(
+  first: HeaderChanges | undefined,
+  second: HeaderChanges | undefined,
+): HeaderChanges | undefined {
+  if (!first || !second) return first ?? second;
+  const replaced = new Set([...second.remove, ...second.set.map(({ name }) => name)].map((name) => name.toLowerCase()));
+  const survives = ({ name }: Header): boolean => !replaced.has(name.toLowerCase());
+  return {
+    set: [...first.set.filter(survives), ...second.set],
+    add: [...first.add.filter(survives), ...second.add],
+    remove: [...first.remove, ...second.remove],
+  };
+}
+
 function checked({ set, add, remove }: HeaderChanges, whyNotHost: string): HeaderChanges | Problem {
   const headers = [...set, ...add];
   const names = [...headers.map(({ name }) => name), ...remove];

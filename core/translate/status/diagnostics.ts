@@ -1,5 +1,6 @@
 import { uniqueBy } from "../collections.ts";
 import { classNameOf } from "../gateway-api/classes.ts";
+import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import { parentsOf } from "../gateway-api/parent-refs.ts";
 import { parseGrant } from "../gateway-api/reference-grants.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
@@ -9,6 +10,7 @@ import { sortedBy } from "../ordering.ts";
 import { isProblem, Problem } from "../problem.ts";
 import type { Diagnostic } from "../translation.ts";
 import { clip } from "./conditions.ts";
+import type { Deployed } from "./gateway-status.ts";
 
 type Report = (
   severity: Diagnostic["severity"],
@@ -17,7 +19,12 @@ type Report = (
   prefix?: string,
 ) => void;
 
-export function collectDiagnostics(api: GatewayApi, index: ObjectIndex, offline: boolean): Diagnostic[] {
+export function collectDiagnostics(
+  api: GatewayApi,
+  index: ObjectIndex,
+  deployed: Map<ResolvedGateway, Deployed>,
+  offline: boolean,
+): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   const report: Report = (severity, object, results, prefix = "") => {
     for (const { reason, message } of results.filter(isProblem)) {
@@ -30,6 +37,9 @@ export function collectDiagnostics(api: GatewayApi, index: ObjectIndex, offline:
     for (const listener of listeners) {
       report("error", listener.owner, [listener.rejected, ...listener.unresolved], `Listener ${listener.spec.name}: `);
     }
+  }
+  for (const [{ object }, { proxy }] of deployed) {
+    if (proxy.problem) diagnostics.push({ severity: "error", object: refOf(object), ...proxy.problem });
   }
   for (const { object, content, parents } of api.routes) {
     report("error", object, [

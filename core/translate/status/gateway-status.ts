@@ -3,13 +3,19 @@ import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { Problem, summarize } from "../problem.ts";
 import type { ProxyPlan } from "../proxy/plan.ts";
+import type { Proxy as RenderedProxy } from "../translation.ts";
 import { type Fields, listIn, mergeConditions, positive, stampOf, type Verdict, verdict } from "./conditions.ts";
+
+export interface Deployed {
+  plan: ProxyPlan;
+  proxy: RenderedProxy;
+}
 
 const MAX_ADDRESSES = 16;
 
 export function gatewayStatus(
   gateway: ResolvedGateway,
-  plan: ProxyPlan | undefined,
+  deployed: Deployed | undefined,
   attachments: GatewayApi["attachments"],
   { time, offline }: { time: string; offline: boolean },
 ): Fields {
@@ -23,11 +29,11 @@ export function gatewayStatus(
   );
   const verdicts = {
     Accepted: accepted(gateway),
-    Programmed: positive("Programmed", whyNotProgrammed(gateway, plan, offline), "The proxy is running."),
+    Programmed: positive("Programmed", whyNotProgrammed(gateway, deployed, offline), "The proxy is running."),
     ResolvedRefs: positive("ResolvedRefs", unresolved, "All references are resolved."),
   };
   return {
-    addresses: plan?.addresses.slice(0, MAX_ADDRESSES) ?? [],
+    addresses: deployed?.plan.addresses.slice(0, MAX_ADDRESSES) ?? [],
     conditions: mergeConditions(object.status, verdicts, stamp),
     listeners: listeners.map((listener) => ({
       name: listener.spec.name,
@@ -56,10 +62,12 @@ function accepted({ rejected, listeners }: ResolvedGateway): Verdict {
 
 function whyNotProgrammed(
   gateway: ResolvedGateway,
-  plan: ProxyPlan | undefined,
+  deployed: Deployed | undefined,
   offline: boolean,
 ): Problem | undefined {
-  if (!plan) return new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
+  if (!deployed) return new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
+  const { plan, proxy } = deployed;
+  if (proxy.problem) return new Problem(proxy.problem.reason, proxy.problem.message);
   const missing = gateway.requestedAddresses.find((wanted) => !plan.addresses.some(({ value }) => value === wanted));
   if (missing)
     return new Problem("AddressNotUsable", `Address ${missing} is not assigned: static addresses are not supported.`);

@@ -3,11 +3,10 @@ import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { type KubeObject, refKey, refOf } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
-import type { ProxyPlan } from "../proxy/plan.ts";
 import type { DesiredStatus } from "../translation.ts";
 import { classStatus } from "./class-status.ts";
 import type { Fields } from "./conditions.ts";
-import { gatewayStatus } from "./gateway-status.ts";
+import { type Deployed, gatewayStatus } from "./gateway-status.ts";
 import { routeStatus } from "./route-status.ts";
 
 export interface StatusOptions {
@@ -20,7 +19,7 @@ export interface StatusOptions {
 export function renderStatuses(
   api: GatewayApi,
   index: ObjectIndex,
-  plans: Map<ResolvedGateway, ProxyPlan>,
+  deployed: Map<ResolvedGateway, Deployed>,
   options: StatusOptions,
 ): DesiredStatus[] {
   // Kubernetes keeps whole seconds.
@@ -31,7 +30,7 @@ export function renderStatuses(
       object ? desired(object, classStatus(object, rejected, context.time)) : [],
     ),
     api.gateways.flatMap((gateway) =>
-      desired(gateway.object, gatewayStatus(gateway, plans.get(gateway), api.attachments, context)),
+      desired(gateway.object, gatewayStatus(gateway, deployed.get(gateway), api.attachments, context)),
     ),
     index.list("HTTPRoute").flatMap((object) => desired(object, routeStatus(object, routes.get(object), context))),
   ].flatMap((statuses) => sortedBy(statuses, ({ object }) => refKey(object)));

@@ -1,0 +1,265 @@
+objects:
+  - Secret/shop/edge-wakegate
+  - Deployment/shop/edge-wakegate
+  - Service/shop/edge-wakegate
+dependencies:
+  - Gateway/shop/edge
+  - GatewayClass/wakegate
+  - Service/shop/not-created-yet
+  - Service/shop/pods
+  - Service/shop/six
+diagnostics: []
+statuses:
+  - object:
+      kind: Gateway
+      namespace: shop
+      name: edge
+    status:
+      addresses: []
+      conditions:
+        - type: Accepted
+          status: "True"
+          reason: Accepted
+          message: The Gateway is accepted.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: Programmed
+          status: "True"
+          reason: Programmed
+          message: The proxy is running.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: ResolvedRefs
+          status: "True"
+          reason: ResolvedRefs
+          message: All references are resolved.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+      listeners:
+        - name: http
+          supportedKinds:
+            - group: gateway.networking.k8s.io
+              kind: HTTPRoute
+          attachedRoutes: 1
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The listener is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: Programmed
+              status: "True"
+              reason: Programmed
+              message: The listener is configured.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+  - object:
+      kind: HTTPRoute
+      namespace: shop
+      name: backends
+    status:
+      parents:
+        - parentRef:
+            group: gateway.networking.k8s.io
+            kind: Gateway
+            name: edge
+          controllerName: wakegate.dev/controller
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The route is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+envoy:
+  shop/edge:
+    listeners:
+      - name: port-80
+        address:
+          socket_address:
+            address: 0.0.0.0
+            port_value: 10080
+        per_connection_buffer_limit_bytes: 32768
+        tcp_keepalive:
+          keepalive_time: 120
+          keepalive_interval: 30
+          keepalive_probes: 4
+        filter_chains:
+          - filters:
+              - name: envoy.filters.network.http_connection_manager
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                  stat_prefix: port-80
+                  rds:
+                    route_config_name: port-80
+                    config_source:
+                      resource_api_version: V3
+                      path_config_source:
+                        path: xds/routes-port-80.json
+                  use_remote_address: true
+                  normalize_path: true
+                  merge_slashes: true
+                  path_with_escaped_slashes_action: KEEP_UNCHANGED
+                  server_header_transformation: PASS_THROUGH
+                  request_headers_timeout: 60s
+                  stream_idle_timeout: 0s
+                  upgrade_configs:
+                    - upgrade_type: websocket
+                  http2_protocol_options:
+                    max_concurrent_streams: 100
+                    initial_stream_window_size: 65536
+                    initial_connection_window_size: 1048576
+                  http_filters:
+                    - name: drop-host-port
+                      disabled: true
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                        source_codes:
+                          drop-host-port:
+                            inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                    - name: envoy.filters.http.router
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                        suppress_envoy_headers: true
+    clusters:
+      - name: shop/not-created-yet/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/not-created-yet/80
+          endpoints: []
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http_protocol_options: {}
+      - name: shop/pods/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/pods/80
+          endpoints:
+            - priority: 0
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.2.1
+                        port_value: 9000
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.2.2
+                        port_value: 9000
+            - priority: 1
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.1.1
+                        port_value: 80
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http2_protocol_options:
+                max_concurrent_streams: 100
+        outlier_detection:
+          split_external_local_origin_errors: true
+          consecutive_local_origin_failure: 1
+          enforcing_consecutive_5xx: 0
+          enforcing_success_rate: 0
+          enforcing_local_origin_success_rate: 0
+          max_ejection_percent: 100
+          base_ejection_time: 10s
+      - name: shop/six/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/six/80
+          endpoints:
+            - priority: 0
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: ::1
+                        port_value: 80
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http_protocol_options: {}
+    routeTables:
+      - name: port-80
+        validate_clusters: false
+        ignore_port_in_host_matching: true
+        virtual_hosts:
+          - name: "*"
+            domains:
+              - "*"
+            routes:
+              - name: HTTPRoute/shop/backends/rule/0
+                match:
+                  prefix: /
+                route:
+                  weighted_clusters:
+                    clusters:
+                      - name: shop/pods/80
+                        weight: 1
+                      - name: shop/six/80
+                        weight: 1
+                      - name: shop/not-created-yet/80
+                        weight: 1
+                  timeout: 0s
+                  retry_policy:
+                    retry_on: connect-failure
+                    num_retries: 3
+    secrets: []

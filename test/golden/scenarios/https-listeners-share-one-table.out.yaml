@@ -1,0 +1,401 @@
+objects:
+  - Secret/shop/edge-wakegate
+  - Deployment/shop/edge-wakegate
+  - Service/shop/edge-wakegate
+dependencies:
+  - Gateway/shop/edge
+  - GatewayClass/wakegate
+  - Service/shop/web
+diagnostics:
+  - severity: error
+    object:
+      kind: Gateway
+      namespace: shop
+      name: edge
+    reason: RefNotPermitted
+    message: "Listener ungranted: No ReferenceGrant in namespace certs lets Gateways in shop use Secret admin."
+statuses:
+  - object:
+      kind: Gateway
+      namespace: shop
+      name: edge
+    status:
+      addresses: []
+      conditions:
+        - type: Accepted
+          status: "True"
+          reason: ListenersNotValid
+          message: "Listeners that are not served: ungranted."
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: Programmed
+          status: "True"
+          reason: Programmed
+          message: The proxy is running.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: ResolvedRefs
+          status: "False"
+          reason: ListenersNotResolved
+          message: "Listeners with unresolved references: ungranted."
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+      listeners:
+        - name: www
+          supportedKinds:
+            - group: gateway.networking.k8s.io
+              kind: HTTPRoute
+          attachedRoutes: 1
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The listener is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: Programmed
+              status: "True"
+              reason: Programmed
+              message: The listener is configured.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: OverlappingTLSConfig
+              status: "True"
+              reason: OverlappingHostnames
+              message: The hostname overlaps that of listener rest. A request on the other's connection gets status 421.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+        - name: rest
+          supportedKinds:
+            - group: gateway.networking.k8s.io
+              kind: HTTPRoute
+          attachedRoutes: 1
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The listener is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: Programmed
+              status: "True"
+              reason: Programmed
+              message: The listener is configured.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: OverlappingTLSConfig
+              status: "True"
+              reason: OverlappingHostnames
+              message: The hostname overlaps that of listener www. A request on the other's connection gets status 421.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+        - name: ungranted
+          supportedKinds:
+            - group: gateway.networking.k8s.io
+              kind: HTTPRoute
+          attachedRoutes: 1
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The listener is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: Programmed
+              status: "False"
+              reason: Invalid
+              message: No ReferenceGrant in namespace certs lets Gateways in shop use Secret admin.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "False"
+              reason: RefNotPermitted
+              message: No ReferenceGrant in namespace certs lets Gateways in shop use Secret admin.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+  - object:
+      kind: HTTPRoute
+      namespace: shop
+      name: web
+    status:
+      parents:
+        - parentRef:
+            group: gateway.networking.k8s.io
+            kind: Gateway
+            name: edge
+          controllerName: wakegate.dev/controller
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The route is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+envoy:
+  shop/edge:
+    listeners:
+      - name: port-443
+        address:
+          socket_address:
+            address: 0.0.0.0
+            port_value: 10443
+        per_connection_buffer_limit_bytes: 32768
+        tcp_keepalive:
+          keepalive_time: 120
+          keepalive_interval: 30
+          keepalive_probes: 4
+        listener_filters:
+          - name: envoy.filters.listener.tls_inspector
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.listener.tls_inspector.v3.TlsInspector
+        filter_chains:
+          - name: www.shop.test
+            filter_chain_match:
+              server_names:
+                - www.shop.test
+            filters:
+              - name: envoy.filters.network.http_connection_manager
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                  stat_prefix: port-443
+                  rds:
+                    route_config_name: port-443
+                    config_source:
+                      resource_api_version: V3
+                      path_config_source:
+                        path: xds/routes-port-443.json
+                  early_header_mutation_extensions:
+                    - name: envoy.http.early_header_mutation.header_mutation
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+                        mutations:
+                          - append:
+                              header:
+                                key: x-wakegate-listener
+                                value: www.shop.test
+                              append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                  use_remote_address: true
+                  normalize_path: true
+                  merge_slashes: true
+                  path_with_escaped_slashes_action: KEEP_UNCHANGED
+                  server_header_transformation: PASS_THROUGH
+                  request_headers_timeout: 60s
+                  stream_idle_timeout: 0s
+                  upgrade_configs:
+                    - upgrade_type: websocket
+                  http2_protocol_options:
+                    max_concurrent_streams: 100
+                    initial_stream_window_size: 65536
+                    initial_connection_window_size: 1048576
+                  http_filters:
+                    - name: drop-host-port
+                      disabled: true
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                        source_codes:
+                          drop-host-port:
+                            inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                    - name: envoy.filters.http.router
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                        suppress_envoy_headers: true
+            transport_socket_connect_timeout: 30s
+            transport_socket:
+              name: envoy.transport_sockets.tls
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext
+                common_tls_context:
+                  alpn_protocols:
+                    - h2
+                    - http/1.1
+                  tls_params:
+                    tls_minimum_protocol_version: TLSv1_2
+                    ecdh_curves:
+                      - X25519
+                      - P-256
+                      - P-384
+                      - P-521
+                  tls_certificate_sds_secret_configs:
+                    - name: shop-www-2b7d890c2c5c49ea
+                      sds_config:
+                        resource_api_version: V3
+                        path_config_source:
+                          path: xds/secret-shop-www-2b7d890c2c5c49ea.json
+          - name: "*.shop.test"
+            filter_chain_match:
+              server_names:
+                - "*.shop.test"
+            filters:
+              - name: envoy.filters.network.http_connection_manager
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                  stat_prefix: port-443
+                  rds:
+                    route_config_name: port-443
+                    config_source:
+                      resource_api_version: V3
+                      path_config_source:
+                        path: xds/routes-port-443.json
+                  early_header_mutation_extensions:
+                    - name: envoy.http.early_header_mutation.header_mutation
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+                        mutations:
+                          - append:
+                              header:
+                                key: x-wakegate-listener
+                                value: "*.shop.test"
+                              append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                  use_remote_address: true
+                  normalize_path: true
+                  merge_slashes: true
+                  path_with_escaped_slashes_action: KEEP_UNCHANGED
+                  server_header_transformation: PASS_THROUGH
+                  request_headers_timeout: 60s
+                  stream_idle_timeout: 0s
+                  upgrade_configs:
+                    - upgrade_type: websocket
+                  http2_protocol_options:
+                    max_concurrent_streams: 100
+                    initial_stream_window_size: 65536
+                    initial_connection_window_size: 1048576
+                  http_filters:
+                    - name: drop-host-port
+                      disabled: true
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                        source_codes:
+                          drop-host-port:
+                            inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                    - name: envoy.filters.http.router
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                        suppress_envoy_headers: true
+            transport_socket_connect_timeout: 30s
+            transport_socket:
+              name: envoy.transport_sockets.tls
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext
+                common_tls_context:
+                  alpn_protocols:
+                    - h2
+                    - http/1.1
+                  tls_params:
+                    tls_minimum_protocol_version: TLSv1_2
+                    ecdh_curves:
+                      - X25519
+                      - P-256
+                      - P-384
+                      - P-521
+                  tls_certificate_sds_secret_configs:
+                    - name: certs-wildcard-87b52d9b2ac08ee2
+                      sds_config:
+                        resource_api_version: V3
+                        path_config_source:
+                          path: xds/secret-certs-wildcard-87b52d9b2ac08ee2.json
+    clusters:
+      - name: shop/web/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/web/80
+          endpoints:
+            - priority: 0
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.1.1
+                        port_value: 80
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http_protocol_options: {}
+    routeTables:
+      - name: port-443
+        validate_clusters: false
+        ignore_port_in_host_matching: true
+        request_headers_to_remove:
+          - x-wakegate-listener
+        virtual_hosts:
+          - name: www.shop.test
+            domains:
+              - www.shop.test
+            routes:
+              - name: misdirected
+                match:
+                  prefix: /
+                  headers:
+                    - name: x-wakegate-listener
+                      string_match:
+                        exact: www.shop.test
+                      invert_match: true
+                direct_response:
+                  status: 421
+              - name: HTTPRoute/shop/web/rule/0
+                match:
+                  prefix: /
+                route:
+                  cluster: shop/web/80
+                  timeout: 0s
+          - name: "*.shop.test"
+            domains:
+              - "*.shop.test"
+            routes:
+              - name: misdirected
+                match:
+                  prefix: /
+                  headers:
+                    - name: x-wakegate-listener
+                      string_match:
+                        exact: "*.shop.test"
+                      invert_match: true
+                direct_response:
+                  status: 421
+              - name: HTTPRoute/shop/web/rule/0
+                match:
+                  prefix: /
+                route:
+                  cluster: shop/web/80
+                  timeout: 0s
+    secrets:
+      - name: certs-wildcard-87b52d9b2ac08ee2
+        tls_certificate:
+          certificate_chain: "[generated]"
+          private_key: "[redacted]"
+      - name: shop-www-2b7d890c2c5c49ea
+        tls_certificate:
+          certificate_chain: "[generated]"
+          private_key: "[redacted]"

@@ -1,0 +1,338 @@
+objects:
+  - Secret/shop/edge-wakegate
+  - Deployment/shop/edge-wakegate
+  - Service/shop/edge-wakegate
+dependencies:
+  - Gateway/shop/edge
+  - GatewayClass/wakegate
+  - Service/shop/api
+  - Service/shop/web
+diagnostics: []
+statuses:
+  - object:
+      kind: GatewayClass
+      name: wakegate
+    status:
+      conditions:
+        - type: Accepted
+          status: "True"
+          reason: Accepted
+          message: Wakegate serves this class.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+      supportedFeatures:
+        - name: Gateway
+        - name: GatewayAddressEmpty
+        - name: GatewayHTTPListenerIsolation
+        - name: GatewayHTTPSListenerDetectMisdirectedRequests
+        - name: GatewayPort8080
+        - name: GatewayRouteHostnameIntersectionPrecedence
+        - name: HTTPRoute
+        - name: HTTPRoute303RedirectStatusCode
+        - name: HTTPRoute307RedirectStatusCode
+        - name: HTTPRoute308RedirectStatusCode
+        - name: HTTPRouteBackendProtocolH2C
+        - name: HTTPRouteBackendProtocolWebSocket
+        - name: HTTPRouteBackendRequestHeaderModification
+        - name: HTTPRouteBackendTimeout
+        - name: HTTPRouteDestinationPortMatching
+        - name: HTTPRouteHostRewrite
+        - name: HTTPRouteMethodMatching
+        - name: HTTPRouteNamedRouteRule
+        - name: HTTPRouteParentRefPort
+        - name: HTTPRoutePathRedirect
+        - name: HTTPRoutePathRewrite
+        - name: HTTPRoutePortRedirect
+        - name: HTTPRouteQueryParamMatching
+        - name: HTTPRouteRequestTimeout
+        - name: HTTPRouteResponseHeaderModification
+        - name: HTTPRouteSchemeRedirect
+        - name: ReferenceGrant
+  - object:
+      kind: Gateway
+      namespace: shop
+      name: edge
+    status:
+      addresses: []
+      conditions:
+        - type: Accepted
+          status: "True"
+          reason: Accepted
+          message: The Gateway is accepted.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: Programmed
+          status: "True"
+          reason: Programmed
+          message: The proxy is running.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+        - type: ResolvedRefs
+          status: "True"
+          reason: ResolvedRefs
+          message: All references are resolved.
+          observedGeneration: 1
+          lastTransitionTime: 2026-03-01T12:00:00Z
+      listeners:
+        - name: http
+          supportedKinds:
+            - group: gateway.networking.k8s.io
+              kind: HTTPRoute
+          attachedRoutes: 2
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The listener is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: Programmed
+              status: "True"
+              reason: Programmed
+              message: The listener is configured.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+  - object:
+      kind: HTTPRoute
+      namespace: shop
+      name: fallback
+    status:
+      parents:
+        - parentRef:
+            group: gateway.networking.k8s.io
+            kind: Gateway
+            name: edge
+          controllerName: wakegate.dev/controller
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The route is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+  - object:
+      kind: HTTPRoute
+      namespace: shop
+      name: storefront
+    status:
+      parents:
+        - parentRef:
+            group: gateway.networking.k8s.io
+            kind: Gateway
+            name: edge
+          controllerName: wakegate.dev/controller
+          conditions:
+            - type: Accepted
+              status: "True"
+              reason: Accepted
+              message: The route is accepted.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+            - type: ResolvedRefs
+              status: "True"
+              reason: ResolvedRefs
+              message: All references are resolved.
+              observedGeneration: 1
+              lastTransitionTime: 2026-03-01T12:00:00Z
+envoy:
+  shop/edge:
+    listeners:
+      - name: port-80
+        address:
+          socket_address:
+            address: 0.0.0.0
+            port_value: 10080
+        per_connection_buffer_limit_bytes: 32768
+        tcp_keepalive:
+          keepalive_time: 120
+          keepalive_interval: 30
+          keepalive_probes: 4
+        filter_chains:
+          - filters:
+              - name: envoy.filters.network.http_connection_manager
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                  stat_prefix: port-80
+                  rds:
+                    route_config_name: port-80
+                    config_source:
+                      resource_api_version: V3
+                      path_config_source:
+                        path: xds/routes-port-80.json
+                  use_remote_address: true
+                  normalize_path: true
+                  merge_slashes: true
+                  path_with_escaped_slashes_action: KEEP_UNCHANGED
+                  server_header_transformation: PASS_THROUGH
+                  request_headers_timeout: 60s
+                  stream_idle_timeout: 0s
+                  upgrade_configs:
+                    - upgrade_type: websocket
+                  http2_protocol_options:
+                    max_concurrent_streams: 100
+                    initial_stream_window_size: 65536
+                    initial_connection_window_size: 1048576
+                  http_filters:
+                    - name: drop-host-port
+                      disabled: true
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                        source_codes:
+                          drop-host-port:
+                            inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                    - name: envoy.filters.http.router
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                        suppress_envoy_headers: true
+    clusters:
+      - name: shop/api/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/api/80
+          endpoints:
+            - priority: 0
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.1.2
+                        port_value: 80
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http_protocol_options: {}
+      - name: shop/web/80
+        type: STATIC
+        connect_timeout: 5s
+        per_connection_buffer_limit_bytes: 32768
+        load_assignment:
+          cluster_name: shop/web/80
+          endpoints:
+            - priority: 0
+              lb_endpoints:
+                - endpoint:
+                    address:
+                      socket_address:
+                        address: 127.0.1.1
+                        port_value: 80
+        circuit_breakers:
+          thresholds:
+            - max_connections: 1000000
+              max_pending_requests: 1000000
+              max_requests: 1000000
+              max_retries: 1000000
+        typed_extension_protocol_options:
+          envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+            "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+            common_http_protocol_options:
+              idle_timeout: 30s
+              max_connection_duration: 60s
+              max_requests_per_connection: 1000
+            explicit_http_config:
+              http_protocol_options: {}
+    routeTables:
+      - name: port-80
+        validate_clusters: false
+        ignore_port_in_host_matching: true
+        virtual_hosts:
+          - name: "*"
+            domains:
+              - "*"
+            routes: []
+          - name: "*.shop.test"
+            domains:
+              - "*.shop.test"
+            routes:
+              - name: HTTPRoute/shop/fallback/rule/0
+                match:
+                  prefix: /
+                route:
+                  cluster: shop/web/80
+                  timeout: 0s
+          - name: www.shop.test
+            domains:
+              - www.shop.test
+            routes:
+              - name: HTTPRoute/shop/storefront/rule/1
+                match:
+                  path: /health
+                route:
+                  cluster: shop/api/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/storefront/rule/1
+                match:
+                  safe_regex:
+                    regex: /items/\d+
+                route:
+                  cluster: shop/api/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/storefront/rule/1
+                match:
+                  path_separated_prefix: /cart
+                  headers:
+                    - name: :method
+                      string_match:
+                        exact: POST
+                route:
+                  cluster: shop/api/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/storefront/rule/1
+                match:
+                  path_separated_prefix: /cart
+                  headers:
+                    - name: x-client
+                      string_match:
+                        exact: app
+                route:
+                  cluster: shop/api/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/storefront/rule/1
+                match:
+                  path_separated_prefix: /cart
+                  query_parameters:
+                    - name: format
+                      string_match:
+                        safe_regex:
+                          regex: json|xml
+                route:
+                  cluster: shop/api/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/storefront/rule/0
+                match:
+                  path_separated_prefix: /cart
+                route:
+                  cluster: shop/web/80
+                  timeout: 0s
+              - name: HTTPRoute/shop/fallback/rule/0
+                match:
+                  prefix: /
+                route:
+                  cluster: shop/web/80
+                  timeout: 0s
+    secrets: []
