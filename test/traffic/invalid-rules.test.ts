@@ -43,6 +43,8 @@ const BAD_PATTERNS = [
   `/(${".".repeat(900)}){900}`,
   "",
   "/\ud800",
+  "/\\x{D800}",
+  "/[a-\\x{0dfff}]",
 ];
 const BAD_RULES = [
   ...BAD_PATTERNS.map((value) => [`path pattern ${JSON.stringify(value.slice(0, 20))}`, to("a", regexPath(value))]),

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
 import { objectKey, refKey } from "../../core/translate/kube-object.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
@@ -5,6 +6,7 @@ import { translate } from "../../core/translate/translate.ts";
 import { startTestControlPlane } from "../support/control-plane.ts";
 import {
   ACCEPTED_ROUTE,
+  filters,
   gateway,
   gatewayClass,
   gatewayVerdicts,
@@ -14,6 +16,7 @@ import {
   listenerStatus,
   NOW,
   regexPath,
+  requestHeaders,
   route,
   service,
   site,
@@ -153,6 +156,15 @@ test("a requested address that was not assigned is reported", () => {
   expect(gatewayVerdicts(translated([gateway([HTTP], { addresses: [{ value: "127.0.0.7" }] })])).Programmed).toBe(
     "False/AddressNotUsable",
   );
+});
+
+test("a configuration too large to deliver shows on its Gateway", () => {
+  const noise = () =>
+    filters(requestHeaders({ set: [{ name: "x-noise", value: randomBytes(6000).toString("base64") }] }));
+  const routes = Array.from({ length: 1300 }, (_, n) => site(`r${n}`, to("web", "/", noise())));
+  const translation = translated([gateway(), service("web"), ...routes]);
+  expect(gatewayVerdicts(translation).Programmed).toBe("False/ConfigurationTooLarge");
+  expect(translation.diagnostics).toMatchObject([{ object: { kind: "Gateway" }, reason: "ConfigurationTooLarge" }]);
 });
 
 describe("on a real API server", async () => {

@@ -5,6 +5,9 @@ import { type Problem, unsupported } from "../problem.ts";
 const MAX_INSTRUCTIONS = 200_000;
 const MAX_REPEAT = 1000;
 
+// re2js takes these, and the C++ library does not.
+const ESCAPED_SURROGATE = /\\x\{0*d[89a-f][\da-f]{2}\}/i;
+
 // re2js knows more Unicode classes than the C++ library, whose scripts also depend on its version.
 const CATEGORY = /^(?:Any|C[cfos]?|L[lmotu]?|M[cen]?|N[dlo]?|P[cdefios]?|S[ckmo]?|Z[lps]?)$/;
 const SCRIPTS = new Set(
@@ -28,7 +31,7 @@ export function quoteRegex(text: string): string {
 
 function findFault(pattern: string): string | undefined {
   if (pattern === "") return "it is empty";
-  if (!pattern.isWellFormed()) return "it is not valid Unicode";
+  if (!pattern.isWellFormed() || ESCAPED_SURROGATE.test(pattern)) return "it is not valid Unicode";
   const unknownClass = unicodeClasses(pattern).find((name) => !CATEGORY.test(name) && !SCRIPTS.has(name));
   if (unknownClass !== undefined) return `the Unicode class ${JSON.stringify(unknownClass)} is not supported`;
   try {
