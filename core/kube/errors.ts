@@ -22,6 +22,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** The object is not as planned: changed, gone, or replaced by one with another uid. */
+export function isStale(error: unknown): boolean {
+  return hasStatus(error, 404, 409) || (hasStatus(error, 422) && error.message.includes("metadata.uid"));
+}
+
 export function parseStatus(text: string): ApiStatus {
   try {
     const body: unknown = JSON.parse(text);

@@ -2,7 +2,7 @@ import { PODS } from "../kube/builtin.ts";
 import { sleep } from "../kube/sleep.ts";
 import { type KubeObject, objectKey, refKey } from "../translate/kube-object.ts";
 import { translate } from "../translate/translate.ts";
-import type { Proxy, Translation } from "../translate/translation.ts";
+import type { RenderedProxy, Translation } from "../translate/translation.ts";
 import { PodDelivery } from "./apply/pod-delivery.ts";
 import { StatusQueue } from "./apply/status-queue.ts";
 import type { Workspace } from "./apply/workspace.ts";
@@ -20,7 +20,7 @@ function onlyStatusDiffers(before: KubeObject, after: KubeObject): boolean {
   return isEqual({ ...before.metadata, resourceVersion: undefined }, { ...after.metadata, resourceVersion: undefined });
 }
 
-function problemsOf({ gateways, problem }: Proxy): Failure[] {
+function problemsOf({ gateways, problem }: RenderedProxy): Failure[] {
   return problem ? gateways.map((gateway) => ({ object: refKey(gateway), message: problem.message })) : [];
 }
 

@@ -12,7 +12,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { collectDiagnostics } from "./status/diagnostics.ts";
 import type { Deployed } from "./status/gateway-status.ts";
 import { renderStatuses } from "./status/statuses.ts";
-import type { Proxy as RenderedProxy, Translation } from "./translation.ts";
+import type { RenderedProxy, Translation } from "./translation.ts";
 
 /** The same snapshot, in any order, gives the same result. A user's mistake shows in it and never throws. */
 export function translate(snapshot: Snapshot, settings: TranslateSettings, now: Date): Translation {

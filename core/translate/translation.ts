@@ -2,7 +2,7 @@ import type { EnvoyConfig } from "./envoy/config.ts";
 import type { KubeObject, ObjectRef } from "./kube-object.ts";
 
 /** One set of Envoy pods and the configuration they should run. */
-export interface Proxy {
+export interface RenderedProxy {
   /** The value of `PROXY_LABEL` on its objects and pods. */
   id: string;
   namespace: string;
@@ -36,7 +36,7 @@ export interface Diagnostic {
 }
 
 export interface Translation {
-  proxies: Proxy[];
+  proxies: RenderedProxy[];
   statuses: DesiredStatus[];
   diagnostics: Diagnostic[];
   /**

@@ -15,11 +15,32 @@ const variables = [
   { name: "both", expression: "[variables.new, variables.old].filter(o, o != null)" },
   { name: "writes", expression: "request.operation in ['CREATE', 'UPDATE'] ? request.resource.resource : ''" },
   { name: "pod", expression: "variables.new.spec.template.spec" },
-  { name: "containers", expression: "variables.pod.containers + variables.pod.?initContainers.orValue([])" },
+  // What an administrator added, such as a sidecar, must not block every later write. So only changes are judged.
+  { name: "oldPod", expression: "variables.old == null ? dyn({}) : variables.old.spec.template.spec" },
+  { name: "containers", expression: containersOf("pod") },
+  { name: "oldContainers", expression: containersOf("oldPod") },
+  {
+    name: "volumes",
+    expression: "variables.pod.?volumes.orValue([]).filter(v, !(v in variables.oldPod.?volumes.orValue([])))",
+  },
 ];
 
 function whenWriting(resource: string, conditions: string[]): string {
   return `variables.writes != '${resource}' || (${conditions.join(" && ")})`;
+}
+
+function containersOf(pod: string): string {
+  return `variables.${pod}.?containers.orValue([]) + variables.${pod}.?initContainers.orValue([])`;
+}
+
+/** The pod's field has the safe value, or the one it had before. */
+function podField(field: string, safe: string): string {
+  return `(variables.pod.?${field}.orValue(${safe}) == ${safe} || variables.pod.?${field} == variables.oldPod.?${field})`;
+}
+
+/** Every container meets the condition, or has that field as it had it before. */
+function containerField(field: string, condition: string): string {
+  return `variables.containers.all(c, (${condition}) || variables.oldContainers.exists(o, o.name == c.name && o.?${field} == c.?${field}))`;
 }
 
 function unchanged(path: string): string {
@@ -45,25 +66,25 @@ const validations = [
   {
     message: "Wakegate's pods may not name a service account or mount its token.",
     expression: whenWriting("deployments", [
-      "variables.pod.?serviceAccountName.orValue('') == ''",
+      podField("serviceAccountName", "''"),
       "variables.pod.?automountServiceAccountToken.orValue(true) == false",
-      "variables.pod.?volumes.orValue([]).all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken)))",
+      "variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken)))",
     ]),
   },
   {
     message: "Wakegate's pods may not use the host's namespaces, paths or ports.",
     expression: whenWriting("deployments", [
-      ...["hostNetwork", "hostPID", "hostIPC"].map((field) => `variables.pod.?${field}.orValue(false) == false`),
-      "variables.pod.?volumes.orValue([]).all(v, !has(v.hostPath))",
-      "variables.containers.all(c, c.?ports.orValue([]).all(p, !has(p.hostPort)))",
+      ...["hostNetwork", "hostPID", "hostIPC"].map((field) => podField(field, "false")),
+      "variables.volumes.all(v, !has(v.hostPath))",
+      containerField("ports", "c.?ports.orValue([]).all(p, !has(p.hostPort))"),
     ]),
   },
   {
     message: "Wakegate's pods may not be privileged.",
     expression: whenWriting("deployments", [
       // The API server does not let a container that sets this be privileged.
-      "variables.containers.all(c, c.?securityContext.?allowPrivilegeEscalation.orValue(true) == false)",
-      "variables.containers.all(c, size(c.?securityContext.?capabilities.?add.orValue([])) == 0)",
+      containerField("securityContext", "c.?securityContext.?allowPrivilegeEscalation.orValue(true) == false"),
+      containerField("securityContext", "size(c.?securityContext.?capabilities.?add.orValue([])) == 0"),
     ]),
   },
   {

@@ -1,4 +1,4 @@
-import { hasStatus } from "../../kube/errors.ts";
+import { hasStatus, isStale } from "../../kube/errors.ts";
 import type { Connection } from "../../kube/http.ts";
 import { apply, MUST_NOT_EXIST, mergePatch, preconditionOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resource.ts";
@@ -20,7 +20,7 @@ function applyOver(
 
 /**
  * An apply merges lists by key, so it cannot undo an edited key: with a Service's port 80 changed to 81, it would
- * leave two ports of one name. A merge patch replaces the lists. Its claim on the fields is then withdrawn, or a
+ * leave two ports of one name. Nor can it undo a field that excludes one of ours. A merge patch replaces the lists. Its claim on the fields is then withdrawn, or a
  * later apply could not remove them.
  */
 async function replaceLists(
@@ -37,16 +37,27 @@ async function replaceLists(
   return mergePatch(connection, resource, applied, { metadata }, options);
 }
 
+function containerNames({ spec }: KubeObject): string[] {
+  const { template } = (spec ?? {}) as { template?: { spec?: { containers?: { name: string }[] } } };
+  return template?.spec?.containers?.map(({ name }) => name) ?? [];
+}
+
+/** It was renamed, and an apply would add a second one beside it. */
+function lacksOurContainer(object: KubeObject, live: KubeObject): boolean {
+  return containerNames(object).some((name) => !containerNames(live).includes(name));
+}
+
 /** Applies one of our objects over the version it was planned from, and never over an unknown namesake. */
 export async function applyOwned(
   connection: Connection,
   resource: Resource,
   { object, live }: ObjectWrite,
 ): Promise<KubeObject> {
+  if (live && lacksOurContainer(object, live)) return replaceLists(connection, resource, object, live);
   try {
     return await applyOver(connection, resource, object, live);
   } catch (error) {
-    if (live && hasStatus(error, 422) && error.causes.includes("FieldValueDuplicate")) {
+    if (live && hasStatus(error, 422) && object.spec && !isStale(error)) {
       return replaceLists(connection, resource, object, live);
     }
     throw error;

@@ -4,7 +4,7 @@ import { sleep } from "../../kube/sleep.ts";
 import { type KubeObject, refOf } from "../../translate/kube-object.ts";
 import { PROXY_LABEL } from "../../translate/names.ts";
 import type { PodReport } from "../../translate/proxy/status-port.ts";
-import type { Proxy } from "../../translate/translation.ts";
+import type { RenderedProxy } from "../../translate/translation.ts";
 import { type Delivery, keepOnly } from "../plan/last-applied.ts";
 import { askPod, isReady, isRunning, nudge, nudgesSent } from "./pods.ts";
 import type { Workspace } from "./workspace.ts";
@@ -50,7 +50,7 @@ export class PodDelivery {
   }
 
   /** The proxy's Secret holds its revision. */
-  deliver({ id, namespace, revision }: Proxy, { justWritten }: { justWritten: boolean }): void {
+  deliver({ id, namespace, revision }: RenderedProxy, { justWritten }: { justWritten: boolean }): void {
     this.#revisions.set(`${namespace}/${id}`, revision);
     for (const pod of this.#podsByProxy.get(`${namespace}/${id}`) ?? []) this.consider(pod, justWritten);
   }

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { remove } from "../../kube/objects.ts";
 import { type KubeObject, objectKey, refOf } from "../../translate/kube-object.ts";
 import { PROXY_LABEL } from "../../translate/names.ts";
-import type { Proxy } from "../../translate/translation.ts";
+import type { RenderedProxy } from "../../translate/translation.ts";
 import { appliedObject, type ObjectWrite, planDeletions, planObject } from "../plan/objects.ts";
 import { applyOwned } from "./owned-object.ts";
 import type { PodDelivery } from "./pod-delivery.ts";
@@ -50,7 +50,7 @@ async function applySteps(workspace: Workspace, steps: ObjectWrite[][]): Promise
 export async function applyTraffic(
   workspace: Workspace,
   delivery: PodDelivery,
-  proxies: readonly Proxy[],
+  proxies: readonly RenderedProxy[],
   seen: ReadonlyMap<string, KubeObject>,
 ): Promise<string[]> {
   const { context, lastApplied } = workspace;

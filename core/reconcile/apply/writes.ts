@@ -1,4 +1,4 @@
-import { ApiError, describeError, hasStatus } from "../../kube/errors.ts";
+import { ApiError, describeError, isStale } from "../../kube/errors.ts";
 import { type ObjectRef, refKey } from "../../translate/kube-object.ts";
 import type { PassContext } from "../context.ts";
 import type { Change, Failure } from "../report.ts";
@@ -18,11 +18,6 @@ export interface Write {
 
 const CONFLICTS_ALLOWED = 8;
 const FAILURE_PAUSE_MS = 1_000;
-
-/** The object is not as planned: changed, gone, or replaced by one with another uid. */
-function isStale(error: unknown): boolean {
-  return hasStatus(error, 404, 409) || (hasStatus(error, 422) && error.message.includes("metadata.uid"));
-}
 
 /** Sends a pass's writes and keeps their outcomes. One that fails stops no other. */
 export class Writes {

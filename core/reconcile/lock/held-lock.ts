@@ -80,8 +80,7 @@ export class HeldLock {
   async release(record: PassRecord): Promise<boolean> {
     if (!(await release(this.#table, this.claim, record))) {
       if (await takeRings(this.#table, this.claim)) return false;
-      // Either the SDK repeated a release whose reply was lost, or another holder has come.
-      this.confirm((await readLock(this.#table, this.claim.clusterId)).fence === this.claim.fence);
+      await this.#confirmFreed();
     }
     this.stopRenewing();
     return true;
@@ -90,11 +89,16 @@ export class HeldLock {
   /** Frees the lock and leaves this holder's rings to the next. */
   async abandon(record: PassRecord): Promise<void> {
     this.stopRenewing();
-    this.confirm(await abandon(this.#table, this.claim, this.before.takenRings, record));
+    if (!(await abandon(this.#table, this.claim, this.before.takenRings, record))) await this.#confirmFreed();
   }
 
   stopRenewing(): void {
     this.#renewing.abort();
+  }
+
+  /** A write that frees the lock was refused: either the SDK repeated it, or another holder has come. */
+  async #confirmFreed(): Promise<void> {
+    this.confirm((await readLock(this.#table, this.claim.clusterId)).fence === this.claim.fence);
   }
 
   #lose(): void {

@@ -2,6 +2,9 @@ import { digest } from "../../translate/digest.ts";
 
 type Fields = Record<string, unknown>;
 
+/** Maps that an apply replaces whole. One more entry in a selector changes its meaning. */
+const WHOLE_FIELDS = new Set(["selector", "nodeSelector"]);
+
 function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -33,7 +36,9 @@ export function project(live: unknown, desired: unknown): unknown {
   if (Array.isArray(desired) && Array.isArray(live)) return projectList(live, desired);
   if (!isFields(desired) || !isFields(live)) return live;
   const fields = Object.entries(desired).filter(([, wanted]) => wanted !== undefined);
-  return Object.fromEntries(fields.map(([key, wanted]) => [key, project(live[key], wanted)]));
+  return Object.fromEntries(
+    fields.map(([key, wanted]) => [key, WHOLE_FIELDS.has(key) ? live[key] : project(live[key], wanted)]),
+  );
 }
 
 export function hashOf(value: unknown): string {

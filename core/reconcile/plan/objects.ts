@@ -1,6 +1,6 @@
 import { type KubeObject, objectKey } from "../../translate/kube-object.ts";
 import { isOwned } from "../../translate/names.ts";
-import type { Proxy } from "../../translate/translation.ts";
+import type { RenderedProxy } from "../../translate/translation.ts";
 import { hashOf, isEqual, project } from "./compare.ts";
 import type { Applied } from "./last-applied.ts";
 
@@ -34,7 +34,7 @@ export function planObject(
 const OWNED_KINDS = new Set(["Deployment", "Service", "Secret"]);
 
 export function planDeletions(
-  proxies: readonly Proxy[],
+  proxies: readonly RenderedProxy[],
   objects: readonly KubeObject[],
   controllerName: string,
 ): KubeObject[] {

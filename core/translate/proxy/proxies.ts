@@ -3,7 +3,7 @@ import type { EnvoyConfig } from "../envoy/config.ts";
 import { objectKey, refOf } from "../kube-object.ts";
 import type { TranslateSettings } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
-import type { Proxy as RenderedProxy } from "../translation.ts";
+import type { RenderedProxy } from "../translation.ts";
 import { renderBundle } from "./bundle.ts";
 import { hasReadyPod, renderDeployment } from "./deployment.ts";
 import { byAge, NameRegistry } from "./object-names.ts";

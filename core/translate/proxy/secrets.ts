@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { KubeObject } from "../kube-object.ts";
-import type { Proxy as RenderedProxy } from "../translation.ts";
+import type { RenderedProxy } from "../translation.ts";
 import { PORTS_ANNOTATION, RENAMED_ANNOTATION } from "./annotations.ts";
 import {
   type Bundle,

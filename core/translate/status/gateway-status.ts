@@ -3,7 +3,7 @@ import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { Problem, summarize } from "../problem.ts";
 import type { ProxyPlan } from "../proxy/plan.ts";
-import type { Proxy as RenderedProxy } from "../translation.ts";
+import type { RenderedProxy } from "../translation.ts";
 import { type Fields, listIn, mergeConditions, positive, stampOf, type Verdict, verdict } from "./conditions.ts";
 
 export interface Deployed {

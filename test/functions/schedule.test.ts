@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { putCluster } from "../../core/store/clusters.ts";
+import { schedule } from "../../functions/schedule.ts";
+import { useStore } from "../support/store.ts";
+
+const store = useStore();
+
+async function resyncTimes(table, minutes) {
+  const times = new Map();
+  for (let from = 0; from < minutes * 60_000; from += 60_000) {
+    const send = async (messages) => {
+      for (const { job, delayMs } of messages)
+        times.set(job.cluster, [...(times.get(job.cluster) ?? []), from + delayMs]);
+    };
+    await schedule({ table, queue: { send }, now: () => from }, { from, to: from + 60_000 });
+  }
+  return times;
+}
+
+test.each([7, 30, 150])("consecutive ticks resync a cluster exactly every %i s", async (resyncSeconds) => {
+  const table = await store.newTable();
+  await putCluster(table, { id: "c", resyncSeconds, doorbellHash: "" });
+  const times = (await resyncTimes(table, 10)).get("c");
+  expect(times[0]).toBeLessThan(resyncSeconds * 1000);
+  expect(new Set(times.slice(1).map((time, i) => time - times[i]))).toEqual(new Set([resyncSeconds * 1000]));
+});
+
+test("a fleet's resyncs are spread over the period", async () => {
+  const table = await store.newTable();
+  for (let i = 0; i < 120; i++) await putCluster(table, { id: `c${i}`, resyncSeconds: 30, doorbellHash: "" });
+  const firsts = [...(await resyncTimes(table, 1)).values()].map(([first]) => first);
+  const perFiveSeconds = [...Map.groupBy(firsts, (time) => Math.floor(time / 5000)).values()].map(
+    ({ length }) => length,
+  );
+  expect(perFiveSeconds).toHaveLength(6);
+  expect(Math.max(...perFiveSeconds)).toBeLessThan(40);
+});

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { pathTo, reply, route, usePasses } from "../support/passes.ts";
+
+const rig = usePasses();
+const nudgesIn = ({ writes }) => writes.filter(({ path }) => path.includes("/pods/"));
+const revisionOf = async (shop) => atob((await rig.get("secrets", shop, "gw-wakegate")).data.head).split(" ")[1];
+
+/** A shop whose proxy has one ready pod. No node runs it, so each test says what its status port answers. */
+async function shopWithPod() {
+  await rig.cluster
+    .request("GET", pathTo("pods"))
+    .then(({ items }) =>
+      Promise.all(
+        items.map(({ metadata }) => rig.cluster.request("DELETE", pathTo("pods", metadata.namespace, metadata.name))),
+      ),
+    );
+  const shop = await rig.newShop();
+  await rig.pass();
+  const { template } = (await rig.get("deployments", shop, "gw-wakegate")).spec;
+  await rig.cluster.apply([
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
+    {
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { ...template.metadata, namespace: shop, name: "proxy" },
+      spec: template.spec,
+    },
+  ]);
+  const status = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
+  await rig.cluster.request("PATCH", `${pathTo("pods", shop, "proxy")}/status`, { status });
+  return shop;
+}
+
+const answering = (answer) => async (request, send) =>
+  request.path.endsWith(":15021/proxy/report") ? answer() : send();
+
+test("a pod is annotated again until it has the revision, and then left in peace", async () => {
+  const shop = await shopWithPod();
+  await rig.cluster.apply(route(shop, "more"));
+  const requests = [];
+  const intercept = answering(async () =>
+    reply(200, {
+      loaded:
+        nudgesIn({ writes: requests.filter(({ method }) => method === "PATCH") }).length < 2
+          ? "old"
+          : await revisionOf(shop),
+    }),
+  );
+  expect(nudgesIn(await rig.pass({ intercept, requests }))).toHaveLength(2);
+
+  const idle = await rig.pass({ intercept });
+  expect(idle.requests.filter(({ path }) => path.includes("/pods/"))).toEqual([]);
+});
+
+test("a new pod that has the revision is not annotated", async () => {
+  const shop = await shopWithPod();
+  const { writes } = await rig.pass({
+    intercept: answering(async () => reply(200, { loaded: await revisionOf(shop) })),
+  });
+  expect(nudgesIn({ writes })).toEqual([]);
+});
+
+test("a pod that cannot be asked is annotated three times, blocks nothing, and no later pass adds to that", async () => {
+  const shop = await shopWithPod();
+  await rig.cluster.apply(route(shop, "more"));
+  const intercept = answering(() => reply(503, { message: "no route to host" }));
+  const first = await rig.pass({ intercept });
+  expect([nudgesIn(first).length, first.report.failures, first.retryInMs]).toEqual([3, [], undefined]);
+  expect((await rig.pass({ intercept, table: await rig.store.newTable() })).writes).toEqual([]);
+});
+
+test("a pod that never catches up is annotated a bounded number of times", async () => {
+  await shopWithPod();
+  const intercept = answering(() => reply(200, { loaded: "old" }));
+  expect(nudgesIn(await rig.pass({ intercept }))).toHaveLength(8);
+  expect((await rig.pass({ intercept })).writes).toEqual([]);
+});
