@@ -1,0 +1,100 @@
+import { request } from "node:http";
+import { afterAll, beforeAll, expect } from "vitest";
+import { connect } from "../../cli/connect.ts";
+import { install } from "../../cli/install/install.ts";
+import { send } from "../../core/kube/http.ts";
+import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
+import { conditionOf, eventually, namespaceNamed, pathTo, service } from "../support/passes.ts";
+
+export const KUBECONFIG = process.env.KUBECONFIG;
+const IMAGE = process.env.WAKEGATE_PROXY_IMAGE ?? DEFAULT_SETTINGS.proxyImage;
+
+export const soon = (check) => eventually(check, 120_000);
+
+/** A backend that answers with its name. It is Envoy, the one image that the cluster must have anyway. */
+export function backend(namespace, name) {
+  const routes = [{ match: { prefix: "/" }, direct_response: { status: 200, body: { inline_string: name } } }];
+  const manager = {
+    "@type": "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
+    stat_prefix: name,
+    route_config: { virtual_hosts: [{ name, domains: ["*"], routes }] },
+    http_filters: [
+      {
+        name: "router",
+        typed_config: { "@type": "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router" },
+      },
+    ],
+  };
+  const listener = {
+    address: { socket_address: { address: "0.0.0.0", port_value: 8080 } },
+    filter_chains: [{ filters: [{ name: "http", typed_config: manager }] }],
+  };
+  const container = {
+    name: "web",
+    image: IMAGE,
+    command: [
+      "envoy",
+      "--disable-hot-restart",
+      "--concurrency",
+      "1",
+      "--config-yaml",
+      JSON.stringify({ static_resources: { listeners: [listener] } }),
+    ],
+    readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 },
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
+  };
+  const securityContext = { runAsNonRoot: true, runAsUser: 1000, seccompProfile: { type: "RuntimeDefault" } };
+  const template = { metadata: { labels: { app: name } }, spec: { containers: [container], securityContext } };
+  return [
+    service(namespace, name),
+    {
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { namespace, name },
+      spec: { selector: { matchLabels: { app: name } }, template },
+    },
+  ];
+}
+
+export function visit(address, host, { port = 80, agent = false } = {}) {
+  return new Promise((resolve, reject) => {
+    const outgoing = request({ host: address, port, agent, headers: { host }, timeout: 2000 }, async (response) => {
+      const body = await response.toArray().catch(reject);
+      resolve(response.statusCode === 200 ? body?.join("") : response.statusCode);
+    });
+    outgoing
+      .on("error", reject)
+      .on("timeout", () => outgoing.destroy(new Error("timed out")))
+      .end();
+  });
+}
+
+/** The cluster that KUBECONFIG names, and a namespace in it that enforces the restricted Pod Security standard. */
+export function useCluster() {
+  const namespace = `wakegate-test-${crypto.randomUUID().slice(0, 8)}`;
+  let connection;
+  const call = (method, path, body, contentType) => send(connection, { method, path, body, contentType });
+  const cluster = {
+    namespace,
+    call,
+    apply: (objects) => install(connection, [objects].flat()),
+    get: (plural, name) => call("GET", pathTo(plural, namespace, name)),
+    remove: (plural, name) => call("DELETE", pathTo(plural, namespace, name)),
+    edit: (plural, name, operations) =>
+      call("PATCH", pathTo(plural, namespace, name), operations, "application/json-patch+json"),
+    addressOf: (name) =>
+      soon(async () => {
+        const { status } = await cluster.get("gateways", name);
+        expect(conditionOf(status.conditions, "Programmed").status).toBe("True");
+        return status.addresses[0].value;
+      }),
+  };
+
+  beforeAll(async () => {
+    if (!KUBECONFIG) throw new Error("Set KUBECONFIG to a test cluster with the Gateway API CRDs and a load balancer.");
+    ({ connection } = await connect({ kubeconfig: KUBECONFIG }));
+    await cluster.apply(namespaceNamed(namespace, { "pod-security.kubernetes.io/enforce": "restricted" }));
+  });
+  afterAll(() => connection && call("DELETE", `/api/v1/namespaces/${namespace}`));
+  return cluster;
+}
