@@ -3,7 +3,8 @@ import { dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node";
 import { type Command, Option } from "commander";
 import type { Connection } from "../core/kube/http.ts";
-import { type Credentials, type Endpoint, nodeConnection } from "../functions/transport/node-connection.ts";
+import { nodeConnection } from "../functions/transport/node-connection.ts";
+import type { Credentials, Endpoint } from "../functions/transport/transport.ts";
 import { UsageError } from "./errors.ts";
 import { readKubeconfig } from "./input/kubeconfig.ts";
 

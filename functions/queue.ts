@@ -1,7 +1,10 @@
 import * as z from "zod";
 import { TRIGGERS } from "../core/reconcile/reconcile.ts";
 
-export const jobSchema = z.object({ cluster: z.string(), trigger: z.enum(TRIGGERS) });
+const passJobSchema = z.object({ cluster: z.string(), trigger: z.enum(TRIGGERS) });
+export type PassJob = z.infer<typeof passJobSchema>;
+
+export const jobSchema = z.union([passJobSchema, z.object({ probe: z.string() })]);
 export type Job = z.infer<typeof jobSchema>;
 
 export interface Message {

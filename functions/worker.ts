@@ -1,27 +1,29 @@
-import type { Connection } from "../core/kube/http.ts";
+import { sleep } from "../core/kube/sleep.ts";
 import type { Logger, Timing } from "../core/reconcile/context.ts";
 import { type PassResult, reconcile } from "../core/reconcile/reconcile.ts";
-import { type Cluster, getCluster } from "../core/store/clusters.ts";
+import { forgetPasses, getCluster } from "../core/store/clusters.ts";
 import { type Lock, noteStandby } from "../core/store/lock.ts";
 import type { TranslateSettings } from "../core/translate/settings.ts";
-import type { Job } from "./queue.ts";
+import type { Connector } from "./fleet/connector.ts";
+import { runProbe } from "./fleet/probe.ts";
+import type { Job, PassJob } from "./queue.ts";
 import type { Services } from "./services.ts";
 
 export interface WorkerServices extends Services {
   settings: TranslateSettings;
   timing: Timing;
-  /** Nothing if only another process has the cluster's credentials. */
-  connect(cluster: Cluster): Connection | undefined;
+  connect: Connector;
 }
 
 const STANDBY_MARGIN_MS = 50;
+const REGISTRY_CHECK_MS = 5_000;
 
 /** Leaves a message for the lock's expiry, in case its holder dies. One such message at a time is enough. */
 async function standBy(
   { table, queue, now }: Services,
   cluster: string,
   lock: Lock,
-  trigger: Job["trigger"],
+  trigger: PassJob["trigger"],
 ): Promise<void> {
   // A message that arrives early by this clock may be the very one that the lock counts on.
   if (lock.standbyAt > now() && !(trigger === "standby" && lock.standbyAt - now() < 1_000)) return;
@@ -48,27 +50,66 @@ function logResult(logger: Logger, result: PassResult, durationMs: number): void
   else logger[changes.length > 0 ? "info" : "debug"](fields, "pass ended");
 }
 
-/** Runs one job and queues what must follow it. If it rejects, the queue should deliver the job again. */
-export async function work(services: WorkerServices, job: Job, handOver?: AbortSignal): Promise<PassResult> {
-  const { table, queue, settings, timing, now } = services;
+/** Aborts once the cluster is paused or removed, since a busy pass could go on for long. */
+async function watchRegistry({ table }: Services, id: string, stop: AbortController): Promise<void> {
+  for (;;) {
+    await sleep(REGISTRY_CHECK_MS, stop.signal);
+    const isActive = await getCluster(table, id).then(
+      (cluster) => cluster?.paused === false,
+      () => true,
+    );
+    if (!isActive) return stop.abort();
+  }
+}
+
+async function queueFollowUp(services: Services, { cluster, trigger }: PassJob, result: PassResult): Promise<void> {
+  if (result.kind === "lock-held") await standBy(services, cluster, result.lock, trigger);
+  if (result.kind === "handed-over" || result.kind === "lock-lost") {
+    // Its last writes have brought back the items of a cluster that was removed meanwhile.
+    if (await getCluster(services.table, cluster)) await services.queue.send([{ job: { cluster, trigger: "ring" } }]);
+    else await forgetPasses(services.table, cluster);
+  }
+  if ("retryInMs" in result && result.retryInMs !== undefined) {
+    await services.queue.send([{ job: { cluster, trigger: "retry" }, delayMs: result.retryInMs }]);
+  }
+}
+
+export async function runPassJob(services: WorkerServices, job: PassJob, handOver?: AbortSignal): Promise<PassResult> {
+  const { table, settings, timing, metrics, now } = services;
   const { cluster: clusterId, trigger } = job;
   const cluster = await getCluster(table, clusterId);
-  const connection = cluster && services.connect(cluster);
+  const connection = cluster && !cluster.paused && services.connect(cluster);
   if (!connection) return { kind: "not-needed" };
 
-  const logger = services.logger.child({ cluster: clusterId, pass: crypto.randomUUID().slice(0, 8), trigger });
+  const logger = services.logger.child({ cluster: cluster.name, pass: crypto.randomUUID().slice(0, 8), trigger });
   const startedAt = now();
-  const result = await reconcile(
-    { connection, settings, timing, logger, now },
-    { table, clusterId, trigger, handOver },
-  );
-  logResult(logger, result, now() - startedAt);
+  const stop = new AbortController();
+  // It rejects only when it is told to stop.
+  watchRegistry(services, clusterId, stop).catch(() => {});
+  const request = {
+    table,
+    clusterId,
+    trigger,
+    handOver: AbortSignal.any(handOver ? [handOver, stop.signal] : [stop.signal]),
+  };
+  const result = await reconcile({ connection, settings, timing, logger, now }, request).finally(() => stop.abort());
 
-  if (result.kind === "lock-held") await standBy(services, clusterId, result.lock, trigger);
-  if (result.kind === "handed-over" || result.kind === "lock-lost")
-    await queue.send([{ job: { cluster: clusterId, trigger: "ring" } }]);
-  if ("retryInMs" in result && result.retryInMs !== undefined) {
-    await queue.send([{ job: { cluster: clusterId, trigger: "retry" }, delayMs: result.retryInMs }]);
+  const durationMs = now() - startedAt;
+  logResult(logger, result, durationMs);
+  if ("report" in result) {
+    const { changes, failures } = result.report;
+    const failed = result.kind === "failed" || failures.length > 0;
+    metrics?.pass({ cluster: cluster.name, result: result.kind, durationMs, writes: changes.length, failed });
   }
+  await queueFollowUp(services, job, result);
   return result;
+}
+
+/**
+ * Runs one job and queues what must follow it. A cluster's own trouble goes into its status, so this rejects only
+ * if the store or the queue fails, and the job should then be delivered again.
+ */
+export async function work(services: WorkerServices, job: Job, handOver?: AbortSignal): Promise<void> {
+  if ("probe" in job) await runProbe(services, job.probe, services.connect, services.settings.controllerName);
+  else await runPassJob(services, job, handOver);
 }

@@ -4,7 +4,8 @@ import { type Connection, send } from "../../core/kube/http.ts";
 import { pathOf } from "../../core/kube/resource.ts";
 import { sleep } from "../../core/kube/sleep.ts";
 import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
-import { type Credentials, nodeConnection } from "../../functions/transport/node-connection.ts";
+import { nodeConnection } from "../../functions/transport/node-connection.ts";
+import type { Credentials } from "../../functions/transport/transport.ts";
 import type { UserConnection } from "../connect.ts";
 
 export interface Token {

@@ -1,7 +1,7 @@
 import { clusterIdOf } from "../../core/kube/cluster-id.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import { DEFAULT_TIMING, type Logger, type Timing } from "../../core/reconcile/context.ts";
-import { putCluster } from "../../core/store/clusters.ts";
+import { addCluster, updateCluster } from "../../core/store/clusters.ts";
 import { ring } from "../../core/store/lock.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
 import { doorbellPath } from "../../functions/doorbell/route.ts";
@@ -54,7 +54,8 @@ export async function startServe(options: ServeOptions): Promise<Serving> {
   started.defer(server.close);
 
   const secret = newSecret();
-  await putCluster(table, { id, resyncSeconds, doorbellHash: hashSecret(secret) });
+  const fields = { resyncSeconds, doorbellHash: hashSecret(secret), doorbellSetAt: Date.now() };
+  if (!(await updateCluster(table, id, () => fields))) await addCluster(table, { id, name: id, ...fields }, Date.now());
   const doorbell = {
     url: server.url + doorbellPath(id, secret),
     caBundle: Buffer.from(server.cert).toString("base64"),

@@ -8,6 +8,7 @@ import { StatusQueue } from "./apply/status-queue.ts";
 import type { Workspace } from "./apply/workspace.ts";
 import { Writes } from "./apply/writes.ts";
 import type { PassContext } from "./context.ts";
+import { countsOf } from "./outcome.ts";
 import { isEqual } from "./plan/compare.ts";
 import type { LastApplied } from "./plan/last-applied.ts";
 import { isRelevant } from "./relevance.ts";
@@ -111,12 +112,13 @@ export class Pass {
   }
 
   report(): PassReport {
-    const { writes, view } = this.#writers.workspace;
+    const { writes, view, lastApplied } = this.#writers.workspace;
     return {
       changes: writes.changes,
       failures: [...writes.failures(), ...(this.#translation?.proxies.flatMap(problemsOf) ?? [])],
       waitingFor: view.referenced.missingSecrets(),
       diagnostics: this.#translation?.diagnostics ?? [],
+      counts: this.#translation && countsOf(this.#translation, lastApplied),
     };
   }
 

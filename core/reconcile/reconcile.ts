@@ -4,6 +4,7 @@ import type { Table } from "../store/table.ts";
 import type { PassContext } from "./context.ts";
 import { HeldLock } from "./lock/held-lock.ts";
 import { Recorder } from "./lock/recorder.ts";
+import { outcomeOf } from "./outcome.ts";
 import { Pass } from "./pass.ts";
 import { parseLastApplied } from "./plan/last-applied.ts";
 import type { PassReport } from "./report.ts";
@@ -38,6 +39,7 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
   const { table, clusterId, trigger, handOver } = request;
   const signal = AbortSignal.any(handOver ? [lock.signal, handOver] : [lock.signal]);
   const connection = { ...outer.connection, signal, beforeWrite: (): void => lock.assertHeld() };
+  const startedAt = outer.now();
   const recorder = new Recorder(table, lock);
   const pass = new Pass({ ...outer, connection }, recorder.lastApplied);
   const record = (): Promise<void> => recorder.record(pass.dependencies);
@@ -53,7 +55,9 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
       await record();
       const report = pass.report();
       const unsettled = needsRetry(report) ? unsettledIfFailing : 0;
-      if (await lock.release({ unsettled })) return { kind: "finished", report, retryInMs: retryDelayMs(unsettled) };
+      const outcome = outcomeOf(report, startedAt, outer.now());
+      if (await lock.release({ ...outcome, unsettled }))
+        return { kind: "finished", report, retryInMs: retryDelayMs(unsettled) };
     }
   } catch (error) {
     await pass.close();
@@ -65,11 +69,14 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
     }
     if (handOver?.aborted) {
       await Promise.all([record(), ring(table, clusterId, outer.now())]);
-      await lock.abandon({ unsettled: lock.before.unsettled });
+      // A cluster that is never quiet has only passes that end this way.
+      const outcome = report.counts && outcomeOf(report, startedAt, outer.now());
+      await lock.abandon({ ...outcome, unsettled: lock.before.unsettled });
       return { kind: "handed-over", report };
     }
-    await lock.abandon({ unsettled: unsettledIfFailing });
-    return { kind: "failed", report, error: describeError(error), retryInMs: retryDelayMs(unsettledIfFailing) };
+    const message = describeError(error);
+    await lock.abandon({ ...outcomeOf(report, startedAt, outer.now(), message), unsettled: unsettledIfFailing });
+    return { kind: "failed", report, error: message, retryInMs: retryDelayMs(unsettledIfFailing) };
   } finally {
     lock.stopRenewing();
     await pass.close();

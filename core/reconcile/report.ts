@@ -1,3 +1,4 @@
+import type { Counts } from "../store/pass-record.ts";
 import type { Diagnostic } from "../translate/translation.ts";
 
 export interface Change {
@@ -17,4 +18,6 @@ export interface PassReport {
   /** Referenced Secrets that are missing or unreadable. No ring tells when they appear. */
   waitingFor: string[];
   diagnostics: Diagnostic[];
+  /** Nothing if it ended before its first translation. */
+  counts: Counts | undefined;
 }

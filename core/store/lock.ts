@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { type PassRecord, passRecordSchema } from "./pass-record.ts";
 import { clusterPartition, getItem, type Item, type Key, type Table, type Update, updateItem } from "./table.ts";
 
 const statePointerSchema = z.object({ id: z.string(), chunks: z.number() });
 export type StatePointer = z.infer<typeof statePointerSchema>;
 
-const lockSchema = z.object({
+const lockSchema = passRecordSchema.extend({
   holder: z.string().optional(),
   expiresAt: z.number().default(0),
   fence: z.number().default(0),
@@ -12,10 +13,10 @@ const lockSchema = z.object({
   /** The value of `rings` when a holder last took them on. */
   takenRings: z.number().default(0),
   rungAt: z.number().default(0),
+  /** When the cluster itself last rang. */
+  heardAt: z.number().optional(),
   /** When a message that is already queued will check on the holder. */
   standbyAt: z.number().default(0),
-  /** How many passes in a row have left something to retry. */
-  unsettled: z.number().default(0),
   state: statePointerSchema.optional(),
 });
 export type Lock = z.infer<typeof lockSchema>;
@@ -37,7 +38,9 @@ async function update(table: Table, clusterId: string, change: Update): Promise<
 }
 
 function assign(fields: Item): string[] {
-  return Object.keys(fields).map((field) => `#${field} = :${field}`);
+  return Object.keys(fields)
+    .filter((field) => fields[field] !== undefined)
+    .map((field) => `#${field} = :${field}`);
 }
 
 function updateAsHolder(table: Table, claim: Claim, fields: Item, extra: Update = {}): Promise<Lock | undefined> {
@@ -62,9 +65,9 @@ export async function readLock(table: Table, clusterId: string): Promise<Lock> {
 }
 
 /** A repeated ring counts twice, which does no harm. */
-export async function ring(table: Table, clusterId: string, now: number): Promise<void> {
+export async function ring(table: Table, clusterId: string, now: number, heard = false): Promise<void> {
   await update(table, clusterId, {
-    set: ["#rings = if_not_exists(#rings, :zero) + :one", "#rungAt = :now"],
+    set: ["#rings = if_not_exists(#rings, :zero) + :one", "#rungAt = :now", ...(heard ? ["#heardAt = :now"] : [])],
     values: { zero: 0, one: 1, now },
   });
 }
@@ -102,10 +105,6 @@ export function takeRings(table: Table, claim: Claim): Promise<Lock | undefined>
 
 export function publishState(table: Table, claim: Claim, state: StatePointer): Promise<Lock | undefined> {
   return updateAsHolder(table, claim, { state });
-}
-
-export interface PassRecord {
-  unsettled: number;
 }
 
 /** Frees the lock only if no ring has come since the holder took them. */

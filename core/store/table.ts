@@ -117,17 +117,19 @@ export async function deleteItem({ client, name }: Table, { pk, sk }: Key): Prom
 export interface Query {
   pk: string;
   prefix?: string;
+  /** The sort key to start after. */
+  after?: string | undefined;
   keysOnly?: boolean;
 }
 
 /** Yields a partition's items in the order of their sort keys. */
 export async function* queryItems(
   { client, name }: Table,
-  { pk, prefix, keysOnly }: Query,
+  { pk, prefix, after, keysOnly }: Query,
 ): AsyncGenerator<Key & Item> {
   const condition = prefix ? "#pk = :pk AND begins_with(#sk, :prefix)" : "#pk = :pk";
   const projection = keysOnly ? "#pk, #sk, #format" : undefined;
-  let start: QueryCommandOutput["LastEvaluatedKey"];
+  let start: QueryCommandOutput["LastEvaluatedKey"] = after ? encode({ pk, sk: after }) : undefined;
   do {
     const command = new QueryCommand({
       TableName: name,

@@ -1,8 +1,9 @@
 import { decodeInterest, isRelevant } from "../../core/reconcile/relevance.ts";
 import { getCluster } from "../../core/store/clusters.ts";
-import { hasNewRings, isHeld, type Lock, readLock, ring } from "../../core/store/lock.ts";
+import { hasNewRings, isHeld, type Lock, readLock } from "../../core/store/lock.ts";
 import { readInterest } from "../../core/store/state.ts";
 import type { Services } from "../services.ts";
+import { wake } from "../wake.ts";
 import { matchesHash } from "./secret.ts";
 
 // A ring that no worker has taken by now may have lost its message.
@@ -31,10 +32,11 @@ export class Bell {
     const { table, now, logger } = this.#services;
     const heardAt = now();
     const [cluster, lock] = await Promise.all([getCluster(table, clusterId), readLock(table, clusterId)]);
-    if (!cluster || !matchesHash(secret, cluster.doorbellHash)) {
+    if (!cluster?.doorbellHash || !matchesHash(secret, cluster.doorbellHash)) {
       logger.debug({ cluster: cluster?.id }, "ignored a call with an unknown cluster or secret");
       return;
     }
+    if (cluster.paused) return;
     const isAwaited = hasNewRings(lock) && (isHeld(lock, now()) || now() - lock.rungAt < RING_AGAIN_MS);
     if (isAwaited || !(await this.#matters(clusterId, lock, versions))) return;
     // A ring since this call came is followed by a quiet time that covers it.
@@ -55,9 +57,7 @@ export class Bell {
   }
 
   async #ring(cluster: string): Promise<void> {
-    const { table, queue, now } = this.#services;
-    await ring(table, cluster, now());
-    await queue.send([{ job: { cluster, trigger: "ring" } }]);
-    this.#rungAt.set(cluster, now());
+    await wake(this.#services, cluster, { heard: true });
+    this.#rungAt.set(cluster, this.#services.now());
   }
 }

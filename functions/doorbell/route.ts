@@ -3,7 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
 import { describeError } from "../../core/kube/errors.ts";
 import { sleep } from "../../core/kube/sleep.ts";
-import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
+import { SERVICE_ACCOUNT_USER } from "../../core/translate/names.ts";
 import type { Services } from "../services.ts";
 import { Bell } from "./bell.ts";
 
@@ -18,7 +18,6 @@ const reviewSchema = z.object({
   }),
 });
 
-const OWN_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVICE_ACCOUNT}`;
 // Two objects at the API server's own limit of 3 MB.
 const MAX_BODY_BYTES = 7 * 1024 * 1024;
 // The user's write waits for the answer.
@@ -48,7 +47,7 @@ export function doorbell(services: Services): Hono {
       const { apiVersion, request } = review.data;
       const { cluster, secret } = c.req.param();
 
-      if (!request.dryRun && request.userInfo?.username !== OWN_USER) {
+      if (!request.dryRun && request.userInfo?.username !== SERVICE_ACCOUNT_USER) {
         const versions = [request.oldObject, request.object].filter((version) => version != null);
         await withDeadline(bell.hear(cluster, secret, versions)).catch((error: unknown) => {
           services.logger.warn({ cluster, error: describeError(error) }, "could not ring; the schedule will catch up");

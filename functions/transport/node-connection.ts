@@ -1,20 +1,6 @@
 import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
 import type { Connection, FetchInit, FetchReply } from "../../core/kube/http.ts";
-
-/** Where an API server is and how to trust it. */
-export interface Endpoint {
-  server: string;
-  ca?: string | undefined;
-  serverName?: string | undefined;
-  insecure?: boolean | undefined;
-  proxyUrl?: string | undefined;
-}
-
-export interface Credentials {
-  headers?: Record<string, string>;
-  cert?: string | undefined;
-  key?: string | undefined;
-}
+import type { Credentials, Endpoint } from "./transport.ts";
 
 function dispatcherFor({ ca, serverName, insecure, proxyUrl }: Endpoint, { cert, key }: Credentials): Dispatcher {
   const tls = { ca, cert, key, rejectUnauthorized: !insecure, ...(serverName && { servername: serverName }) };

@@ -1,6 +1,12 @@
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { GATEWAY_GROUP, MANAGED_BY, MANAGED_BY_LABEL, ROUTING_LABEL } from "../../core/translate/names.ts";
-import { installedMetadata, WAKEGATE_USER } from "./metadata.ts";
+import {
+  GATEWAY_GROUP,
+  MANAGED_BY,
+  MANAGED_BY_LABEL,
+  ROUTING_LABEL,
+  SERVICE_ACCOUNT_USER,
+} from "../../core/translate/names.ts";
+import { installedMetadata } from "./metadata.ts";
 
 export interface Doorbell {
   url: string;
@@ -81,7 +87,7 @@ export function doorbellWebhook({ url, caBundle }: Doorbell): KubeObject {
       ...selection,
       matchConditions: [
         { name: "not-a-dry-run", expression: "!request.?dryRun.orValue(false)" },
-        { name: "not-by-wakegate", expression: `request.userInfo.?username.orValue('') != '${WAKEGATE_USER}'` },
+        { name: "not-by-wakegate", expression: `request.userInfo.?username.orValue('') != '${SERVICE_ACCOUNT_USER}'` },
         ...(when ? [{ name: "relevant", expression: when }] : []),
       ],
     })),

@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { MANAGED_BY, MANAGED_BY_LABEL } from "../../core/translate/names.ts";
+import { MANAGED_BY, MANAGED_BY_LABEL, SERVICE_ACCOUNT_USER } from "../../core/translate/names.ts";
 import { STATUS_PORT } from "../../core/translate/proxy/status-port.ts";
 import { TOKEN_SECRET_TYPE } from "./access.ts";
-import { installedMetadata, WAKEGATE_USER } from "./metadata.ts";
+import { installedMetadata } from "./metadata.ts";
 
 const API_VERSION = "admissionregistration.k8s.io/v1";
 const POLICY = "wakegate-writes";
@@ -117,7 +117,7 @@ export function writePolicy(): KubeObject[] {
           ],
         },
         matchConditions: [
-          { name: "by-wakegate", expression: `request.userInfo.?username.orValue('') == '${WAKEGATE_USER}'` },
+          { name: "by-wakegate", expression: `request.userInfo.?username.orValue('') == '${SERVICE_ACCOUNT_USER}'` },
         ],
         variables,
         validations: validations.map((validation) => ({ ...validation, reason: "Forbidden" })),

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { createLogger } from "../../cli/logger.ts";
 import { encodeInterest } from "../../core/reconcile/relevance.ts";
-import { putCluster } from "../../core/store/clusters.ts";
+import { addCluster } from "../../core/store/clusters.ts";
 import { acquire, readLock, release } from "../../core/store/lock.ts";
 import { writeState } from "../../core/store/state.ts";
 import { doorbell, doorbellPath } from "../../functions/doorbell/route.ts";
@@ -14,7 +14,7 @@ const ALLOWED = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", re
 
 async function newDoorbell({ dependencies, send } = {}) {
   const table = await store.newTable();
-  await putCluster(table, { id: "c", resyncSeconds: 30, doorbellHash: hashSecret("right") });
+  await addCluster(table, { id: "c", name: "c", resyncSeconds: 30, doorbellHash: hashSecret("right") }, 0);
   if (dependencies) {
     const claim = { clusterId: "c", token: "token", fence: 1 };
     await acquire(table, claim, await readLock(table, "c"), 0, 1);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { putCluster } from "../../core/store/clusters.ts";
+import { addCluster } from "../../core/store/clusters.ts";
 import { schedule } from "../../functions/schedule.ts";
 import { useStore } from "../support/store.ts";
 
@@ -19,7 +19,7 @@ async function resyncTimes(table, minutes) {
 
 test.each([7, 30, 150])("consecutive ticks resync a cluster exactly every %i s", async (resyncSeconds) => {
   const table = await store.newTable();
-  await putCluster(table, { id: "c", resyncSeconds, doorbellHash: "" });
+  await addCluster(table, { id: "c", name: "c", resyncSeconds, doorbellHash: "" }, 0);
   const times = (await resyncTimes(table, 10)).get("c");
   expect(times[0]).toBeLessThan(resyncSeconds * 1000);
   expect(new Set(times.slice(1).map((time, i) => time - times[i]))).toEqual(new Set([resyncSeconds * 1000]));
@@ -27,7 +27,8 @@ test.each([7, 30, 150])("consecutive ticks resync a cluster exactly every %i s",
 
 test("a fleet's resyncs are spread over the period", async () => {
   const table = await store.newTable();
-  for (let i = 0; i < 120; i++) await putCluster(table, { id: `c${i}`, resyncSeconds: 30, doorbellHash: "" });
+  for (let i = 0; i < 120; i++)
+    await addCluster(table, { id: `c${i}`, name: `c${i}`, resyncSeconds: 30, doorbellHash: "" }, 0);
   const firsts = [...(await resyncTimes(table, 1)).values()].map(([first]) => first);
   const perFiveSeconds = [...Map.groupBy(firsts, (time) => Math.floor(time / 5000)).values()].map(
     ({ length }) => length,

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { createLogger } from "../../cli/logger.ts";
-import { putCluster } from "../../core/store/clusters.ts";
+import { addCluster } from "../../core/store/clusters.ts";
 import { hasNewRings, readLock, ring } from "../../core/store/lock.ts";
-import { work } from "../../functions/worker.ts";
+import { runPassJob } from "../../functions/worker.ts";
 import { selfSigned } from "../../infra/certificates.ts";
 import { conditionOf, eventually, gateway, pathTo, reply, route, service, usePasses } from "../support/passes.ts";
 
@@ -125,7 +125,7 @@ test("changes that need no write do not keep a pass awake", async () => {
 
 test("thirty racing workers give one holder at a time, and no ring is lost", async () => {
   const shop = await rig.newShop();
-  await putCluster(rig.table, { id: "test", resyncSeconds: 30, doorbellHash: "" });
+  await addCluster(rig.table, { id: "test", name: "test", resyncSeconds: 30, doorbellHash: "" }, 0);
   const holders = [];
   const standby = [];
   const queue = { send: async (messages) => standby.push(...messages) };
@@ -141,7 +141,7 @@ test("thirty racing workers give one holder at a time, and no ring is lost", asy
     };
     const { connection, ...context } = rig.context({ intercept, timing: { quietMs: 2_500 } });
     const services = { ...context, table: rig.table, queue, logger: createLogger("silent"), connect: () => connection };
-    return (await Promise.all([work(services, { cluster: "test", trigger: "ring" }), stored]))[0].kind;
+    return (await Promise.all([runPassJob(services, { cluster: "test", trigger: "ring" }), stored]))[0].kind;
   }
   const results = await Promise.all(Array.from({ length: 30 }, (_, i) => worker(i)));
 

@@ -5,12 +5,12 @@ import {
   type Claim,
   hasNewRings,
   type Lock,
-  type PassRecord,
   readLock,
   release,
   renew,
   takeRings,
 } from "../../store/lock.ts";
+import type { PassRecord } from "../../store/pass-record.ts";
 import type { Table } from "../../store/table.ts";
 import type { PassContext } from "../context.ts";
 

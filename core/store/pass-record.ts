@@ -1,0 +1,24 @@
+import * as z from "zod";
+
+export const countsSchema = z.object({
+  gateways: z.number(),
+  routes: z.number(),
+  /** Mistakes in users' objects. */
+  problems: z.number(),
+  /** Proxy pods that refused their configuration. */
+  rejections: z.number(),
+});
+export type Counts = z.infer<typeof countsSchema>;
+
+/** How passes have gone. It lives in the lock and is written by the unlock, so it costs no write of its own. */
+export const passRecordSchema = z.object({
+  /** How many passes in a row have left something to retry. */
+  unsettled: z.number().default(0),
+  lastPass: z.object({ at: z.number(), durationMs: z.number(), writes: z.number(), succeeded: z.boolean() }).optional(),
+  lastSuccessAt: z.number().optional(),
+  lastError: z.object({ at: z.number(), message: z.string() }).optional(),
+  /** From the last pass that could read the cluster. */
+  counts: countsSchema.optional(),
+});
+/** A field that is left out keeps its stored value. */
+export type PassRecord = z.infer<typeof passRecordSchema>;

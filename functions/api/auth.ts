@@ -1,0 +1,30 @@
+import type { MiddlewareHandler } from "hono";
+import { HTTPException } from "hono/http-exception";
+import { hashSecret, matchesHash } from "../doorbell/secret.ts";
+import type { ApiTokens } from "../environment.ts";
+
+/** Compares hashes, and all of them, so that the time tells nothing of a token's length, content or place. */
+function isAmong(token: string, hashes: string[]): boolean {
+  return hashes.filter((hash) => matchesHash(token, hash)).length > 0;
+}
+
+/** A read-only token may only GET. Without any configured token, everything is refused. */
+export function requireToken(tokens: ApiTokens): MiddlewareHandler {
+  const [admin, read] = [tokens.admin.map(hashSecret), tokens.read.map(hashSecret)];
+  return async (c, next) => {
+    const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
+    const [isAdmin, isReader] = [isAmong(token, admin), isAmong(token, read)];
+    if (!isAdmin && !isReader) {
+      c.header("www-authenticate", "Bearer");
+      const message =
+        admin.length + read.length > 0
+          ? "a valid bearer token is needed"
+          : "no token is configured; set WAKEGATE_ADMIN_TOKENS";
+      throw new HTTPException(401, { message });
+    }
+    if (!isAdmin && c.req.method !== "GET" && c.req.method !== "HEAD")
+      throw new HTTPException(403, { message: "this token is read-only" });
+    c.header("cache-control", "no-store");
+    await next();
+  };
+}

@@ -1,0 +1,100 @@
+import * as z from "zod";
+import { countsSchema } from "../../core/store/pass-record.ts";
+import { HEALTHS } from "../fleet/health.ts";
+
+export const DEFAULT_RESYNC_SECONDS = 30;
+
+export const clusterNameSchema = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/, "Use up to 63 lower-case letters, digits, hyphens and dots.");
+
+const labelsSchema = z
+  .record(z.string().regex(/^[a-zA-Z0-9][-\w./]{0,127}$/), z.string().regex(/^[-\w.]{0,63}$/))
+  .refine((labels) => Object.keys(labels).length <= 32, "A cluster has at most 32 labels.");
+const resyncSchema = z.int().min(1).max(86_400);
+const timeSchema = z.iso.datetime();
+
+const doorbellHashSchema = z
+  .string()
+  .regex(/^[0-9a-f]{64}$/)
+  .describe("SHA-256, in hexadecimal, of the secret that the caller chose for the doorbell's URL.");
+
+export const credentialsSchema = z.strictObject({
+  kubeconfig: z.string().describe("YAML or JSON. Its current context is used. It may name no command and no file."),
+  eks: z
+    .strictObject({
+      clusterName: z.string().regex(/^[0-9A-Za-z][\w-]{0,99}$/),
+      region: z.string().regex(/^[a-z]+(-[a-z]+)+-\d+$/),
+    })
+    .optional()
+    .describe("Authenticate with the worker's IAM identity. The kubeconfig then needs no user."),
+});
+export type CredentialsInput = z.input<typeof credentialsSchema>;
+
+export const newClusterSchema = credentialsSchema.extend({
+  name: clusterNameSchema,
+  labels: labelsSchema.default({}),
+  group: clusterNameSchema.optional().describe("Clusters of one group may link to each other."),
+  resyncSeconds: resyncSchema.default(DEFAULT_RESYNC_SECONDS),
+  doorbellHash: doorbellHashSchema.optional(),
+});
+export type NewClusterInput = z.input<typeof newClusterSchema>;
+
+export const clusterChangeSchema = z.strictObject({
+  labels: labelsSchema.optional().describe("Replaces all labels."),
+  group: clusterNameSchema.nullable().optional(),
+  resyncSeconds: resyncSchema.optional(),
+  paused: z.boolean().optional(),
+  doorbellHash: doorbellHashSchema.optional(),
+});
+export type ClusterChange = z.input<typeof clusterChangeSchema>;
+
+export const clusterSchema = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    labels: z.record(z.string(), z.string()),
+    group: z.string().optional(),
+    paused: z.boolean(),
+    resyncSeconds: z.number(),
+    server: z.string().optional(),
+    credentials: z.enum(["token", "certificate", "eks", "none"]).describe("`none` for a cluster given to `serve`."),
+    status: z.object({
+      health: z.enum(HEALTHS),
+      running: z.boolean().describe("Whether a pass holds the lock."),
+      doorbell: z.enum(["heard", "not-heard", "none"]).describe("Unless it is `heard`, changes wait for the resync."),
+      doorbellHeardAt: timeSchema.optional(),
+      lastPass: z
+        .object({ at: timeSchema, durationMs: z.number(), writes: z.number(), succeeded: z.boolean() })
+        .optional(),
+      lastSuccessAt: timeSchema.optional(),
+      lastError: z.object({ at: timeSchema, message: z.string() }).optional(),
+      counts: countsSchema.optional(),
+    }),
+  })
+  .meta({ id: "Cluster" });
+export type ClusterInfo = z.infer<typeof clusterSchema>;
+
+export const pageQuerySchema = z.object({
+  limit: z.coerce.number().int().min(1).max(200).default(100),
+  cursor: z.string().min(1).max(100).optional().describe("`next` from the page before."),
+});
+const nextSchema = z.string().optional().describe("Present if there may be more.");
+
+export const clusterPageSchema = z.object({ clusters: z.array(clusterSchema), next: nextSchema });
+export type ClusterPage = z.infer<typeof clusterPageSchema>;
+
+export const resealPageSchema = z.object({
+  resealed: z.array(z.string()),
+  failed: z.array(z.object({ name: z.string(), error: z.string() })),
+  next: nextSchema,
+});
+export type ResealPage = z.infer<typeof resealPageSchema>;
+
+export const installationSchema = z.object({
+  controllerName: z.string(),
+  doorbell: z.object({ url: z.string(), ca: z.string().optional() }),
+});
+export type Installation = z.infer<typeof installationSchema>;
+
+export const errorSchema = z.object({ error: z.string() }).meta({ id: "Error" });

@@ -1,0 +1,11 @@
+import type { Keyring } from "../../core/store/sealing.ts";
+import type { ApiTokens } from "../environment.ts";
+import type { Services } from "../services.ts";
+
+export interface ApiServices extends Services {
+  keyring: Keyring;
+  tokens: ApiTokens;
+  controllerName: string;
+  /** Where API servers reach the doorbell, if not at the admin API's own address, and the PEM they must trust. */
+  doorbell?: { url: string; ca?: string | undefined } | undefined;
+}

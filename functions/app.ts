@@ -1,0 +1,13 @@
+import { Hono } from "hono";
+import type { ApiServices } from "./api/services.ts";
+import { doorbell } from "./doorbell/route.ts";
+
+/** Everything that is served over HTTP: the doorbell and the admin API. */
+export function createApp(services: ApiServices): Hono {
+  let api: Promise<Pick<Hono, "fetch">> | undefined;
+  return new Hono().route("/", doorbell(services)).all("/v1/*", async (c) => {
+    // Loaded on first use, because a user's write waits for the doorbell's cold start.
+    api ??= import("./api/api.ts").then(({ adminApi }) => adminApi(services));
+    return (await api).fetch(c.req.raw);
+  });
+}
