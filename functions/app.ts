@@ -4,7 +4,7 @@ import { doorbell } from "./doorbell/route.ts";
 
 /** Everything that is served over HTTP: the doorbell and the admin API. */
 export function createApp(services: ApiServices): Hono {
-  let api: Promise<Pick<Hono, "fetch">> | undefined;
+  let api: Promise<{ fetch(request: Request): Response | Promise<Response> }> | undefined;
   return new Hono().route("/", doorbell(services)).all("/v1/*", async (c) => {
     // Loaded on first use, because a user's write waits for the doorbell's cold start.
     api ??= import("./api/api.ts").then(({ adminApi }) => adminApi(services));

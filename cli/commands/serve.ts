@@ -2,22 +2,32 @@ import { once } from "node:events";
 import { type Command, Option } from "commander";
 import * as z from "zod";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
+import { DEFAULT_RESYNC_SECONDS } from "../../functions/api/schemas.ts";
 import { addKubeconfigOptions } from "../connect.ts";
 import { createLogger } from "../logger.ts";
 import { parsedBy } from "../parsed-by.ts";
-import { DEFAULT_RESYNC_SECONDS, type ServeOptions, startServe } from "../serve/start.ts";
+import { type ServeOptions, startServe } from "../serve/start.ts";
 import { stopSignal } from "../signals.ts";
 import { addStoreOptions } from "../store.ts";
 import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
 
 type Flags = Omit<ServeOptions, "settings" | "logger"> & TranslateSettings;
 
+/** Registered clusters keep calling the address they were given, so a fleet's ports must not change. */
+const FLEET_PORTS = { port: 9443, apiPort: 9080 };
+
 const wholeNumber = (least: number, most: number): z.ZodType<number> =>
   z.coerce.number(`It must be a whole number from ${least} to ${most}.`).int().min(least).max(most);
 
 async function serve(flags: Flags): Promise<void> {
   const logger = createLogger();
-  const serving = await startServe({ ...flags, settings: translateSettingsOf(flags), logger });
+  const serving = await startServe({
+    ...(!flags.kubeconfig && FLEET_PORTS),
+    ...flags,
+    env: process.env,
+    settings: translateSettingsOf(flags),
+    logger,
+  });
   await once(stopSignal(), "abort");
   await serving.stop();
   logger.info({}, "stopped; the proxies keep serving");
@@ -26,8 +36,8 @@ async function serve(flags: Flags): Promise<void> {
 export function register(program: Command): void {
   const command = program
     .command("serve")
-    .description("install Wakegate in a cluster and run all its functions in this process");
-  addKubeconfigOptions(command)
+    .description("run all functions in this process: for the cluster of --kubeconfig, or for a fleet");
+  addKubeconfigOptions(command, { required: false })
     .addOption(
       new Option("--state-dir <folder>", "where the embedded store is kept (default: in memory)").env(
         "WAKEGATE_STATE_DIR",
@@ -35,7 +45,10 @@ export function register(program: Command): void {
     )
     .addOption(new Option("--host <address>", "the address to listen on").env("WAKEGATE_HOST").default("127.0.0.1"))
     .addOption(
-      new Option("--port <port>", "the doorbell's port (default: any free one)")
+      new Option(
+        "--port <port>",
+        `the doorbell's port (default: ${FLEET_PORTS.port}, or any free one with --kubeconfig)`,
+      )
         .env("WAKEGATE_PORT")
         .argParser(parsedBy(wholeNumber(0, 65535))),
     )
@@ -45,7 +58,17 @@ export function register(program: Command): void {
         .argParser(parsedBy(z.url({ protocol: /^https$/, error: "It must be an https URL." }))),
     )
     .addOption(
-      new Option("--resync-seconds <seconds>", "the time between scheduled passes")
+      new Option("--api-host <address>", "where the admin API and /metrics listen, without TLS")
+        .env("WAKEGATE_API_HOST")
+        .default("127.0.0.1"),
+    )
+    .addOption(
+      new Option("--api-port <port>", `their port (default: ${FLEET_PORTS.apiPort}, or any free one with --kubeconfig)`)
+        .env("WAKEGATE_API_PORT")
+        .argParser(parsedBy(wholeNumber(0, 65535))),
+    )
+    .addOption(
+      new Option("--resync-seconds <seconds>", "the time between scheduled passes over the cluster of --kubeconfig")
         .env("WAKEGATE_RESYNC_SECONDS")
         .argParser(parsedBy(wholeNumber(1, 86_400)))
         .default(DEFAULT_RESYNC_SECONDS),

@@ -1,84 +1,109 @@
-import { clusterIdOf } from "../../core/kube/cluster-id.ts";
-import type { Connection } from "../../core/kube/http.ts";
 import { DEFAULT_TIMING, type Logger, type Timing } from "../../core/reconcile/context.ts";
-import { addCluster, updateCluster } from "../../core/store/clusters.ts";
-import { ring } from "../../core/store/lock.ts";
+import type { Keyring } from "../../core/store/sealing.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
-import { doorbellPath } from "../../functions/doorbell/route.ts";
-import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
+import { DEFAULT_RESYNC_SECONDS } from "../../functions/api/schemas.ts";
+import { createApp } from "../../functions/app.ts";
+import { type ApiTokens, type Environment, keyringFrom, tokensFrom } from "../../functions/environment.ts";
+import { type Connector, storedAccessConnector } from "../../functions/fleet/connector.ts";
 import { startFunctions } from "../../functions/node/entry.ts";
-import { manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
+import { prometheusMetrics } from "../../functions/node/prometheus.ts";
+import { nodeConnection } from "../../functions/transport/node-connection.ts";
+import { wake } from "../../functions/wake.ts";
 import { connect, type KubeconfigOptions } from "../connect.ts";
-import { install } from "../install/install.ts";
-import { connectAsServiceAccount } from "../install/service-account.ts";
-import { isLoopback, isShared, openEmbeddedStore, openSharedStore, type StoreOptions } from "../store.ts";
+import { UsageError } from "../errors.ts";
+import { isShared, openEmbeddedStore, openSharedStore, type StoreOptions } from "../store.ts";
+import { type Attached, attach } from "./attach.ts";
 import { type DoorbellOptions, startDoorbellServer } from "./doorbell-server.ts";
+import { startHttpServer } from "./http-server.ts";
 
-export interface ServeOptions extends KubeconfigOptions, StoreOptions, DoorbellOptions {
+export interface ServeOptions extends Partial<KubeconfigOptions>, StoreOptions, DoorbellOptions {
   stateDir?: string | undefined;
   resyncSeconds?: number | undefined;
+  apiHost?: string | undefined;
+  apiPort?: number | undefined;
+  /** Holds the admin API's tokens and the sealing keys. */
+  env?: Environment;
   settings: TranslateSettings;
   timing?: Timing;
   logger: Logger;
 }
 
 export interface Serving {
-  clusterId: string;
+  apiUrl: string;
   stop(): Promise<void>;
 }
 
-export const DEFAULT_RESYNC_SECONDS = 30;
+function secretsOf({ env = {}, kubeconfig, ...options }: ServeOptions): { keyring: Keyring; tokens: ApiTokens } {
+  try {
+    const secrets = { keyring: keyringFrom(env), tokens: tokensFrom(env) };
+    if (kubeconfig) return secrets;
+    if (!options.stateDir && !isShared(options)) {
+      throw new Error(
+        "give --kubeconfig to serve one cluster, or --state-dir or --table to keep a fleet's registry in",
+      );
+    }
+    if (secrets.keyring.isEmpty)
+      throw new Error("a fleet needs WAKEGATE_SEALING_KEYS; make one with: openssl rand -base64 32");
+    return secrets;
+  } catch (cause) {
+    throw new UsageError((cause as Error).message, { cause });
+  }
+}
 
-/** Installs Wakegate in a cluster and runs all its functions in this process. */
+/** Runs all functions in this process, for the registered clusters and for the kubeconfig's, if one is given. */
 export async function startServe(options: ServeOptions): Promise<Serving> {
-  const { settings, logger, timing = DEFAULT_TIMING, resyncSeconds = DEFAULT_RESYNC_SECONDS } = options;
+  const { kubeconfig, context, settings, logger, timing = DEFAULT_TIMING } = options;
+  const { keyring, tokens } = secretsOf(options);
+  const user = kubeconfig ? await connect({ kubeconfig, context }) : undefined;
   await using started = new AsyncDisposableStack();
 
-  const user = await connect(options);
-  const id = await clusterIdOf(user.connection);
-  const store = await (isShared(options) ? openSharedStore(options) : openEmbeddedStore(options.stateDir));
-  started.defer(store.close);
+  const { table, close } = await (isShared(options) ? openSharedStore(options) : openEmbeddedStore(options.stateDir));
+  started.defer(close);
 
-  const { table } = store;
-  const connections = new Map<string, Connection>();
-  const functions = startFunctions({
+  let attached: Attached | undefined;
+  const now = Date.now;
+  const stored = storedAccessConnector({
+    transport: nodeConnection,
+    keyring,
+    awsCredentials: table.client.config.credentials,
+    now,
+  });
+  const connector: Connector = (target) => (target.id === attached?.id ? attached.connection : stored(target));
+  const { metrics, route: metricsRoute } = prometheusMetrics();
+  const { services, startSchedule, stop } = startFunctions({
     table,
     settings,
     timing,
     logger,
-    now: Date.now,
-    connect: (cluster) => connections.get(cluster.id),
+    metrics,
+    now,
+    connect: connector,
   });
-  started.defer(functions.stop);
-  const server = await startDoorbellServer(functions.app, options);
-  started.defer(server.close);
+  started.defer(stop);
 
-  const secret = newSecret();
-  const fields = { resyncSeconds, doorbellHash: hashSecret(secret), doorbellSetAt: Date.now() };
-  if (!(await updateCluster(table, id, () => fields))) await addCluster(table, { id, name: id, ...fields }, Date.now());
-  const doorbell = {
-    url: server.url + doorbellPath(id, secret),
-    caBundle: Buffer.from(server.cert).toString("base64"),
-  };
-  // This process asks for short-lived tokens, so it leaves no lasting one in the cluster.
-  const objects = manifests({ controllerName: settings.controllerName, doorbell }).filter(
-    ({ metadata }) => metadata.name !== TOKEN_SECRET,
-  );
-  for (const warning of await install(user.connection, objects)) logger.warn({ cluster: id }, warning);
-  if (isLoopback(new URL(server.url).hostname) && !isLoopback(new URL(user.endpoint.server).hostname)) {
-    logger.warn(
-      { cluster: id },
-      "a remote API server cannot ring a loopback doorbell, so changes wait for the resync; see --doorbell-url",
-    );
+  const doorbell = await startDoorbellServer(table, keyring, options);
+  started.defer(doorbell.close);
+  const api = await startHttpServer(options.apiHost ?? "127.0.0.1", options.apiPort ?? 0);
+  started.defer(api.close);
+  const { controllerName } = settings;
+  const app = createApp({
+    ...services,
+    keyring,
+    tokens,
+    controllerName,
+    doorbell: { url: doorbell.url, ca: doorbell.ca },
+  });
+  doorbell.serve(app);
+  api.serve(metricsRoute.route("/", app));
+
+  if (user) {
+    attached = await attach(services, user, doorbell, options.resyncSeconds ?? DEFAULT_RESYNC_SECONDS);
+    // A rung pass lingers, which covers the moment until the API server has loaded the webhook.
+    await wake(services, attached.id);
   }
-  connections.set(id, await connectAsServiceAccount(user));
-
-  // A rung pass lingers, which covers the moment until the API server has loaded the webhook.
-  await ring(table, id, Date.now());
-  await functions.services.queue.send([{ job: { cluster: id, trigger: "ring" } }]);
-  functions.startSchedule();
-  logger.info({ cluster: id, server: user.endpoint.server, doorbell: server.url, resyncSeconds }, "serving");
+  startSchedule();
+  logger.info({ server: user?.endpoint.server, doorbell: doorbell.url, api: api.url }, "serving");
 
   const running = started.move();
-  return { clusterId: id, stop: (): Promise<void> => running.disposeAsync() };
+  return { apiUrl: api.url, stop: (): Promise<void> => running.disposeAsync() };
 }

@@ -1,12 +1,9 @@
-import type { Hono } from "hono";
 import { describeError } from "../../core/kube/errors.ts";
-import { doorbell } from "../doorbell/route.ts";
 import { schedule } from "../schedule.ts";
 import { type WorkerServices, work } from "../worker.ts";
 import { MemoryQueue } from "./memory-queue.ts";
 
 export interface NodeFunctions {
-  app: Hono;
   services: WorkerServices;
   startSchedule(): void;
   /** Running passes record their progress and free their locks. */
@@ -15,7 +12,7 @@ export interface NodeFunctions {
 
 const TICK_MS = 10_000;
 
-/** Runs the doorbell, the schedule and the worker in this process, joined by a queue in memory. */
+/** Runs the schedule and the worker in this process. `services` has the queue in memory that joins them to the doorbell. */
 export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFunctions {
   const stopping = new AbortController();
   const queue = new MemoryQueue((job) => work(services, job, stopping.signal), given.logger);
@@ -33,7 +30,6 @@ export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFuncti
   }
 
   return {
-    app: doorbell(services),
     services,
     startSchedule: (): void => tick(services.now()),
     async stop(): Promise<void> {

@@ -1,0 +1,61 @@
+import { clusterIdOf } from "../../core/kube/cluster-id.ts";
+import type { Connection } from "../../core/kube/http.ts";
+import { addCluster, DuplicateClusterError, getCluster, updateCluster } from "../../core/store/clusters.ts";
+import { doorbellPath } from "../../functions/doorbell/route.ts";
+import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
+import type { WorkerServices } from "../../functions/worker.ts";
+import { manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
+import type { UserConnection } from "../connect.ts";
+import { UsageError } from "../errors.ts";
+import { install } from "../install/install.ts";
+import { connectAsServiceAccount } from "../install/service-account.ts";
+import { isLoopback } from "../store.ts";
+import type { DoorbellServer } from "./doorbell-server.ts";
+
+export interface Attached {
+  id: string;
+  connection: Connection;
+}
+
+async function register(
+  { table, now }: WorkerServices,
+  id: string,
+  resyncSeconds: number,
+  secret: string,
+): Promise<void> {
+  const known = await getCluster(table, id);
+  if (known?.access)
+    throw new UsageError(`this cluster is registered as ${known.name}, so serve needs no --kubeconfig for it`);
+  const fields = { resyncSeconds, doorbellHash: hashSecret(secret), doorbellSetAt: now() };
+  await addCluster(table, { id, name: `served-${id.slice(0, 8)}`, ...fields }, now()).catch((error: unknown) => {
+    if (!(error instanceof DuplicateClusterError)) throw error;
+    return updateCluster(table, id, () => fields);
+  });
+}
+
+/** Installs Wakegate in the kubeconfig's cluster and registers that, with credentials that stay in this process. */
+export async function attach(
+  services: WorkerServices,
+  user: UserConnection,
+  server: DoorbellServer,
+  resyncSeconds: number,
+): Promise<Attached> {
+  const { logger, settings } = services;
+  const id = await clusterIdOf(user.connection);
+  const secret = newSecret();
+  await register(services, id, resyncSeconds, secret);
+
+  const doorbell = { url: server.url + doorbellPath(id, secret), caBundle: Buffer.from(server.ca).toString("base64") };
+  // This process asks for short-lived tokens, so it leaves no lasting one in the cluster.
+  const objects = manifests({ controllerName: settings.controllerName, doorbell }).filter(
+    ({ metadata }) => metadata.name !== TOKEN_SECRET,
+  );
+  for (const warning of await install(user.connection, objects)) logger.warn({}, warning);
+  if (isLoopback(new URL(server.url).hostname) && !isLoopback(new URL(user.endpoint.server).hostname)) {
+    logger.warn(
+      {},
+      "a remote API server cannot ring a loopback doorbell, so changes wait for the resync; see --doorbell-url",
+    );
+  }
+  return { id, connection: await connectAsServiceAccount(user) };
+}
