@@ -8,19 +8,14 @@ import { matchesHash } from "./secret.ts";
 
 // A ring that no worker has taken by now may have lost its message.
 const RING_AGAIN_MS = 2_000;
-
-/** Gives concurrent callers with one key the result of one call. */
-function shared<T>(flights: Map<string, Promise<T>>, key: string, start: () => Promise<T>): Promise<T> {
-  const flight = flights.get(key) ?? start().finally(() => flights.delete(key));
-  flights.set(key, flight);
-  return flight;
-}
+// A ring that has not ended by now may have been frozen or cancelled with its request.
+const RINGING_MS = 1_000;
 
 /** Turns calls from a cluster into as few store writes and messages as will get a pass to see the change. */
 export class Bell {
   readonly #services: Services;
-  readonly #ringing = new Map<string, Promise<void>>();
-  readonly #rungAt = new Map<string, number>();
+  /** Times and not promises, since on workerd a promise never settles once the request that made it has ended. */
+  readonly #coveredUntil = new Map<string, number>();
   readonly #interests = new Map<string, { stateId: string; isDependency: (key: string) => boolean }>();
 
   constructor(services: Services) {
@@ -39,9 +34,8 @@ export class Bell {
     if (cluster.paused) return;
     const isAwaited = hasNewRings(lock) && (isHeld(lock, now()) || now() - lock.rungAt < RING_AGAIN_MS);
     if (isAwaited || !(await this.#matters(clusterId, lock, versions))) return;
-    // A ring since this call came is followed by a quiet time that covers it.
-    if ((this.#rungAt.get(clusterId) ?? 0) > heardAt) return;
-    await shared(this.#ringing, clusterId, () => this.#ring(clusterId));
+    // A ring that ends after this call came is followed by a quiet time that covers it.
+    if ((this.#coveredUntil.get(clusterId) ?? 0) <= heardAt) await this.#ring(clusterId);
   }
 
   async #matters(clusterId: string, { state }: Lock, versions: unknown[]): Promise<boolean> {
@@ -57,7 +51,14 @@ export class Bell {
   }
 
   async #ring(cluster: string): Promise<void> {
-    await wake(this.#services, cluster, { heard: true });
-    this.#rungAt.set(cluster, this.#services.now());
+    const { now } = this.#services;
+    this.#coveredUntil.set(cluster, now() + RINGING_MS);
+    try {
+      await wake(this.#services, cluster, { heard: true });
+      this.#coveredUntil.set(cluster, now());
+    } catch (error) {
+      this.#coveredUntil.delete(cluster);
+      throw error;
+    }
   }
 }

@@ -23,6 +23,12 @@ const MAX_BODY_BYTES = 7 * 1024 * 1024;
 // The user's write waits for the answer.
 const ANSWER_WITHIN_MS = 1_000;
 
+/** What a runtime may pass to the app beside the request. */
+export interface Runtime {
+  /** Keeps work alive after the answer, where it would otherwise be cancelled. */
+  waitUntil?(work: Promise<unknown>): void;
+}
+
 export function doorbellPath(clusterId: string, secret: string): string {
   return `/doorbell/${encodeURIComponent(clusterId)}/${secret}`;
 }
@@ -49,7 +55,9 @@ export function doorbell(services: Services): Hono {
 
       if (!request.dryRun && request.userInfo?.username !== SERVICE_ACCOUNT_USER) {
         const versions = [request.oldObject, request.object].filter((version) => version != null);
-        await withDeadline(bell.hear(cluster, secret, versions)).catch((error: unknown) => {
+        const hearing = bell.hear(cluster, secret, versions);
+        (c.env as Runtime | undefined)?.waitUntil?.(Promise.allSettled([hearing]));
+        await withDeadline(hearing).catch((error: unknown) => {
           services.logger.warn({ cluster, error: describeError(error) }, "could not ring; the schedule will catch up");
         });
       }

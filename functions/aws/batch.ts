@@ -1,0 +1,64 @@
+import { describeError } from "../../core/kube/errors.ts";
+import { DEFAULT_TIMING } from "../../core/reconcile/context.ts";
+import { type Environment, keyringFrom, translateSettingsFrom } from "../environment.ts";
+import { storedAccessConnector } from "../fleet/connector.ts";
+import { type Job, jobSchema } from "../queue.ts";
+import type { Services } from "../services.ts";
+import type { Transport } from "../transport/transport.ts";
+import { type WorkerServices, work } from "../worker.ts";
+import { awsCredentialsFrom } from "./clients.ts";
+
+export interface Delivery {
+  id: string;
+  /** A job, or its JSON. */
+  body: unknown;
+}
+
+export function workerServicesFrom(env: Environment, services: Services, transport: Transport): WorkerServices {
+  const connect = storedAccessConnector({
+    transport,
+    keyring: keyringFrom(env),
+    awsCredentials: async () => awsCredentialsFrom(env),
+    now: services.now,
+  });
+  return { ...services, settings: translateSettingsFrom(env), timing: DEFAULT_TIMING, connect };
+}
+
+function jobOf(body: unknown): Job | undefined {
+  try {
+    return jobSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
+  } catch {
+    return undefined;
+  }
+}
+
+async function succeeds(services: WorkerServices, { id, body }: Delivery, handOver: AbortSignal): Promise<boolean> {
+  const job = jobOf(body);
+  if (!job) {
+    services.logger.error({ messageId: id }, "the message is not a job");
+    return false;
+  }
+  try {
+    await work(services, job, handOver);
+    return true;
+  } catch (error) {
+    services.logger.error({ messageId: id, ...job, error: describeError(error) }, "job failed");
+    return false;
+  }
+}
+
+/**
+ * Runs a batch's jobs side by side, so that a slow cluster delays no other, and waits for them all. It gives the
+ * deliveries that failed, which the queue repeats and in the end keeps as dead letters.
+ */
+export async function runBatch<T extends Delivery>(
+  services: WorkerServices,
+  deliveries: readonly T[],
+  handOverInMs: number,
+): Promise<T[]> {
+  const handOver = new AbortController();
+  const timer = setTimeout(() => handOver.abort(), handOverInMs);
+  const succeeded = await Promise.all(deliveries.map((delivery) => succeeds(services, delivery, handOver.signal)));
+  clearTimeout(timer);
+  return deliveries.filter((_, position) => !succeeded[position]);
+}

@@ -1,0 +1,19 @@
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import * as z from "zod";
+import type { ApiServices } from "../api/services.ts";
+import { type Environment, keyringFrom, setting, tokensFrom, translateSettingsFrom } from "../environment.ts";
+import type { Queue } from "../queue.ts";
+import type { Services } from "../services.ts";
+import { clientConfigFrom } from "./clients.ts";
+import { loggerFrom, type WriteLine } from "./json-logger.ts";
+
+export function servicesFrom(env: Environment, queue: Queue, write: WriteLine): Services {
+  const client = new DynamoDBClient(clientConfigFrom(env, "WAKEGATE_DYNAMODB_ENDPOINT"));
+  const table = { client, name: setting(env, "WAKEGATE_TABLE", z.string()) };
+  return { table, queue, logger: loggerFrom(env, write), now: Date.now };
+}
+
+export function apiServicesFrom(env: Environment, services: Services): ApiServices {
+  const { controllerName } = translateSettingsFrom(env);
+  return { ...services, keyring: keyringFrom(env), tokens: tokensFrom(env), controllerName };
+}
