@@ -27,7 +27,7 @@ export async function startHttpServer(host: string, port: number, tls?: KeyPair)
   return {
     url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${boundPort}`,
     serve(app: Hono): void {
-      handle = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+      handle = getRequestListener(app.fetch);
     },
     close: (): Promise<void> =>
       new Promise((resolve) => {
