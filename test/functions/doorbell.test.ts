@@ -92,3 +92,12 @@ test("a body that is no review is refused", async () => {
   const { app } = await newDoorbell();
   expect((await app.request(doorbellPath("c", "right"), { method: "POST", body: "<" })).status).toBe(400);
 });
+
+test("a ring that never ends does not silence later calls", async () => {
+  let sends = 0;
+  const { call, clock } = await newDoorbell({ send: () => (++sends === 1 ? new Promise(() => {}) : undefined) });
+  await call();
+  clock.now += 5_000;
+  await call();
+  expect(sends).toBe(2);
+});
