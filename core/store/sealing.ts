@@ -37,7 +37,7 @@ export class Keyring {
       throw new SealingError("no sealing key is set, so credentials cannot be stored; set WAKEGATE_SEALING_KEYS");
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(boundTo));
-    const ciphertext = Buffer.concat([cipher.update(plaintext), cipher.final()]);
+    const ciphertext = Buffer.concat([cipher.update(plaintext, "utf8"), cipher.final()]);
     return [idOf(key), ...[nonce, ciphertext, cipher.getAuthTag()].map((part) => part.toString("base64url"))].join(".");
   }
 
