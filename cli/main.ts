@@ -7,6 +7,8 @@ type CommandModule = { register(program: Command): void };
 // Loaded on demand, because the Kubernetes and AWS libraries take most of a second to import.
 const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   serve: () => import("./commands/serve.ts"),
+  cluster: () => import("./commands/cluster.ts"),
+  manifests: () => import("./commands/manifests.ts"),
   reconcile: () => import("./commands/reconcile.ts"),
   translate: () => import("./commands/translate.ts"),
   local: () => import("./commands/local.ts"),

@@ -5,7 +5,7 @@ import { apply, get } from "../../core/kube/objects.ts";
 import type { Resource } from "../../core/kube/resource.ts";
 import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
 
-const INSTALL_MANAGER = "wakegate-install";
+export const INSTALL_MANAGER = "wakegate-install";
 
 /** What it means that a cluster does not serve a kind. Any other missing kind is an error. */
 const WITHOUT_KIND: Record<string, string> = {
@@ -15,8 +15,13 @@ const WITHOUT_KIND: Record<string, string> = {
   ValidatingAdmissionPolicyBinding: "",
 };
 
-const controllerOf = (object: KubeObject): unknown =>
+export const controllerOf = (object: KubeObject): unknown =>
   (object.spec as { controllerName?: string } | undefined)?.controllerName;
+
+/** Nothing if the cluster does not serve the object's kind. */
+export async function resourceOf(connection: Connection, object: KubeObject): Promise<Resource | undefined> {
+  return (await discover(connection, object.apiVersion)).find(({ kind }) => kind === object.kind);
+}
 
 async function installOne(connection: Connection, resource: Resource, object: KubeObject): Promise<string | undefined> {
   if (object.kind === "GatewayClass") {
@@ -34,7 +39,7 @@ export async function install(connection: Connection, objects: KubeObject[]): Pr
   const warnings: (string | undefined)[] = [];
   for (const object of objects) {
     try {
-      const resource = (await discover(connection, object.apiVersion)).find(({ kind }) => kind === object.kind);
+      const resource = await resourceOf(connection, object);
       if (!resource && !(object.kind in WITHOUT_KIND))
         throw new Error(`the cluster does not serve ${object.apiVersion}`);
       warnings.push(resource ? await installOne(connection, resource, object) : WITHOUT_KIND[object.kind]);

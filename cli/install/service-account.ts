@@ -16,11 +16,15 @@ export interface Token {
 const TOKEN_SECONDS = 3600;
 const RIGHTS_ATTEMPTS = 50;
 
-export async function requestToken(admin: Connection, expirationSeconds: number): Promise<Token> {
+export async function requestToken(
+  admin: Connection,
+  expirationSeconds: number,
+  boundObjectRef?: object,
+): Promise<Token> {
   const { status } = await send<{ status: { token: string; expirationTimestamp: string } }>(admin, {
     method: "POST",
     path: pathOf(SERVICE_ACCOUNTS, { namespace: SYSTEM_NAMESPACE, name: SERVICE_ACCOUNT, subresource: "token" }),
-    body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec: { expirationSeconds } },
+    body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec: { expirationSeconds, boundObjectRef } },
   });
   return { token: status.token, expiresAt: Date.parse(status.expirationTimestamp) };
 }

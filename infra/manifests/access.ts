@@ -5,9 +5,12 @@ import { installedMetadata } from "./metadata.ts";
 /** The Secret in which Kubernetes keeps the service account's token. */
 export const TOKEN_SECRET = "wakegate-token";
 export const TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token";
+/** The Kubernetes group that an EKS access entry gives to the worker's IAM role. */
+export const EKS_GROUP = "wakegate:eks";
 
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 const ROLE = "wakegate";
+const EKS_ROLE = "wakegate-eks";
 const READ = ["get", "list", "watch"];
 
 function rule(group: string, resources: string[], verbs: string[]): Record<string, string[]> {
@@ -23,14 +26,38 @@ export function identity(): KubeObject[] {
       metadata: installedMetadata(SERVICE_ACCOUNT, SYSTEM_NAMESPACE),
       automountServiceAccountToken: false,
     },
+  ];
+}
+
+/** Deleting it revokes the token in it, and every token that is bound to it. */
+export function tokenSecret(name: string = TOKEN_SECRET): KubeObject {
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: {
+      ...installedMetadata(name, SYSTEM_NAMESPACE),
+      annotations: { "kubernetes.io/service-account.name": SERVICE_ACCOUNT },
+    },
+    type: TOKEN_SECRET_TYPE,
+  };
+}
+
+/** Lets the worker's IAM identity act as the service account, and do nothing else. */
+export function eksImpersonation(): KubeObject[] {
+  const metadata = installedMetadata(EKS_ROLE, SYSTEM_NAMESPACE);
+  return [
     {
-      apiVersion: "v1",
-      kind: "Secret",
-      metadata: {
-        ...installedMetadata(TOKEN_SECRET, SYSTEM_NAMESPACE),
-        annotations: { "kubernetes.io/service-account.name": SERVICE_ACCOUNT },
-      },
-      type: TOKEN_SECRET_TYPE,
+      apiVersion: `${RBAC_GROUP}/v1`,
+      kind: "Role",
+      metadata,
+      rules: [{ ...rule("", ["serviceaccounts"], ["impersonate"]), resourceNames: [SERVICE_ACCOUNT] }],
+    },
+    {
+      apiVersion: `${RBAC_GROUP}/v1`,
+      kind: "RoleBinding",
+      metadata,
+      roleRef: { apiGroup: RBAC_GROUP, kind: "Role", name: EKS_ROLE },
+      subjects: [{ apiGroup: RBAC_GROUP, kind: "Group", name: EKS_GROUP }],
     },
   ];
 }

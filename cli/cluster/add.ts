@@ -1,0 +1,91 @@
+import { clusterIdOf } from "../../core/kube/cluster-id.ts";
+import { describeError } from "../../core/kube/errors.ts";
+import type { Connection } from "../../core/kube/http.ts";
+import type { ClusterInfo, Installation } from "../../functions/api/schemas.ts";
+import { hashSecret } from "../../functions/doorbell/secret.ts";
+import { doorbellWebhook } from "../../infra/manifests/doorbell.ts";
+import { type CredentialKind, manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
+import { connect, type KubeconfigOptions } from "../connect.ts";
+import { install } from "../install/install.ts";
+import { note, warn } from "../output.ts";
+import type { AdminClient } from "./admin-client.ts";
+import { type CredentialFlags, obtainCredential, planCredential, storeCredential } from "./credentials.ts";
+import {
+  chooseSecret,
+  type DoorbellFlags,
+  doorbellAt,
+  proveDoorbell,
+  SECRET_SOURCES,
+  warnOfSchedule,
+  withoutSecret,
+} from "./doorbell.ts";
+import type { Labels } from "./labels.ts";
+import { awaitPass } from "./passes.ts";
+
+export type AddFlags = KubeconfigOptions &
+  CredentialFlags &
+  DoorbellFlags & { label?: Labels; group?: string; resyncSeconds?: number };
+
+async function refuseDuplicate(api: AdminClient, name: string, id: string): Promise<void> {
+  for (const known of await api.list()) {
+    if (known.id === id) throw new Error(`this cluster is already registered, as ${known.name}; nothing was changed`);
+    if (known.name === name) throw new Error(`the name ${name} is taken by another cluster; nothing was changed`);
+  }
+}
+
+function whatIsLeft({ kubeconfig, context }: AddFlags, kind: CredentialKind, controllerName: string): string {
+  const target = `--kubeconfig ${kubeconfig}${context ? ` --context ${context}` : ""}`;
+  return [
+    "What was installed stays: the namespace wakegate-system with Wakegate's identity, its role, write policy and class.",
+    "Run the command again once the cause is mended. Or, unless `wakegate cluster list` shows the cluster, remove them:",
+    `  wakegate manifests --credentials ${kind} --controller-name ${controllerName} | kubectl ${target} delete --ignore-not-found -l app.kubernetes.io/managed-by=wakegate -f -`,
+  ].join("\n");
+}
+
+async function installDoorbell(
+  admin: Connection,
+  cluster: ClusterInfo,
+  { doorbell }: Installation,
+  secret: string,
+): Promise<boolean> {
+  try {
+    await install(admin, [doorbellWebhook(doorbellAt(doorbell, cluster.id, secret))]);
+    return true;
+  } catch (error) {
+    warnOfSchedule(cluster, withoutSecret(error, secret));
+    return false;
+  }
+}
+
+export async function addCluster(api: AdminClient, name: string, flags: AddFlags): Promise<ClusterInfo> {
+  const { endpoint, connection: admin } = await connect(flags);
+  const plan = await planCredential(flags.credentials ?? "token", flags, endpoint);
+  const secret = await chooseSecret(flags);
+  await api.requireAdmin();
+  const installation = await api.installation();
+  const { controllerName } = installation;
+  await refuseDuplicate(api, name, await clusterIdOf(admin));
+
+  let cluster: ClusterInfo;
+  try {
+    if (flags.install) {
+      note(`Installing Wakegate's manifests in ${endpoint.server}`);
+      for (const warning of await install(admin, manifests({ controllerName, credentials: plan.kind }))) warn(warning);
+    }
+    const { label: labels, group, resyncSeconds } = flags;
+    const settings = { name, labels, group, resyncSeconds, doorbellHash: secret && hashSecret(secret) };
+    const credential = await obtainCredential(admin, plan, TOKEN_SECRET);
+    cluster = await storeCredential(credential, (input) => api.add({ ...settings, ...input }));
+  } catch (cause) {
+    const left = flags.install ? `\n${whatIsLeft(flags, plan.kind, controllerName)}` : "";
+    throw new Error(`cannot register ${name}: ${describeError(cause)}${left}`, { cause });
+  }
+
+  note(`Registered ${name}; the worker reached ${cluster.server}`);
+  // Only now, so that a refused registration never replaces the webhook of one that stands.
+  if (!secret) warnOfSchedule(cluster, `no doorbell secret was given ${SECRET_SOURCES}`);
+  else if (!flags.install || (await installDoorbell(admin, cluster, installation, secret))) {
+    await proveDoorbell(api, admin, cluster, installation.doorbell.url);
+  }
+  return awaitPass(api, name, undefined);
+}

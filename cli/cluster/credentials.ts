@@ -1,0 +1,140 @@
+import { type Command, Option } from "commander";
+import { stringify } from "yaml";
+import type { Connection } from "../../core/kube/http.ts";
+import { sleep } from "../../core/kube/sleep.ts";
+import type { ClusterInfo, CredentialsInput } from "../../functions/api/schemas.ts";
+import type { Endpoint } from "../../functions/transport/transport.ts";
+import type { KeyPair } from "../../infra/certificates.ts";
+import { CREDENTIAL_KINDS, type CredentialKind } from "../../infra/manifests/index.ts";
+import { UsageError } from "../errors.ts";
+import { expiryOf, readAuthority, readCertificate, requestCertificate } from "../install/certificate.ts";
+import { tokenOf } from "../install/token.ts";
+import { note } from "../output.ts";
+import { Refusal } from "./admin-client.ts";
+import { accessEntryCommand, type EksCluster, type EksFlags, eksClusterOf } from "./eks.ts";
+
+export interface CredentialFlags extends EksFlags {
+  credentials?: CredentialKind | undefined;
+  clientCertificate?: string | undefined;
+  clientKey?: string | undefined;
+  server?: string | undefined;
+  serverCa?: string | undefined;
+  tlsServerName?: string | undefined;
+}
+
+/** The flags, checked and with their files read, so that a mistake shows before the cluster is changed. */
+export interface CredentialPlan {
+  kind: CredentialKind;
+  endpoint: Endpoint;
+  given: KeyPair | undefined;
+  eks: EksCluster | undefined;
+}
+
+export interface Credential {
+  input: CredentialsInput;
+  expiresAt?: number | undefined;
+}
+
+const RIGHTS_ATTEMPTS = 4;
+const RIGHTS_PAUSE_MS = 500;
+
+export function addCredentialOptions(command: Command, defaults: { credentials: string; server: string }): Command {
+  return command
+    .addOption(
+      new Option("--credentials <kind>", `how the worker signs in; by default ${defaults.credentials}`).choices(
+        CREDENTIAL_KINDS,
+      ),
+    )
+    .option("--client-certificate <file>", "for `certificate`, where the cluster has no signer")
+    .option("--client-key <file>", "that certificate's key")
+    .option("--eks-cluster <name>", "for `eks` (default: from the context's ARN)")
+    .option("--eks-region <region>", "for `eks` (default: from the context's ARN)")
+    .option("--server <url>", `where the worker reaches the API server (default: ${defaults.server})`)
+    .option("--server-ca <file>", "the CA that the worker trusts there, or `system` (default: the kubeconfig's)")
+    .option("--tls-server-name <name>", "the name in the server's certificate (default: the kubeconfig's)");
+}
+
+async function endpointOf(flags: CredentialFlags, user: Endpoint): Promise<Endpoint> {
+  const { server = user.server, serverCa, tlsServerName } = flags;
+  const url = URL.parse(server);
+  if (url?.protocol !== "https:" || url.username || url.password || url.search || url.hash) {
+    throw new UsageError("the worker needs an https URL without a user, query or fragment; give one with --server");
+  }
+  if (!serverCa) return { server, ca: user.ca, serverName: tlsServerName ?? user.serverName };
+  const ca = serverCa === "system" ? undefined : await readAuthority(serverCa);
+  return { server, ca, serverName: tlsServerName };
+}
+
+export async function planCredential(
+  kind: CredentialKind,
+  flags: CredentialFlags,
+  user: Endpoint,
+): Promise<CredentialPlan> {
+  const { clientCertificate, clientKey, eksCluster, eksRegion } = flags;
+  if ((clientCertificate || clientKey) && !(kind === "certificate" && clientCertificate && clientKey)) {
+    throw new UsageError("--client-certificate and --client-key go together, with --credentials certificate");
+  }
+  if ((eksCluster || eksRegion) && kind !== "eks")
+    throw new UsageError("--eks-cluster and --eks-region go with --credentials eks");
+  return {
+    kind,
+    endpoint: await endpointOf(flags, user),
+    given: clientCertificate && clientKey ? await readCertificate(clientCertificate, clientKey) : undefined,
+    eks: kind === "eks" ? await eksClusterOf(flags) : undefined,
+  };
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString("base64");
+
+function kubeconfigOf({ server, ca, serverName }: Endpoint, user: Record<string, string>): string {
+  const name = "wakegate";
+  return stringify({
+    clusters: [
+      { name, cluster: { server, "certificate-authority-data": ca && base64(ca), "tls-server-name": serverName } },
+    ],
+    users: [{ name, user }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    "current-context": name,
+  });
+}
+
+/** Gets Wakegate's own credential. Nothing of the user's goes into it. */
+export async function obtainCredential(
+  admin: Connection,
+  { kind, endpoint, given, eks }: CredentialPlan,
+  tokenSecretName: string,
+): Promise<Credential> {
+  if (eks) {
+    note(`The worker's IAM role needs this access entry, unless it has it already:\n  ${accessEntryCommand(eks)}`);
+    return { input: { kubeconfig: kubeconfigOf(endpoint, {}), eks } };
+  }
+  if (kind === "token") {
+    const { token, expiresAt } = await tokenOf(admin, tokenSecretName);
+    return { input: { kubeconfig: kubeconfigOf(endpoint, { token }) }, expiresAt };
+  }
+  const pair = given ?? (await requestCertificate(admin));
+  const user = { "client-certificate-data": base64(pair.cert), "client-key-data": base64(pair.key) };
+  return { input: { kubeconfig: kubeconfigOf(endpoint, user) }, expiresAt: expiryOf(pair) };
+}
+
+/** Hands a credential to the admin API, again if the cluster refused it: a new token or binding takes a moment. */
+export async function storeCredential(
+  { input, expiresAt }: Credential,
+  store: (input: CredentialsInput) => Promise<ClusterInfo>,
+): Promise<ClusterInfo> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const cluster = await store(input);
+      if (expiresAt) {
+        note(
+          `The ${cluster.credentials} expires on ${new Date(expiresAt).toISOString()}. Before then, run \`wakegate cluster rotate ${cluster.name}\`.`,
+        );
+      }
+      return cluster;
+    } catch (error) {
+      const isEarly = error instanceof Refusal && error.status === 422 && /: 40[13] /.test(error.message);
+      if (!isEarly || attempt === RIGHTS_ATTEMPTS) throw error;
+      await sleep(RIGHTS_PAUSE_MS);
+    }
+  }
+}

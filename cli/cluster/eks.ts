@@ -1,0 +1,42 @@
+import * as z from "zod";
+import { type CredentialsInput, credentialsSchema } from "../../functions/api/schemas.ts";
+import { EKS_GROUP } from "../../infra/manifests/access.ts";
+import type { KubeconfigOptions } from "../connect.ts";
+import { UsageError } from "../errors.ts";
+import { readKubeconfig } from "../input/kubeconfig.ts";
+
+export type EksCluster = NonNullable<CredentialsInput["eks"]>;
+
+export interface EksFlags extends Partial<KubeconfigOptions> {
+  eksCluster?: string | undefined;
+  eksRegion?: string | undefined;
+}
+
+const ARN = /^arn:aws[-a-z]*:eks:(?<region>[^:]+):\d+:cluster\/(?<clusterName>.+)$/;
+
+const contextsSchema = z.object({
+  "current-context": z.string().nullish(),
+  contexts: z.array(z.object({ name: z.string(), context: z.object({ cluster: z.string() }) })),
+});
+
+/** `aws eks update-kubeconfig` names the cluster by its ARN, and the context too unless it is given an alias. */
+async function namedInKubeconfig({ kubeconfig, context }: EksFlags): Promise<Partial<EksCluster>> {
+  const config = kubeconfig ? contextsSchema.safeParse(await readKubeconfig(kubeconfig)).data : undefined;
+  const current = config?.contexts.find(({ name }) => name === (context ?? config["current-context"]));
+  return (ARN.exec(current?.context.cluster ?? "") ?? ARN.exec(current?.name ?? ""))?.groups ?? {};
+}
+
+export async function eksClusterOf(flags: EksFlags): Promise<EksCluster> {
+  const named = await namedInKubeconfig(flags);
+  const eks = { clusterName: flags.eksCluster ?? named.clusterName, region: flags.eksRegion ?? named.region };
+  if (!eks.clusterName || !eks.region) {
+    throw new UsageError("the kubeconfig's context has no EKS ARN, so give --eks-cluster and --eks-region");
+  }
+  const valid = credentialsSchema.shape.eks.safeParse(eks).data;
+  if (!valid) throw new UsageError(`"${eks.clusterName}" in "${eks.region}" is not an EKS cluster's name and region`);
+  return valid;
+}
+
+export function accessEntryCommand({ clusterName, region }: EksCluster): string {
+  return `aws eks create-access-entry --cluster-name ${clusterName} --region ${region} --principal-arn WORKER_ROLE_ARN --kubernetes-groups ${EKS_GROUP}`;
+}

@@ -1,0 +1,129 @@
+import { describeError } from "../../core/kube/errors.ts";
+import type { Connection } from "../../core/kube/http.ts";
+import type { ClusterInfo, Installation, ResealPage } from "../../functions/api/schemas.ts";
+import { hashSecret } from "../../functions/doorbell/secret.ts";
+import { eksImpersonation, tokenSecret } from "../../infra/manifests/access.ts";
+import { doorbellWebhook } from "../../infra/manifests/doorbell.ts";
+import { UsageError } from "../errors.ts";
+import { install } from "../install/install.ts";
+import { installedTokenSecrets, newTokenSecretName } from "../install/token.ts";
+import { removeInstalled } from "../install/uninstall.ts";
+import { waitFor } from "../install/wait.ts";
+import { note, warn } from "../output.ts";
+import { type AdminClient, Refusal } from "./admin-client.ts";
+import {
+  type CredentialFlags,
+  type CredentialPlan,
+  obtainCredential,
+  planCredential,
+  storeCredential,
+} from "./credentials.ts";
+import {
+  chooseSecret,
+  type DoorbellFlags,
+  doorbellAt,
+  proveDoorbell,
+  SECRET_SOURCES,
+  withoutSecret,
+} from "./doorbell.ts";
+import { awaitPass, PASS_WAIT_MS } from "./passes.ts";
+import { connectTo } from "./same-cluster.ts";
+
+export type RotateFlags = CredentialFlags & DoorbellFlags & { only?: "credential" | "doorbell" };
+
+interface Rotation {
+  api: AdminClient;
+  admin: Connection;
+  cluster: ClusterInfo;
+}
+
+async function revokeOld(
+  { api, admin }: Rotation,
+  { name, credentials, status }: ClusterInfo,
+  newSecretName: string,
+): Promise<void> {
+  // A pass that began before the change still uses the old credential.
+  await waitFor(PASS_WAIT_MS, async () => {
+    const { running, lastPass } = (await api.get(name)).status;
+    return !status.running || !running || lastPass?.at !== status.lastPass?.at;
+  });
+  const tokens = (await installedTokenSecrets(admin)).filter(({ metadata }) => metadata.name !== newSecretName);
+  const removals = await removeInstalled(admin, [...tokens, ...(credentials === "eks" ? [] : eksImpersonation())]);
+  for (const { object, outcome } of removals)
+    if (outcome === "deleted") note(`Revoked the old access: deleted ${object}`);
+}
+
+async function rotateCredential(rotation: Rotation, plan: CredentialPlan): Promise<void> {
+  const { api, admin, cluster } = rotation;
+  const secretName = newTokenSecretName();
+  await install(admin, { token: [tokenSecret(secretName)], certificate: [], eks: eksImpersonation() }[plan.kind]);
+  const credential = await obtainCredential(admin, plan, secretName);
+  const stored = await storeCredential(credential, (input) => api.replaceCredentials(cluster.name, input)).catch(
+    async (cause: unknown) => {
+      // After any other failure the new token may have been stored, so its Secret must stay.
+      if (!(cause instanceof Refusal && cause.status < 500)) throw cause;
+      await removeInstalled(admin, [tokenSecret(secretName)]);
+      throw new Error(`${cause.message}\n${cluster.name} keeps its old credential.`, { cause });
+    },
+  );
+  note(`Replaced the credential of ${cluster.name}`);
+  await revokeOld(rotation, stored, secretName).catch((cause: unknown) => {
+    throw new Error(`the old credential is not revoked, so rotate again: ${describeError(cause)}`, { cause });
+  });
+  if (cluster.credentials === "certificate")
+    warn("Kubernetes cannot revoke a certificate, so the old one is valid until it expires");
+}
+
+async function rotateDoorbell(
+  { api, admin, cluster }: Rotation,
+  doorbell: Installation["doorbell"],
+  secret: string,
+  shouldInstall: boolean,
+): Promise<void> {
+  try {
+    if (shouldInstall) await install(admin, [doorbellWebhook(doorbellAt(doorbell, cluster.id, secret))]);
+    await api.change(cluster.name, { doorbellHash: hashSecret(secret) });
+  } catch (error) {
+    throw new Error(
+      `cannot replace the doorbell's secret, so rotate again with --only doorbell: ${withoutSecret(error, secret)}`,
+    );
+  }
+  note(`Replaced the doorbell secret of ${cluster.name}`);
+  if (!cluster.paused) await proveDoorbell(api, admin, cluster, doorbell.url);
+}
+
+export async function rotateCluster(api: AdminClient, name: string, flags: RotateFlags): Promise<ClusterInfo> {
+  const cluster = await api.get(name);
+  if (cluster.credentials === "none")
+    throw new UsageError(`${name} belongs to \`wakegate serve --kubeconfig\`, which renews its secrets itself`);
+  const changesAccess = Boolean(flags.credentials || flags.server || flags.serverCa || flags.clientCertificate);
+  if (flags.only === "doorbell" && changesAccess)
+    throw new UsageError("--only doorbell takes no flag for the credential or the server");
+  const { endpoint, connection: admin } = await connectTo(cluster, flags);
+
+  const wantsCredential = flags.only !== "doorbell" && (cluster.credentials !== "eks" || changesAccess);
+  const kind = flags.credentials ?? cluster.credentials;
+  const plan =
+    wantsCredential && (await planCredential(kind, { ...flags, server: flags.server ?? cluster.server }, endpoint));
+  const wantsDoorbell = flags.only ? flags.only === "doorbell" : cluster.status.doorbell !== "none";
+  const secret = wantsDoorbell && (await chooseSecret(flags));
+  if (secret === undefined)
+    throw new UsageError(`give the new doorbell secret ${SECRET_SOURCES}, or use --only credential`);
+  await api.requireAdmin();
+
+  if (plan) await rotateCredential({ api, admin, cluster }, plan);
+  else if (flags.only !== "doorbell") note(`${name} signs in through IAM, so it has no stored credential to replace`);
+  if (secret) await rotateDoorbell({ api, admin, cluster }, (await api.installation()).doorbell, secret, flags.install);
+  if (cluster.paused) return api.get(name);
+  // Covers any ring that was lost between the webhook's change and the registry's.
+  return awaitPass(api, name, (await api.resync(name)).status.lastPass);
+}
+
+export async function resealAll(api: AdminClient): Promise<Omit<ResealPage, "next">> {
+  const all: Omit<ResealPage, "next"> = { resealed: [], failed: [] };
+  for await (const { resealed, failed } of api.reseal()) {
+    all.resealed.push(...resealed);
+    all.failed.push(...failed);
+  }
+  return all;
+}

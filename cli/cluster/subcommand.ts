@@ -1,0 +1,34 @@
+import { Argument, type Command } from "commander";
+import * as z from "zod";
+import { type ClusterInfo, clusterNameSchema, newClusterSchema } from "../../functions/api/schemas.ts";
+import { examples, type OutputOptions, outputOption, print } from "../output.ts";
+import { parsedBy } from "../parsed-by.ts";
+import { type ApiOptions, addApiOptions } from "./admin-client.ts";
+import { collectLabel } from "./labels.ts";
+import { clusterDetails } from "./present.ts";
+
+export type CommonFlags = ApiOptions & OutputOptions;
+
+const resyncSchema = z.coerce.number("It must be a number.").pipe(newClusterSchema.shape.resyncSeconds.unwrap());
+
+/** `usage` is the subcommand's name and, if it takes one, `<name>` or `[name]`. */
+export function subcommand(parent: Command, usage: string, description: string, ...samples: string[]): Command {
+  const [name = usage, argument] = usage.split(" ");
+  const command = parent.command(name).description(description);
+  if (argument)
+    command.addArgument(new Argument(argument, "the cluster's name").argParser(parsedBy(clusterNameSchema)));
+  return addApiOptions(command)
+    .addOption(outputOption())
+    .addHelpText("after", examples(...samples.map((sample) => `wakegate cluster ${name} ${sample}`.trim())));
+}
+
+export function addSettingOptions(command: Command): Command {
+  return command
+    .option("--label <key=value>", "a label; may be repeated", collectLabel)
+    .option("--resync-seconds <seconds>", "the time between scheduled passes", parsedBy(resyncSchema))
+    .option("--group <name>", "clusters of one group may link to each other", parsedBy(clusterNameSchema));
+}
+
+export function printCluster(flags: OutputOptions, cluster: ClusterInfo): void {
+  print(flags, cluster, clusterDetails(cluster));
+}

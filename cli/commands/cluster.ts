@@ -1,0 +1,122 @@
+import { type Command, Option } from "commander";
+import { type AddFlags, addCluster } from "../cluster/add.ts";
+import { AdminClient } from "../cluster/admin-client.ts";
+import { addCredentialOptions } from "../cluster/credentials.ts";
+import { addRegistryCommands } from "../cluster/registry-commands.ts";
+import { leftBehind, uninstallCluster } from "../cluster/remove.ts";
+import { type RotateFlags, resealAll, rotateCluster } from "../cluster/rotate.ts";
+import { addSettingOptions, type CommonFlags, printCluster, subcommand } from "../cluster/subcommand.ts";
+import { addKubeconfigOptions, type KubeconfigOptions } from "../connect.ts";
+import { UsageError } from "../errors.ts";
+import { examples, note, print, table, warn } from "../output.ts";
+
+type RemoveFlags = CommonFlags & Partial<KubeconfigOptions> & { uninstall?: boolean };
+
+async function add(name: string, flags: CommonFlags & AddFlags): Promise<void> {
+  printCluster(flags, await addCluster(await AdminClient.open(flags), name, flags));
+}
+
+async function reseal(flags: CommonFlags): Promise<void> {
+  const result = await resealAll(await AdminClient.open(flags));
+  for (const { name, error } of result.failed) warn(`${name}: ${error}`);
+  const isDone = result.failed.length === 0;
+  const advice = isDone ? "No cluster's credential needs an older key." : "Keep the older keys.";
+  print(flags, result, `${result.resealed.length} resealed, ${result.failed.length} failed. ${advice}`);
+  if (!isDone) process.exitCode = 1;
+}
+
+async function rotate(
+  name: string | undefined,
+  flags: CommonFlags & RotateFlags & { sealingKey?: boolean },
+): Promise<void> {
+  if (Boolean(name) === Boolean(flags.sealingKey))
+    throw new UsageError("give either a cluster's name or --sealing-key");
+  if (name) printCluster(flags, await rotateCluster(await AdminClient.open(flags), name, flags));
+  else await reseal(flags);
+}
+
+async function remove(name: string, flags: RemoveFlags): Promise<void> {
+  if (flags.kubeconfig && !flags.uninstall) throw new UsageError("--kubeconfig goes with --uninstall");
+  const api = await AdminClient.open(flags);
+  const cluster = await api.get(name);
+  if (flags.uninstall) {
+    const objects = await uninstallCluster(api, cluster, flags);
+    if (cluster.credentials === "eks")
+      note("The worker's EKS access entry now grants nothing. Remove it with `aws eks delete-access-entry`.");
+    const rows = objects.map(({ outcome, object, reason }) => [outcome, reason ? `${object}: ${reason}` : object]);
+    print(flags, { removed: name, objects }, `${table(rows)}\nUninstalled and removed ${name}.`);
+    return;
+  }
+  await api.remove(name);
+  const left = leftBehind(cluster);
+  const lines = [
+    `Removed ${name} from the registry. These stay in the cluster:`,
+    ...left.map((what) => `  - ${what}`),
+    "To take them away, add the cluster again and remove it with --uninstall.",
+  ];
+  print(flags, { removed: name, left }, lines.join("\n"));
+}
+
+function addInstallOptions(command: Command, withoutInstall: string): Command {
+  return command
+    .option("--no-install", withoutInstall)
+    .option(
+      "--doorbell-secret-file <file>",
+      "with --no-install, holds the secret that is in the webhook (default: the variable WAKEGATE_DOORBELL_SECRET)",
+    );
+}
+
+export function register(program: Command): void {
+  const parent = program
+    .command("cluster")
+    .description("register and manage a fleet's clusters, through the admin API")
+    .addHelpText(
+      "after",
+      examples(
+        "export WAKEGATE_URL=https://wakegate.example.com WAKEGATE_TOKEN=...",
+        "wakegate cluster add prod --kubeconfig prod.yaml",
+        "wakegate cluster list",
+      ),
+    );
+
+  const adding = subcommand(
+    parent,
+    "add <name>",
+    "install Wakegate in a cluster, register it, and prove that it works",
+    "prod --kubeconfig prod.yaml --label env=prod",
+    "shop --kubeconfig shop.yaml --credentials eks",
+    "edge --kubeconfig edge.yaml --no-install --doorbell-secret-file edge.secret",
+  );
+  addSettingOptions(addKubeconfigOptions(adding));
+  addCredentialOptions(adding, { credentials: "with a token", server: "the kubeconfig's server" });
+  addInstallOptions(adding, "the output of `wakegate manifests` is applied already").action(add);
+
+  addRegistryCommands(parent);
+
+  const rotating = subcommand(
+    parent,
+    "rotate [name]",
+    "replace a cluster's credential and doorbell secret, or reseal all credentials",
+    "prod --kubeconfig prod.yaml",
+    "prod --kubeconfig prod.yaml --only doorbell",
+    "--sealing-key",
+  );
+  addKubeconfigOptions(rotating, { required: false })
+    .addOption(new Option("--only <what>", "replace just this one").choices(["credential", "doorbell"]))
+    .addOption(
+      new Option("--sealing-key", "seal every stored credential with the newest key").conflicts(["kubeconfig", "only"]),
+    );
+  addCredentialOptions(rotating, { credentials: "as before", server: "as before" });
+  addInstallOptions(rotating, "the webhook with the new secret is applied already").action(rotate);
+
+  const removing = subcommand(
+    parent,
+    "remove <name>",
+    "forget a cluster, and leave its proxies running",
+    "prod",
+    "prod --uninstall --kubeconfig prod.yaml",
+  );
+  addKubeconfigOptions(removing, { required: false })
+    .option("--uninstall", "also delete all that Wakegate made there, which ends its Gateways' traffic")
+    .action(remove);
+}

@@ -1,0 +1,61 @@
+import { hasStatus } from "../../core/kube/errors.ts";
+import type { Connection } from "../../core/kube/http.ts";
+import { get, mergePatch } from "../../core/kube/objects.ts";
+import type { Resource } from "../../core/kube/resource.ts";
+import { servedClasses, servedGateways } from "../../core/translate/gateway-api/classes.ts";
+import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
+import { ObjectIndex } from "../../core/translate/object-index.ts";
+import { type Fields, listIn } from "../../core/translate/status/conditions.ts";
+import { INSTALL_MANAGER } from "./install.ts";
+
+const OUR_CONDITIONS = new Set<unknown>(["Accepted", "Programmed", "ResolvedRefs"]);
+const ATTEMPTS = 5;
+
+/** The keys of the classes and Gateways whose whole status is Wakegate's. */
+export function servedKeys(objects: KubeObject[], controllerName: string): Set<string> {
+  const index = new ObjectIndex({ objects });
+  const classes = servedClasses(index, controllerName);
+  return new Set(
+    [...classes, ...servedGateways(index, classes)].flatMap(({ object }) => (object ? objectKey(object) : [])),
+  );
+}
+
+/** Without conditions, the CRD's default comes back: "Waiting for controller". */
+function unserved({ status }: KubeObject): Fields {
+  const foreign = listIn(status, "conditions").filter(({ type }) => !OUR_CONDITIONS.has(type));
+  const cleared = Object.fromEntries(Object.keys(status ?? {}).map((field) => [field, null]));
+  return { ...cleared, conditions: foreign.length > 0 ? foreign : null };
+}
+
+/** Routes have `parents` and policies `ancestors`. In both, each entry names its controller. */
+function withoutEntries({ status }: KubeObject, controllerName: string): Fields {
+  const patch: Fields = {};
+  for (const field of Object.keys(status ?? {})) {
+    const entries = listIn(status, field);
+    const foreign = entries.filter((entry) => entry.controllerName !== controllerName);
+    if (foreign.length < entries.length) patch[field] = foreign;
+  }
+  return patch;
+}
+
+/** Takes Wakegate's part out of an object's status, and tells whether it had one. */
+export async function clearStatus(
+  admin: Connection,
+  resource: Resource,
+  listed: KubeObject,
+  { controllerName, isServed }: { controllerName: string; isServed: boolean },
+): Promise<boolean> {
+  let live: KubeObject | undefined = listed;
+  for (let attempt = 1; live; attempt++) {
+    const status = isServed ? unserved(live) : withoutEntries(live, controllerName);
+    if (Object.keys(status).length === 0) break;
+    try {
+      await mergePatch(admin, resource, live, { status }, { fieldManager: INSTALL_MANAGER, subresource: "status" });
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 404, 409) || attempt === ATTEMPTS) throw error;
+      live = await get<KubeObject>(admin, resource, listed.metadata);
+    }
+  }
+  return false;
+}

@@ -1,0 +1,54 @@
+import { Option } from "commander";
+
+export interface OutputOptions {
+  output: "table" | "json";
+}
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "output format").choices(["table", "json"]).default("table");
+}
+
+/** Text from a cluster must neither break a line nor steer the terminal. */
+export function oneLine(text: string): string {
+  return text.replace(/\p{Cc}+/gu, " ");
+}
+
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  return cells.map((row) => line(row).trimEnd()).join("\n");
+}
+
+/** A command's result, and the only thing that goes to standard output. */
+export function print({ output }: OutputOptions, value: unknown, forPeople: string): void {
+  console.log(output === "json" ? JSON.stringify(value, undefined, 2) : forPeople);
+}
+
+export function note(message: string): void {
+  console.error(message);
+}
+
+export function warn(message: string): void {
+  console.error(`warning: ${oneLine(message)}`);
+}
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["m", 60],
+] as const;
+
+export function ago(time: string): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
+  const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+  return `${Math.floor(seconds / size)}${unit} ago`;
+}
+
+/** Text for `addHelpText`. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
