@@ -12,13 +12,15 @@ export const LAMBDA_BUILD = {
   // The AWS SDK's `main` is CommonJS, from which nothing unused can be dropped.
   mainFields: ["module", "main"],
   minify: true,
-  // Errors are told apart by their class's name.
+  // Keeps stack traces readable.
   keepNames: true,
   // What is behind `import()` is then not even parsed at a cold start.
   splitting: true,
 } satisfies BuildOptions;
 
-const REQUIRE = 'import { createRequire as wakegateRequire } from "node:module";';
+// Bundled CommonJS packages still `require` Node's own modules.
+const REQUIRE =
+  'import { createRequire as newRequire } from "node:module"; const require = newRequire(import.meta.url);';
 
 function source(path: string): string {
   return join(import.meta.dirname, "../functions", path);
@@ -32,7 +34,7 @@ export async function bundleLambda(name: LambdaHandler, outdir: string): Promise
     bundle: true,
     platform: "node",
     format: "esm",
-    banner: { js: `${REQUIRE} const require = wakegateRequire(import.meta.url);` },
+    banner: { js: REQUIRE },
     outdir: join(outdir, name),
     outExtension: { ".js": ".mjs" },
   });

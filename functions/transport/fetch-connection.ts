@@ -9,7 +9,7 @@ const CONCURRENT_REQUESTS = 4;
 const INVALID_CERTIFICATE = 526;
 
 const USE_LAMBDA = "or run the worker on Lambda, with only the doorbell and the admin API at the edge";
-const PUBLIC_ONLY = `Workers trust only public certificate authorities, never a cluster's private CA: give the API server an address with a public certificate, ${USE_LAMBDA}`;
+const UNTRUSTED = `its certificate is not trusted, and Workers cannot trust a private CA: give the API server an address with a public certificate, ${USE_LAMBDA}`;
 
 function assertUsable({ server, serverName }: Endpoint, { cert }: Credentials): void {
   if (cert) throw new Error(`Workers cannot present a client certificate: use a service account token, ${USE_LAMBDA}`);
@@ -18,16 +18,14 @@ function assertUsable({ server, serverName }: Endpoint, { cert }: Credentials): 
   }
 }
 
-/** A given CA does not rule a cluster out, since its certificate may be a public one. Only trying tells. */
-async function request({ ca }: Endpoint, url: string, init: FetchInit): Promise<FetchReply> {
+/** A CA in the kubeconfig does not rule a cluster out, since its certificate may be a public one. Only trying tells. */
+async function request(url: string, init: FetchInit): Promise<FetchReply> {
   const reply = await fetch(url, { ...init, redirect: "manual", cache: "no-store" }).catch((cause: unknown) => {
-    if (init.signal.aborted || !ca) throw cause;
-    // workerd does not say why a connection failed.
-    throw new Error(`cannot connect (${describeError(cause)}). If the server is up, note that ${PUBLIC_ONLY}`);
+    throw /certificate/i.test(describeError(cause)) ? new Error(UNTRUSTED, { cause }) : cause;
   });
   if (reply.status !== INVALID_CERTIFICATE) return reply;
   await reply.body?.cancel();
-  throw new Error(`its certificate is not trusted. ${PUBLIC_ONLY}`);
+  throw new Error(UNTRUSTED);
 }
 
 /** The transport for Workers. It holds waiting requests, so each invocation needs one of its own. */
@@ -38,7 +36,7 @@ export function fetchTransport(): Transport {
     async fetch(url: string, init: FetchInit): Promise<FetchReply> {
       const current = await credentials();
       assertUsable(endpoint, current);
-      return limit(request, endpoint, url, { ...init, headers: { ...init.headers, ...current.headers } });
+      return limit(request, url, { ...init, headers: { ...init.headers, ...current.headers } });
     },
   });
 }

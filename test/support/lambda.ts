@@ -138,10 +138,11 @@ export function startPoller(lambda, { client, url, arn, receive }) {
   })();
 
   return {
-    crashes,
-    stop() {
+    /** Rejects if an invocation crashed. */
+    async stop() {
       isStopped = true;
-      return polling;
+      await polling;
+      if (crashes.length > 0) throw crashes[0];
     },
   };
 }
