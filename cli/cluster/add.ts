@@ -1,10 +1,12 @@
 import { clusterIdOf } from "../../core/kube/cluster-id.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import type { Connection } from "../../core/kube/http.ts";
+import type { KubeObject } from "../../core/translate/kube-object.ts";
+import { MANAGED_BY, MANAGED_BY_LABEL } from "../../core/translate/names.ts";
 import type { ClusterInfo, Installation } from "../../functions/api/schemas.ts";
 import { hashSecret } from "../../functions/doorbell/secret.ts";
 import { doorbellWebhook } from "../../infra/manifests/doorbell.ts";
-import { type CredentialKind, manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
+import { manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
 import { connect, type KubeconfigOptions } from "../connect.ts";
 import { install } from "../install/install.ts";
 import { note, warn } from "../output.ts";
@@ -33,12 +35,16 @@ async function refuseDuplicate(api: AdminClient, name: string, id: string): Prom
   }
 }
 
-function whatIsLeft({ kubeconfig, context }: AddFlags, kind: CredentialKind, controllerName: string): string {
+function whatIsLeft({ kubeconfig, context }: AddFlags, objects: KubeObject[]): string {
+  // By label, so that another controller's class of the same name stays.
+  const kinds = new Set(
+    objects.toReversed().flatMap(({ kind, metadata }) => (metadata.namespace ? [] : kind.toLowerCase())),
+  );
   const target = `--kubeconfig ${kubeconfig}${context ? ` --context ${context}` : ""}`;
   return [
     "What was installed stays: the namespace wakegate-system with Wakegate's identity, its role, write policy and class.",
     "Run the command again once the cause is mended. Or, unless `wakegate cluster list` shows the cluster, remove them:",
-    `  wakegate manifests --credentials ${kind} --controller-name ${controllerName} | kubectl ${target} delete --ignore-not-found -l app.kubernetes.io/managed-by=wakegate -f -`,
+    `  for kind in ${[...kinds].join(" ")}; do kubectl ${target} delete $kind -l ${MANAGED_BY_LABEL}=${MANAGED_BY}; done`,
   ].join("\n");
 }
 
@@ -63,21 +69,21 @@ export async function addCluster(api: AdminClient, name: string, flags: AddFlags
   const secret = await chooseSecret(flags);
   await api.requireAdmin();
   const installation = await api.installation();
-  const { controllerName } = installation;
+  const objects = manifests({ controllerName: installation.controllerName, credentials: plan.kind });
   await refuseDuplicate(api, name, await clusterIdOf(admin));
 
   let cluster: ClusterInfo;
   try {
     if (flags.install) {
       note(`Installing Wakegate's manifests in ${endpoint.server}`);
-      for (const warning of await install(admin, manifests({ controllerName, credentials: plan.kind }))) warn(warning);
+      for (const warning of await install(admin, objects)) warn(warning);
     }
     const { label: labels, group, resyncSeconds } = flags;
     const settings = { name, labels, group, resyncSeconds, doorbellHash: secret && hashSecret(secret) };
     const credential = await obtainCredential(admin, plan, TOKEN_SECRET);
     cluster = await storeCredential(credential, (input) => api.add({ ...settings, ...input }));
   } catch (cause) {
-    const left = flags.install ? `\n${whatIsLeft(flags, plan.kind, controllerName)}` : "";
+    const left = flags.install ? `\n${whatIsLeft(flags, objects)}` : "";
     throw new Error(`cannot register ${name}: ${describeError(cause)}${left}`, { cause });
   }
 
