@@ -1,7 +1,6 @@
 import { PODS } from "../kube/builtin.ts";
 import { sleep } from "../kube/sleep.ts";
 import { type KubeObject, objectKey, refKey } from "../translate/kube-object.ts";
-import { translate } from "../translate/translate.ts";
 import type { RenderedProxy, Translation } from "../translate/translation.ts";
 import { PodDelivery } from "./apply/pod-delivery.ts";
 import { StatusQueue } from "./apply/status-queue.ts";
@@ -13,7 +12,7 @@ import { isEqual } from "./plan/compare.ts";
 import type { LastApplied } from "./plan/last-applied.ts";
 import { isRelevant } from "./relevance.ts";
 import type { Change, Failure, PassReport } from "./report.ts";
-import { applyRound, type Writers } from "./round.ts";
+import { applyRound, resolveWhole, type Writers } from "./round.ts";
 import { ClusterView } from "./snapshot/cluster-view.ts";
 import { Wakeup } from "./wakeup.ts";
 
@@ -123,14 +122,14 @@ export class Pass {
   }
 
   async #round(): Promise<void> {
-    const { now, settings, timing } = this.#context;
+    const { now, timing } = this.#context;
     if (this.#isFollowing && this.#nextRoundAt > now())
       await sleep(Math.min(this.#nextRoundAt - now(), timing.batchMs), this.#signal);
     this.#needsRound = false;
     // Until the new dependencies are known, any change may be to one of them.
     this.#dependencies = undefined;
-    const snapshot = await this.#writers.workspace.view.snapshot();
-    this.#translation = translate(snapshot, settings, new Date(now()));
+    const { snapshot, resolution } = await resolveWhole(this.#writers.workspace);
+    this.#translation = resolution.finish(new Date(now()));
     this.#dependencies = new Set(this.#translation.dependencies);
     await applyRound(this.#writers, snapshot, this.#translation);
     this.#nextRoundAt = now() + timing.batchMs;

@@ -1,6 +1,7 @@
 import { PODS } from "../kube/builtin.ts";
 import { objectKey } from "../translate/kube-object.ts";
 import type { Snapshot } from "../translate/snapshot.ts";
+import { type Resolution, resolve } from "../translate/translate.ts";
 import type { Translation } from "../translate/translation.ts";
 import type { PodDelivery } from "./apply/pod-delivery.ts";
 import type { StatusQueue } from "./apply/status-queue.ts";
@@ -12,6 +13,18 @@ export interface Writers {
   workspace: Workspace;
   delivery: PodDelivery;
   statuses: StatusQueue;
+}
+
+/** Resolves the view, again after each read, until it refers to nothing that has not been read. */
+export async function resolveWhole({
+  view,
+  context,
+}: Workspace): Promise<{ snapshot: Snapshot; resolution: Resolution }> {
+  for (;;) {
+    const snapshot = view.snapshot();
+    const resolution = resolve(snapshot, context.settings);
+    if (!(await view.require(resolution.references))) return { snapshot, resolution };
+  }
 }
 
 /** Plans and applies one translation: traffic first, then statuses, which go on in the background. */

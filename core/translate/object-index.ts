@@ -1,27 +1,15 @@
 import { append } from "./collections.ts";
+import { GROUP_OF_KIND, type Kind } from "./kinds.ts";
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "./kube-object.ts";
-import { GATEWAY_GROUP } from "./names.ts";
+import { sortedBy } from "./ordering.ts";
 import type { Snapshot } from "./snapshot.ts";
-
-/** The kinds that translate reads. Other groups reuse these names, such as Istio's Gateway and Knative's Service. */
-const GROUPS = {
-  GatewayClass: GATEWAY_GROUP,
-  Gateway: GATEWAY_GROUP,
-  HTTPRoute: GATEWAY_GROUP,
-  ReferenceGrant: GATEWAY_GROUP,
-  Namespace: "",
-  Service: "",
-  Secret: "",
-  EndpointSlice: "discovery.k8s.io",
-};
-export type Kind = keyof typeof GROUPS;
 
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }
 
 export function isReadByTranslate({ kind, apiVersion }: Pick<KubeObject, "kind" | "apiVersion">): boolean {
-  return GROUPS[kind as Kind] === groupOf(apiVersion);
+  return GROUP_OF_KIND.get(kind) === groupOf(apiVersion);
 }
 
 export function namespaceOf(object: KubeObject): string {
@@ -32,6 +20,7 @@ export function namespaceOf(object: KubeObject): string {
 export class ObjectIndex {
   readonly #byKind = new Map<string, KubeObject[]>();
   readonly #byKey = new Map<Kind, Map<string, KubeObject>>();
+  readonly #lookedUp = new Map<string, ObjectRef>();
   readonly #unreadable: Map<string, string>;
 
   constructor(snapshot: Snapshot) {
@@ -50,10 +39,22 @@ export class ObjectIndex {
       objects = new Map(this.list(ref.kind).map((object) => [objectKey(object), object]));
       this.#byKey.set(ref.kind, objects);
     }
-    return objects.get(refKey(ref));
+    const key = refKey(ref);
+    this.#lookedUp.set(key, ref);
+    return objects.get(key);
   }
 
-  whyUnreadable(ref: ObjectRef): string | undefined {
-    return this.#unreadable.get(refKey(ref));
+  /** Completes the sentence "Secret x ...", for an object that `get` did not find. */
+  whyMissing(ref: ObjectRef): string {
+    const cause = this.#unreadable.get(refKey(ref));
+    return cause ? `could not be read: ${cause}` : "does not exist";
+  }
+
+  /** What `get` was asked for, found or not. */
+  lookedUp(isWanted: (ref: ObjectRef) => boolean): ObjectRef[] {
+    const refs = [...this.#lookedUp.values()]
+      .filter(isWanted)
+      .map(({ kind, namespace, name }) => ({ kind, namespace, name }));
+    return sortedBy(refs, refKey);
   }
 }

@@ -40,7 +40,7 @@ export interface Translation {
   statuses: DesiredStatus[];
   diagnostics: Diagnostic[];
   /**
-   * Sorted keys of the classes and Gateways that are served, and of every Service and ConfigMap that was looked up,
+   * Sorted keys of the classes, Gateways and ListenerSets that are served, and of every Service and ConfigMap that was looked up,
    * found or not. A change to any other object of those kinds cannot alter the result.
    */
   dependencies: string[];
@@ -48,7 +48,7 @@ export interface Translation {
 
 /** What must be read, beyond the lists, before translating. It holds only references that are permitted. */
 export interface References {
-  /** Secrets and ConfigMaps. Their names are as users wrote them, so possibly invalid. */
+  /** Of the `REFERENCED_KINDS`. Their names are as users wrote them, so possibly invalid. */
   objects: ObjectRef[];
   /** Services whose EndpointSlices are needed. */
   endpointServices: ObjectRef[];

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { type KeyPair, selfSigned, selfSignedClient } from "../certificates.ts";
-import type { Channel } from "../programs/gateway-api-crds.ts";
+import type { Channel, Release } from "../programs/gateway-api-crds.ts";
 import { findProgram } from "../programs/index.ts";
 import { type Admin, connectAdmin } from "./admin.ts";
 import { startChild } from "./child.ts";
@@ -22,7 +22,7 @@ export type ControlPlane = Omit<Admin, "close"> & {
   stop(): Promise<void>;
 };
 
-export type ControlPlaneOptions = { crds: Channel | "none"; signal?: AbortSignal };
+export type ControlPlaneOptions = { crds: Channel | "none"; release?: Release; signal?: AbortSignal };
 
 const ATTEMPTS = 3;
 // A socket in the cluster's private folder. On a port, any user of this machine could write a pod that runs as us.
@@ -40,7 +40,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   }
 }
 
-async function startOnce({ crds, signal }: ControlPlaneOptions): Promise<ControlPlane> {
+async function startOnce({ crds, release, signal }: ControlPlaneOptions): Promise<ControlPlane> {
   const programs = { etcd: await findProgram("etcd"), "kube-apiserver": await findProgram("kube-apiserver") };
   const port = await freePort();
   const server = `https://127.0.0.1:${port}`;
@@ -66,7 +66,7 @@ async function startOnce({ crds, signal }: ControlPlaneOptions): Promise<Control
     for (const path of ["/readyz", "/api/v1/namespaces/default"]) {
       await poll("kube-apiserver", () => admin.request("GET", path), interrupted);
     }
-    if (crds !== "none") await installGatewayApi(admin, crds, interrupted);
+    if (crds !== "none") await installGatewayApi(admin, crds, interrupted, release);
   } catch (error) {
     await stop();
     throw error;

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import type { Channel } from "../programs/gateway-api-crds.ts";
+import type { Channel, Release } from "../programs/gateway-api-crds.ts";
 import { findGatewayApiCrds } from "../programs/index.ts";
 import type { Admin } from "./admin.ts";
 import { poll } from "./poll.ts";
@@ -11,8 +11,15 @@ type Crd = {
 const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /** Installs the Gateway API's CRDs in a new cluster, and returns once their objects can be written. */
-export async function installGatewayApi(admin: Admin, channel: Channel, signal?: AbortSignal): Promise<void> {
-  const files = await Promise.all((await findGatewayApiCrds(channel)).map((path) => readFile(path, "utf8")));
+export async function installGatewayApi(
+  admin: Admin,
+  channel: Channel,
+  signal?: AbortSignal,
+  release?: Release,
+): Promise<void> {
+  const files = await Promise.all(
+    (await findGatewayApiCrds(channel, undefined, release)).map((path) => readFile(path, "utf8")),
+  );
   const definitions = files.filter((text) => /^kind: CustomResourceDefinition$/m.test(text));
   await Promise.all(
     definitions.map(async (text) => {

@@ -8,36 +8,52 @@ import { download, extract, UPSTREAM } from "./upstream.ts";
 
 export type Channel = "standard" | "experimental";
 
-const VERSION = "1.7.0";
-// The project publishes no checksum file, so this pins the manifests: both channels' files, joined in order.
-const SHA256 = "0eb9680b39eb80d519f86d1132dfc4366744c067887e573e2bed0fa549fdbecd";
-const CHANNELS: Channel[] = ["standard", "experimental"];
-const SETTING = "WAKEGATE_GATEWAY_API_CRDS_PATH";
-const ARCHIVE = `https://github.com/kubernetes-sigs/gateway-api/archive/refs/tags/v${VERSION}.tar.gz`;
-
-const CRDS: Wanted = {
-  title: `the Gateway API v${VERSION} CRDs`,
-  entry: `gateway-api-${VERSION}`,
-  sources: [
-    goModule(`sigs.k8s.io/gateway-api@v${VERSION}`, "config/crd"),
-    {
-      name: UPSTREAM,
-      async fetch(scratch, search): Promise<string> {
-        const { path } = await download(ARCHIVE, scratch, search);
-        return extract(path, `gateway-api-${VERSION}/config/crd`, scratch, search);
-      },
-    },
-  ],
-  check: checkDigest,
-  advice: `Unpack ${ARCHIVE} and put the path of its config/crd folder in ${SETTING}.`,
+// The project publishes no checksum file, so these pin the manifests: both channels' files, joined in order.
+const RELEASES = {
+  "1.7.0": "0eb9680b39eb80d519f86d1132dfc4366744c067887e573e2bed0fa549fdbecd",
+  "1.2.0": "d95b2b28829b5b61919b9d01ee8201324d83cab9ddfbe903d756738da3540f4b",
 };
+export type Release = keyof typeof RELEASES;
+export const NEWEST_RELEASE: Release = "1.7.0";
+export const OLDEST_RELEASE: Release = "1.2.0";
+
+const CHANNELS: Channel[] = ["standard", "experimental"];
+
+function settingFor(release: Release): string {
+  return `WAKEGATE_GATEWAY_API_${release === NEWEST_RELEASE ? "" : "OLDEST_"}CRDS_PATH`;
+}
+
+function wanted(release: Release): Wanted {
+  const archive = `https://github.com/kubernetes-sigs/gateway-api/archive/refs/tags/v${release}.tar.gz`;
+  return {
+    title: `the Gateway API v${release} CRDs`,
+    entry: `gateway-api-${release}`,
+    sources: [
+      goModule(`sigs.k8s.io/gateway-api@v${release}`, "config/crd"),
+      {
+        name: UPSTREAM,
+        async fetch(scratch, search): Promise<string> {
+          const { path } = await download(archive, scratch, search);
+          return extract(path, `gateway-api-${release}/config/crd`, scratch, search);
+        },
+      },
+    ],
+    check: (root) => checkDigest(root, RELEASES[release]),
+    advice: `Unpack ${archive} and put the path of its config/crd folder in ${settingFor(release)}.`,
+  };
+}
 
 /** Returns the paths of a channel's YAML files: its CRDs and the admission policy that comes with them. */
-export async function findGatewayApiCrds(channel: Channel, search: Search = defaultSearch): Promise<string[]> {
-  const chosen = search.env[SETTING];
-  if (!chosen) return manifests(await fromCache(CRDS, search, [`${SETTING}: not set`]), channel);
+export async function findGatewayApiCrds(
+  channel: Channel,
+  search: Search = defaultSearch,
+  release: Release = NEWEST_RELEASE,
+): Promise<string[]> {
+  const setting = settingFor(release);
+  const chosen = search.env[setting];
+  if (!chosen) return manifests(await fromCache(wanted(release), search, [`${setting}: not set`]), channel);
   return manifests(resolve(chosen), channel).catch((cause: unknown) => {
-    throw new Error(`${SETTING} must name Gateway API's config/crd folder: ${describe(cause)}`, { cause });
+    throw new Error(`${setting} must name Gateway API's config/crd folder: ${describe(cause)}`, { cause });
   });
 }
 
@@ -48,11 +64,11 @@ async function manifests(root: string, channel: Channel): Promise<string[]> {
   return names.sort().map((name) => join(folder, name));
 }
 
-async function checkDigest(root: string): Promise<void> {
+async function checkDigest(root: string, expected: string): Promise<void> {
   const hash = createHash("sha256");
   for (const channel of CHANNELS) {
     for (const file of await manifests(root, channel)) hash.update(await readFile(file));
   }
   const actual = hash.digest("hex");
-  if (actual !== SHA256) throw new Error(`the CRDs have SHA-256 ${actual}, but ${SHA256} is expected`);
+  if (actual !== expected) throw new Error(`the CRDs have SHA-256 ${actual}, but ${expected} is expected`);
 }

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { references } from "../../core/translate/references.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
-import { translate } from "../../core/translate/translate.ts";
+import { resolve, translate } from "../../core/translate/translate.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import {
   gateway,
@@ -224,7 +223,7 @@ describe("references", () => {
   ])("a grant %s decides whether the Secret is read and used", (_name, permission, permitted) => {
     const objects = [edge, permission, tlsSecret("tls", pair, "certs")];
     const translation = translated(objects);
-    expect(references({ objects }, DEFAULT_SETTINGS).objects).toEqual(
+    expect(resolve({ objects }, DEFAULT_SETTINGS).references.objects).toEqual(
       permitted ? [{ kind: "Secret", namespace: "certs", name: "tls" }] : [],
     );
     expect(listenerStatus(translation, "tls").ResolvedRefs).toBe(
@@ -242,7 +241,7 @@ describe("references", () => {
       site("a", to("used"), to("plain"), to("absent")),
       route("b", { parentRefs: [{ name: "other" }], rules: [to("theirs")] }),
     ];
-    expect(references({ objects }, DEFAULT_SETTINGS).endpointServices).toEqual([
+    expect(resolve({ objects }, DEFAULT_SETTINGS).references.endpointServices).toEqual([
       { kind: "Service", namespace: "shop", name: "used" },
     ]);
     expect(translated(objects).dependencies).toEqual([
@@ -273,7 +272,7 @@ test("an object of any shape gives a diagnostic or is ignored, and never throws"
       { listeners: [null], rules: [7], parents: [null], ports: {} },
     ]) {
       const objects = valid.with(position, { ...object, spec: junk, status: junk });
-      expect(() => references({ objects }, DEFAULT_SETTINGS)).not.toThrow();
+      expect(() => resolve({ objects }, DEFAULT_SETTINGS).references).not.toThrow();
       expect(translated(objects).proxies).toHaveLength(position < 2 ? 0 : 1);
     }
   }

@@ -3,9 +3,9 @@ import type { Connection } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resource.ts";
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "../../translate/kube-object.ts";
-import { references } from "../../translate/references.ts";
 import type { TranslateSettings } from "../../translate/settings.ts";
 import type { Snapshot } from "../../translate/snapshot.ts";
+import type { References } from "../../translate/translation.ts";
 import { type ChangeListener, Collection } from "./collection.ts";
 import { ReferencedObjects } from "./referenced.ts";
 import { builtinSources, discoverSources, endpointSource, type Source } from "./sources.ts";
@@ -51,21 +51,21 @@ export class ClusterView {
     for (const collection of this.#collections.values()) this.#watch(collection);
   }
 
-  /** Reads what the listed objects refer to, and returns everything that translate needs. */
-  async snapshot(): Promise<Snapshot> {
-    // Taken before the reads, so that no object in it refers to something unread.
-    const listed = [...this.#collections]
-      .filter(([kind]) => kind !== PODS.kind && kind !== ENDPOINT_SLICES.kind)
-      .flatMap(([, collection]) => [...collection.values()]);
-    const { objects, endpointServices } = references({ objects: listed }, this.#settings);
-    await Promise.all([this.referenced.require(objects), this.#requireEndpoints(endpointServices)]);
+  snapshot(): Snapshot {
+    const listed = [...this.#collections].flatMap(([kind, collection]) =>
+      kind === PODS.kind ? [] : [...collection.values()],
+    );
     const referenced = this.referenced
       .objects()
       .filter((object) => !this.#collections.get(object.kind)?.get(objectKey(object)));
-    return {
-      objects: listed.concat(referenced, this.all(ENDPOINT_SLICES.kind)),
-      unreadable: this.referenced.unreadable(),
-    };
+    return { objects: listed.concat(referenced), unreadable: this.referenced.unreadable() };
+  }
+
+  /** Reads what a snapshot turned out to refer to. Returns whether that snapshot lacked any of it. */
+  async require({ objects, endpointServices }: References): Promise<boolean> {
+    return (await Promise.all([this.referenced.require(objects), this.#requireEndpoints(endpointServices)])).includes(
+      true,
+    );
   }
 
   all(kind: string): KubeObject[] {
@@ -102,11 +102,12 @@ export class ClusterView {
     return collection;
   }
 
-  async #requireEndpoints(services: ObjectRef[]): Promise<void> {
+  async #requireEndpoints(services: ObjectRef[]): Promise<boolean> {
     const current = this.#collections.get(ENDPOINT_SLICES.kind);
     const source = endpointSource(services);
-    if (services.length === 0 || (current && current.source.labelSelector === source.labelSelector)) return;
+    if (services.length === 0 || (current && current.source.labelSelector === source.labelSelector)) return false;
     await this.#add(source);
+    return true;
   }
 
   async #add(source: Source): Promise<void> {

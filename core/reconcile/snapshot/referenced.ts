@@ -3,9 +3,11 @@ import { CONFIG_MAPS, SECRETS } from "../../kube/builtin.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Connection } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
-import { isValidName } from "../../kube/resource.ts";
+import { isValidName, type Resource } from "../../kube/resource.ts";
+import { CERTIFICATES_GROUP } from "../../translate/kinds.ts";
 import { type KubeObject, type ObjectRef, refKey } from "../../translate/kube-object.ts";
 import type { UnreadableReference } from "../../translate/snapshot.ts";
+import { discoverKinds } from "./sources.ts";
 import { trim } from "./trim.ts";
 
 interface Reading {
@@ -18,39 +20,28 @@ interface Reading {
 
 const CONCURRENT_READS = 16;
 
-async function read(connection: Connection, ref: ObjectRef): Promise<Reading> {
-  if (!isValidName(ref.name) || !isValidName(ref.namespace ?? "")) {
-    return { ref, refusal: "that is not a valid name", invalid: true };
-  }
-  try {
-    const object = await get<KubeObject>(connection, ref.kind === "Secret" ? SECRETS : CONFIG_MAPS, ref);
-    return { ref, object: object && trim(object) };
-  } catch (error) {
-    if (hasStatus(error, 403)) return { ref, refusal: "Wakegate is not allowed to read it" };
-    throw error;
-  }
-}
-
 function isSame(a: Reading, b: Reading): boolean {
   return a.object?.metadata.resourceVersion === b.object?.metadata.resourceVersion && a.refusal === b.refusal;
 }
 
-/** Users' Secrets and ConfigMaps, which are read one by one and never listed. */
+/** Users' Secrets, ConfigMaps and trust bundles, which are read one by one and never listed. */
 export class ReferencedObjects {
   readonly #connection: Connection;
   readonly #limit = pLimit(CONCURRENT_READS);
+  #trustBundles: Promise<Resource[]> | undefined;
   #readings = new Map<string, Reading>();
 
   constructor(connection: Connection) {
     this.#connection = connection;
   }
 
-  /** Reads those that are new, and forgets those that are no longer referenced. */
-  async require(refs: readonly ObjectRef[]): Promise<void> {
+  /** Reads those that are new, and forgets those that are no longer referenced. Returns whether any was new. */
+  async require(refs: readonly ObjectRef[]): Promise<boolean> {
     const unique = new Map(refs.map((ref) => [refKey(ref), ref]));
     const fresh = [...unique].filter(([key]) => !this.#readings.has(key)).map(([, ref]) => ref);
     for (const reading of await this.#readAll(fresh)) this.#readings.set(refKey(reading.ref), reading);
-    this.#readings = new Map([...this.#readings].filter(([key]) => unique.has(key)));
+    if (fresh.length === 0) this.#readings = new Map([...this.#readings].filter(([key]) => unique.has(key)));
+    return fresh.length > 0;
   }
 
   /** Returns whether any has changed. */
@@ -80,6 +71,30 @@ export class ReferencedObjects {
   }
 
   #readAll(refs: ObjectRef[]): Promise<Reading[]> {
-    return this.#limit.map(refs, (ref) => read(this.#connection, ref));
+    return this.#limit.map(refs, (ref) => this.#read(ref));
+  }
+
+  async #resourceOf(kind: string): Promise<Resource | undefined> {
+    if (kind !== "ClusterTrustBundle") return kind === "Secret" ? SECRETS : CONFIG_MAPS;
+    this.#trustBundles ??= discoverKinds(this.#connection, CERTIFICATES_GROUP, ["v1", "v1beta1", "v1alpha1"], [kind]);
+    return (await this.#trustBundles)[0];
+  }
+
+  async #read(ref: ObjectRef): Promise<Reading> {
+    // A signer's trust bundle has colons in its name.
+    const isNamed =
+      ref.kind === "ClusterTrustBundle"
+        ? isValidName(ref.name.replaceAll(":", "."))
+        : isValidName(ref.name) && isValidName(ref.namespace ?? "");
+    if (!isNamed) return { ref, refusal: "that is not a valid name", invalid: true };
+    try {
+      const resource = await this.#resourceOf(ref.kind);
+      if (!resource) return { ref, refusal: "the cluster does not serve that kind" };
+      const object = await get<KubeObject>(this.#connection, resource, ref);
+      return { ref, object: object && trim(object) };
+    } catch (error) {
+      if (hasStatus(error, 403)) return { ref, refusal: "Wakegate is not allowed to read it" };
+      throw error;
+    }
   }
 }

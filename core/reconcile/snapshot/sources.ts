@@ -2,8 +2,9 @@ import { DEPLOYMENTS, ENDPOINT_SLICES, NAMESPACES, PODS, SECRETS, SERVICES } fro
 import { discover } from "../../kube/discovery.ts";
 import type { Connection } from "../../kube/http.ts";
 import type { Resource } from "../../kube/resource.ts";
+import { GROUP_VERSIONS, OPTIONAL_KINDS } from "../../translate/kinds.ts";
 import type { ObjectRef } from "../../translate/kube-object.ts";
-import { GATEWAY_GROUP, ownershipLabels } from "../../translate/names.ts";
+import { ownershipLabels } from "../../translate/names.ts";
 import { SERVICE_NAME_LABEL } from "../relevance.ts";
 
 /** One list that a snapshot is made of. */
@@ -11,15 +12,6 @@ export interface Source {
   resource: Resource;
   labelSelector?: string | undefined;
 }
-
-/** Each group's versions, the preferred one first. */
-const OPTIONAL_GROUPS = [
-  {
-    group: GATEWAY_GROUP,
-    versions: ["v1", "v1beta1"],
-    kinds: ["GatewayClass", "Gateway", "HTTPRoute", "ReferenceGrant"],
-  },
-];
 
 // Past this a selector makes the URL too long for some proxies.
 const LONGEST_SELECTOR = 4_000;
@@ -35,11 +27,26 @@ export function builtinSources(controllerName: string): Source[] {
   ];
 }
 
-/** The custom kinds that the cluster serves. A missing CRD is an empty list. */
+/** Each kind at its best version. Older versions are asked for only if the newest lacks a kind. */
+export async function discoverKinds(
+  connection: Connection,
+  group: string,
+  versions: string[],
+  kinds: string[],
+): Promise<Resource[]> {
+  const servedAt = async (some: string[]): Promise<Resource[]> =>
+    (await Promise.all(some.map((version) => discover(connection, `${group}/${version}`)))).flat();
+  const pick = (served: Resource[]): Resource[] =>
+    kinds.flatMap((kind) => served.find((resource) => resource.kind === kind) ?? []);
+  const newest = pick(await servedAt(versions.slice(0, 1)));
+  return newest.length === kinds.length ? newest : pick([...newest, ...(await servedAt(versions.slice(1)))]);
+}
+
+/** The optional kinds that the cluster serves. A missing CRD is an empty list. */
 export async function discoverSources(connection: Connection): Promise<Source[]> {
-  const groups = OPTIONAL_GROUPS.map(async ({ group, versions, kinds }) => {
-    const served = (await Promise.all(versions.map((version) => discover(connection, `${group}/${version}`)))).flat();
-    return kinds.flatMap((kind) => served.find((resource) => resource.kind === kind) ?? []);
+  const groups = Object.entries(GROUP_VERSIONS).map(([group, versions]) => {
+    const kinds = OPTIONAL_KINDS.filter((optional) => optional.group === group).map(({ kind }) => kind);
+    return discoverKinds(connection, group, versions, kinds);
   });
   return (await Promise.all(groups)).flat().map((resource) => ({ resource }));
 }

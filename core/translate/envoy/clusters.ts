@@ -1,4 +1,6 @@
+import type { Certificate } from "../model/listener.ts";
 import type { Endpoint, Upstream } from "../model/upstreams.ts";
+import { upstreamTlsSocket } from "./backend-tls.ts";
 import type { EnvoyResource } from "./config.ts";
 import { type Json, socketAddress, typed } from "./values.ts";
 
@@ -27,21 +29,68 @@ const EJECT_UNREACHABLE = {
 
 const PROTOCOL_OPTIONS = {
   http1: protocolOptions({ http_protocol_options: {} }),
-  h2c: protocolOptions({ http2_protocol_options: { max_concurrent_streams: 100 } }),
+  http2: protocolOptions({ http2_protocol_options: { max_concurrent_streams: 100 } }),
 };
+const ALPN = { http1: ["http/1.1"], http2: ["h2"], stream: [] };
 
-export function renderCluster({ name, protocol, clusterIp, pods }: Upstream): EnvoyResource {
-  const tiers = [pods, clusterIp ? [clusterIp] : []].filter((tier) => tier.length > 0);
+/** The clusters that one Gateway's listeners and routes name. */
+export class SiteClusters {
+  readonly upstreams = new Set<Upstream>();
+  readonly #clientCertificate: Certificate | undefined;
+  readonly #added: EnvoyResource[] = [];
+
+  constructor(clientCertificate: Certificate | undefined) {
+    this.#clientCertificate = clientCertificate;
+  }
+
+  /** Returns the name of the upstream's cluster, which is then part of the configuration. */
+  use(upstream: Upstream): string {
+    this.upstreams.add(upstream);
+    return this.#nameOf(upstream);
+  }
+
+  /** For a cluster that is not one upstream's. Its name must tell its content, as a shared proxy keeps one of a name. */
+  add(cluster: EnvoyResource): string {
+    this.#added.push(cluster);
+    return cluster.name;
+  }
+
+  render(): EnvoyResource[] {
+    const clusters = [...this.upstreams].map((upstream) =>
+      renderCluster(this.#nameOf(upstream), upstream, this.#clientCertificate),
+    );
+    return clusters.concat(this.#added);
+  }
+
+  /** Gateways that share a proxy must not share connections that one of them has authenticated. */
+  #nameOf({ name, tls }: Upstream): string {
+    return tls && this.#clientCertificate ? `${name}/as/${this.#clientCertificate.source}` : name;
+  }
+}
+
+/** The fields that every cluster has. `endpoints` are Envoy's locality groups. */
+export function staticCluster(name: string, endpoints: Json[]): EnvoyResource {
   return {
     name,
     type: "STATIC",
     connect_timeout: "5s",
     per_connection_buffer_limit_bytes: 32_768,
-    load_assignment: { cluster_name: name, endpoints: tiers.map(renderTier) },
+    load_assignment: { cluster_name: name, endpoints },
     circuit_breakers: CIRCUIT_BREAKERS,
-    typed_extension_protocol_options: PROTOCOL_OPTIONS[protocol],
-    ...(pods.length > 0 && { outlier_detection: EJECT_UNREACHABLE }),
   };
+}
+
+function renderCluster(
+  name: string,
+  { protocol, clusterIp, pods, tls }: Upstream,
+  client: Certificate | undefined,
+): EnvoyResource {
+  const tiers = tls === "invalid" ? [] : [pods, clusterIp ? [clusterIp] : []].filter((tier) => tier.length > 0);
+  const cluster = staticCluster(name, tiers.map(renderTier));
+  if (protocol !== "stream") cluster.typed_extension_protocol_options = PROTOCOL_OPTIONS[protocol];
+  if (pods.length > 0) cluster.outlier_detection = EJECT_UNREACHABLE;
+  if (tls && tls !== "invalid") cluster.transport_socket = upstreamTlsSocket(tls, ALPN[protocol], client);
+  return cluster;
 }
 
 function renderTier(endpoints: readonly Endpoint[], priority: number): Json {

@@ -1,5 +1,6 @@
 import { combineChanges } from "../model/headers.ts";
 import type { Backend, Forward, HttpEntry, MessageChanges, Timeouts } from "../model/http.ts";
+import type { SiteClusters } from "./clusters.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import { duration, type Json } from "./values.ts";
 
@@ -9,14 +10,14 @@ const UNRESOLVED = "unresolved";
 // A pod may be gone before its address is. Nothing was sent to it, so any request is safe to repeat.
 const RETRY_UNREACHABLE = { retry_on: "connect-failure", num_retries: 3 };
 
-export function renderForward(action: Forward, { match, changes }: HttpEntry): Json {
+export function renderForward(action: Forward, { match, changes }: HttpEntry, clusters: SiteClusters): Json {
   const backends = action.backends.filter(({ weight }) => weight > 0);
   const [first] = backends;
   if (!first || backends.every(({ kind }) => kind === "unresolved")) return { direct_response: { status: 500 } };
   const isPlain = backends.length === 1 && first.kind === "upstream" && Object.keys(first.changes).length === 0;
   const route: Json = isPlain
-    ? { cluster: first.upstream.name, ...renderHost(changes) }
-    : renderShares(backends, changes);
+    ? { cluster: clusters.use(first.upstream), ...renderHost(changes) }
+    : renderShares(backends, changes, clusters);
   route.timeout = duration(timeoutMs(action.timeouts));
   if (action.path) Object.assign(route, renderPathChange(action.path, match.path));
   if (backends.some((backend) => backend.kind === "upstream" && backend.upstream.pods.length > 0)) {
@@ -26,19 +27,19 @@ export function renderForward(action: Forward, { match, changes }: HttpEntry): J
 }
 
 /** Envoy applies a route's header changes after a cluster's, so each share carries the rule's along with its own. */
-function renderShares(backends: readonly Backend[], ruleChanges: MessageChanges): Json {
-  const clusters = backends.map((backend) => {
+function renderShares(backends: readonly Backend[], ruleChanges: MessageChanges, clusters: SiteClusters): Json {
+  const shares = backends.map((backend) => {
     if (backend.kind === "unresolved") return { name: UNRESOLVED, weight: backend.weight };
     const changes = combineChanges(ruleChanges, backend.changes);
     return {
-      name: backend.upstream.name,
+      name: clusters.use(backend.upstream),
       weight: backend.weight,
       ...renderHeaderChanges(changes),
       ...renderHost(changes),
     };
   });
   return {
-    weighted_clusters: { clusters },
+    weighted_clusters: { clusters: shares },
     ...(backends.some(({ kind }) => kind === "unresolved") && {
       cluster_not_found_response_code: "INTERNAL_SERVER_ERROR",
     }),

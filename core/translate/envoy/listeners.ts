@@ -1,44 +1,12 @@
 import { ANY_HOST } from "../model/hostnames.ts";
 import type { Listener } from "../model/listener.ts";
 import type { EnvoyResource } from "./config.ts";
-import { DROP_PORT_FILTER } from "./redirects.ts";
+import { connectionManager } from "./connection-manager.ts";
 import { headerOption } from "./rewrites.ts";
 import { LISTENER_HEADER } from "./route-tables.ts";
+import type { Port } from "./site.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 import { type Json, socketAddress, typed } from "./values.ts";
-
-/** The listeners that share one port. */
-export interface Port {
-  name: string;
-  containerPort: number;
-  listeners: Listener[];
-  table: EnvoyResource;
-}
-
-const HTTP_SETTINGS = {
-  use_remote_address: true,
-  normalize_path: true,
-  merge_slashes: true,
-  // Package registries and Git hosts put %2F inside a segment.
-  path_with_escaped_slashes_action: "KEEP_UNCHANGED",
-  server_header_transformation: "PASS_THROUGH",
-  request_headers_timeout: "60s",
-  // A quiet WebSocket or event stream stays open. TCP keepalive finds the clients that are gone.
-  stream_idle_timeout: "0s",
-  upgrade_configs: [{ upgrade_type: "websocket" }],
-  http2_protocol_options: {
-    max_concurrent_streams: 100,
-    initial_stream_window_size: 65_536,
-    initial_connection_window_size: 1_048_576,
-  },
-  http_filters: [
-    DROP_PORT_FILTER,
-    {
-      name: "envoy.filters.http.router",
-      typed_config: typed("filters.http.router.v3.Router", { suppress_envoy_headers: true }),
-    },
-  ],
-};
 
 const TLS_INSPECTOR = {
   name: "envoy.filters.listener.tls_inspector",
@@ -84,17 +52,5 @@ function tlsChain(port: Port, { hostname, certificates }: Listener, subscription
         },
       }),
     },
-  };
-}
-
-function connectionManager({ name, table }: Port, subscriptions: Subscriptions, extra: Json): Json {
-  return {
-    name: "envoy.filters.network.http_connection_manager",
-    typed_config: typed("filters.network.http_connection_manager.v3.HttpConnectionManager", {
-      stat_prefix: name,
-      ...subscriptions.routes(table),
-      ...extra,
-      ...HTTP_SETTINGS,
-    }),
   };
 }

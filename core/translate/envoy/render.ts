@@ -1,17 +1,14 @@
 import { uniqueBy } from "../collections.ts";
-import type { Listener } from "../model/listener.ts";
-import type { Upstream } from "../model/upstreams.ts";
 import { virtualHosts } from "../model/virtual-hosts.ts";
 import { sortedBy } from "../ordering.ts";
-import type { ProxyPlan } from "../proxy/plan.ts";
-import { renderCluster } from "./clusters.ts";
 import type { EnvoyConfig, EnvoyResource } from "./config.ts";
-import { type Port, renderListener } from "./listeners.ts";
+import { renderListener } from "./listeners.ts";
 import { renderRouteTable } from "./route-tables.ts";
+import type { Port, Site } from "./site.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
-export function renderEnvoy(listeners: readonly Listener[], plan: Pick<ProxyPlan, "containerPort">): EnvoyConfig {
-  const ports = groupByPort(listeners, plan);
+export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
+  const ports = sites.flatMap(groupByPort);
   const served = ports.flatMap((port) => port.listeners);
   const certificates = uniqueBy(
     served.flatMap((listener) => listener.certificates),
@@ -23,30 +20,32 @@ export function renderEnvoy(listeners: readonly Listener[], plan: Pick<ProxyPlan
   );
   return {
     listeners: byName(ports.map((port) => renderListener(port, subscriptions))),
-    clusters: byName(upstreamsOf(served).map(renderCluster)),
+    clusters: byName(
+      uniqueBy(
+        sites.flatMap(({ clusters }) => clusters.render()),
+        ({ name }) => name,
+      ),
+    ),
     routeTables: byName(subscriptions.routeTables),
     secrets: byName(subscriptions.secrets),
   };
 }
 
 /** In the order of the listeners, so that adding one at the end moves no other's certificate inline. */
-function groupByPort(listeners: readonly Listener[], plan: Pick<ProxyPlan, "containerPort">): Port[] {
-  return [...Map.groupBy(listeners, ({ port }) => port)]
+function groupByPort(site: Site): Port[] {
+  return [...Map.groupBy(site.listeners, ({ port }) => port)]
     .filter(([, group]) => group.some(({ protocol, certificates }) => protocol === "HTTP" || certificates.length > 0))
     .map(([port, group]) => {
-      const name = `port-${port}`;
-      const containerPort = plan.containerPort({ port, protocol: "TCP" });
-      return { name, containerPort, listeners: group, table: renderRouteTable(name, virtualHosts(group)) };
+      const name = `${site.prefix}port-${port}`;
+      const containerPort = site.containerPort({ port, protocol: "TCP" });
+      return {
+        name,
+        site,
+        containerPort,
+        listeners: group,
+        table: renderRouteTable(name, virtualHosts(group), site.clusters),
+      };
     });
-}
-
-function upstreamsOf(listeners: readonly Listener[]): Upstream[] {
-  const upstreams = new Set<Upstream>();
-  for (const { action } of listeners.flatMap(({ entries }) => [...entries.values()].flat())) {
-    if (action.kind !== "forward") continue;
-    for (const backend of action.backends) if (backend.kind === "upstream") upstreams.add(backend.upstream);
-  }
-  return [...upstreams];
 }
 
 function byName(resources: readonly EnvoyResource[]): EnvoyResource[] {

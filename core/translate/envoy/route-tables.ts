@@ -1,6 +1,7 @@
 import type { HttpEntry } from "../model/http.ts";
 import type { Listener } from "../model/listener.ts";
 import type { VirtualHost } from "../model/virtual-hosts.ts";
+import type { SiteClusters } from "./clusters.ts";
 import type { EnvoyResource } from "./config.ts";
 import { renderForward } from "./forwarding.ts";
 import { renderMatch } from "./matches.ts";
@@ -11,25 +12,25 @@ import type { Json } from "./values.ts";
 /** Holds the hostname of the listener that the SNI chose, so that a port's filter chains can share one table. */
 export const LISTENER_HEADER = "x-wakegate-listener";
 
-export function renderRouteTable(name: string, hosts: readonly VirtualHost[]): EnvoyResource {
+export function renderRouteTable(name: string, hosts: readonly VirtualHost[], clusters: SiteClusters): EnvoyResource {
   const isHttps = hosts.some(({ listener }) => listener.protocol === "HTTPS");
   return {
     name,
     validate_clusters: false,
     ignore_port_in_host_matching: true,
     ...(isHttps && { request_headers_to_remove: [LISTENER_HEADER] }),
-    virtual_hosts: hosts.map(renderHost),
+    virtual_hosts: hosts.map((host) => renderHost(host, clusters)),
   };
 }
 
-function renderHost({ domain, listener, groups }: VirtualHost): Json {
+function renderHost({ domain, listener, groups }: VirtualHost, clusters: SiteClusters): Json {
   const routes = listener.protocol === "HTTPS" ? [misdirected(listener)] : [];
   for (const { entries, onlyFor } of groups) {
     for (const entry of entries) {
       routes.push({
         name: entry.name,
         match: renderMatch(entry.match, onlyFor),
-        ...renderAction(entry, listener),
+        ...renderAction(entry, listener, clusters),
       });
     }
   }
@@ -44,11 +45,11 @@ function misdirected({ hostname }: Listener): Json {
   };
 }
 
-function renderAction(entry: HttpEntry, listener: Listener): Json {
+function renderAction(entry: HttpEntry, listener: Listener, clusters: SiteClusters): Json {
   const { action } = entry;
   switch (action.kind) {
     case "forward":
-      return renderForward(action, entry);
+      return renderForward(action, entry, clusters);
     case "redirect":
       return { ...renderRedirect(action, entry.match.path, listener), ...renderHeaderChanges(entry.changes) };
     case "respond":

@@ -40,6 +40,6 @@ function secretName({ source }: Certificate): string {
   return `${source.replace(/[^a-z0-9]+/g, "-").slice(0, 60)}-${digest(source)}`;
 }
 
-function tlsCertificate({ keyPair }: Certificate): Json {
+export function tlsCertificate({ keyPair }: Certificate): Json {
   return { certificate_chain: { inline_string: keyPair.chain }, private_key: { inline_string: keyPair.privateKey } };
 }

@@ -24,10 +24,7 @@ export function loadCertificate({ namespace, name }: Target, index: ObjectIndex)
   const ref = { kind: "Secret", namespace, name } as const;
   const source = `${namespace}/${name}`;
   const secret = index.get(ref);
-  if (!secret) {
-    const cause = index.whyUnreadable(ref);
-    return new Problem(REASON, `Secret ${source} ${cause ? `could not be read: ${cause}` : "does not exist."}`);
-  }
+  if (!secret) return new Problem(REASON, `Secret ${source} ${index.whyMissing(ref)}.`);
   const keyPair = keyPairOf(secret);
   return isProblem(keyPair) ? new Problem(REASON, `Secret ${source} ${keyPair.message}.`) : { source, keyPair };
 }

@@ -1,7 +1,9 @@
 import type { KubeObject } from "../kube-object.ts";
+import type { Certificate } from "../model/listener.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { isProblem, Problem } from "../problem.ts";
 import { checkParameters, type ServedClass, type ServedGateway } from "./classes.ts";
+import { clientCertificateOf } from "./client-certificate.ts";
 import { type GatewaySpec, parseGateway } from "./gateway-schema.ts";
 import { type ResolvedListener, resolveListeners } from "./listeners.ts";
 import type { ReferenceGrants } from "./reference-grants.ts";
@@ -12,6 +14,10 @@ export interface ResolvedGateway {
   rejected?: Problem | undefined;
   listeners: ResolvedListener[];
   requestedAddresses: string[];
+  gatewayClass: ServedClass;
+  clientCertificate?: Certificate | undefined;
+  /** Its own references, apart from its listeners'. */
+  unresolved?: Problem | undefined;
 }
 
 export function resolveGateway(
@@ -20,10 +26,13 @@ export function resolveGateway(
   grants: ReferenceGrants,
 ): ResolvedGateway {
   const spec = parseGateway(object);
-  if (isProblem(spec)) return { object, rejected: spec, listeners: [], requestedAddresses: [] };
+  if (isProblem(spec)) return { object, gatewayClass, rejected: spec, listeners: [], requestedAddresses: [] };
   const listeners = resolveListeners(object, spec, index, grants);
+  const client = clientCertificateOf(object, index, grants);
   return {
     object,
+    gatewayClass,
+    ...(isProblem(client) ? { unresolved: client } : { clientCertificate: client }),
     rejected:
       checkClass(gatewayClass) ??
       checkParameters(spec.infrastructure?.parametersRef) ??

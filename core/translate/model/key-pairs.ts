@@ -32,7 +32,7 @@ export const keyPairOf = memoize((secret: KubeObject): KeyPair | Problem => {
     return (
       checkAlgorithm(key) ??
       checkLeaf(leaf, key) ?? {
-        chain: chain.map((certificate) => `${certificate.toString().trim()}\n`).join(""),
+        chain: toPem(chain),
         privateKey: key.export({ type: "pkcs8", format: "pem" }).toString(),
       }
     );
@@ -45,7 +45,11 @@ function invalid(fault: string): Problem {
   return new Problem("InvalidCertificateRef", fault);
 }
 
-function parseChain(pem: string): X509Certificate[] | undefined {
+export function toPem(certificates: readonly X509Certificate[]): string {
+  return certificates.map((certificate) => `${certificate.toString().trim()}\n`).join("");
+}
+
+export function parseChain(pem: string): X509Certificate[] | undefined {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----)?/g) ?? [];
   try {
     return blocks.map((block) => new X509Certificate(block));

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { append, memoize, uniqueBy } from "../collections.ts";
-import { type KubeObject, refKey } from "../kube-object.ts";
+import { type KubeObject, type ObjectRef, refKey } from "../kube-object.ts";
 import { ROUTING_LABEL } from "../names.ts";
 import { namespaceOf, type ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
@@ -11,14 +11,42 @@ export interface Endpoint {
   port: number;
 }
 
-/** One port of a Service. */
+/** How connections to a backend are encrypted. With `invalid`, none is made. */
+export type BackendTls =
+  | "invalid"
+  | {
+      serverName?: string | undefined;
+      /** Without `authorities`, the system's are trusted. */
+      verify?: { authorities?: string | undefined; altNames: { type: "DNS" | "URI"; value: string }[] };
+    };
+
+/** What a route needs of its backend. */
+export interface UpstreamUse {
+  /** `http` follows the port's `appProtocol`. `terminated` is a TCP stream that a BackendTLSPolicy may encrypt. */
+  traffic?: "http" | "grpc" | "terminated" | "tcp" | "udp";
+  /** Reach the pods, so that a session can stay with one. */
+  pods?: boolean;
+}
+
+/** One port of a Service, for one use. */
 export interface Upstream {
   name: string;
-  protocol: "http1" | "h2c";
+  /** `namespace/name`. */
+  service: string;
+  /** Of all the Service's ports. */
+  portNames: string[];
+  protocol: "http1" | "http2" | "stream";
+  /** Whether a BackendTLSPolicy applies to this use. */
+  takesPolicy: boolean;
+  tls?: BackendTls | undefined;
   /** Absent for a headless Service, and for one from a file. */
   clusterIp?: Endpoint | undefined;
   /** The ready pods, if they are reached directly. */
   pods: Endpoint[];
+}
+
+export interface TlsPolicies {
+  tlsFor(service: string, portName: string): BackendTls | undefined;
 }
 
 const ipAddress = z.union([z.ipv4(), z.ipv6()]);
@@ -53,37 +81,56 @@ const sliceSchema = z.object({
 const parseService = memoize((service: KubeObject) => parseOr(serviceSchema, service, "BackendNotFound"));
 const parseSlice = memoize((slice: KubeObject) => sliceSchema.safeParse(slice).data ?? null);
 
-export function isReachedByEndpoints(service: KubeObject): boolean {
-  const spec = service.spec as { clusterIP?: unknown } | undefined;
-  return spec?.clusterIP === "None" || service.metadata.labels?.[ROUTING_LABEL] === "endpoints";
+function isReachedByEndpoints(service: KubeObject, clusterIP: string): boolean {
+  return clusterIP === "None" || service.metadata.labels?.[ROUTING_LABEL] === "endpoints";
+}
+
+function protocolOf(traffic: UpstreamUse["traffic"], appProtocol: string | undefined): Upstream["protocol"] {
+  if (traffic === "http") return appProtocol === "kubernetes.io/h2c" ? "http2" : "http1";
+  return traffic === "grpc" ? "http2" : "stream";
 }
 
 /** Resolves Service ports for one translation. */
 export class Upstreams {
-  /** Keys of the Services that were asked for, found or not. */
-  readonly lookedUp = new Set<string>();
   readonly #index: ObjectIndex;
+  readonly #policies: TlsPolicies;
   readonly #slices = new Map<string, KubeObject[]>();
   readonly #resolved = new Map<string, Upstream | Problem>();
+  readonly #endpointServices = new Map<string, ObjectRef>();
 
-  constructor(index: ObjectIndex) {
+  constructor(index: ObjectIndex, policies: TlsPolicies) {
     this.#index = index;
+    this.#policies = policies;
     for (const slice of index.list("EndpointSlice")) {
       append(this.#slices, `${namespaceOf(slice)}/${slice.metadata.labels?.["kubernetes.io/service-name"]}`, slice);
     }
   }
 
-  resolve(namespace: string, name: string, port: number): Upstream | Problem {
-    const key = `${namespace}/${name}/${port}`;
-    const result = this.#resolved.get(key) ?? this.#find(namespace, name, port);
+  resolve(
+    namespace: string,
+    name: string,
+    port: number,
+    { traffic = "http", pods = false }: UpstreamUse = {},
+  ): Upstream | Problem {
+    const key = `${namespace}/${name}/${port}${traffic === "http" ? "" : `/${traffic}`}${pods ? "/pods" : ""}`;
+    const result =
+      this.#resolved.get(key) ?? this.#find(key, { kind: "Service", namespace, name }, port, { traffic, pods });
     this.#resolved.set(key, result);
     return result;
   }
 
-  #find(namespace: string, name: string, port: number): Upstream | Problem {
-    const ref = { kind: "Service", namespace, name } as const;
-    const id = `${namespace}/${name}`;
-    this.lookedUp.add(refKey(ref));
+  /** The Services whose EndpointSlices were wanted. */
+  endpointServices(): ObjectRef[] {
+    return sortedBy([...this.#endpointServices.values()], refKey);
+  }
+
+  #find(
+    name: string,
+    ref: ObjectRef & { kind: "Service" },
+    port: number,
+    { traffic, pods }: UpstreamUse,
+  ): Upstream | Problem {
+    const id = `${ref.namespace}/${ref.name}`;
     const object = this.#index.get(ref);
     if (!object) return new Problem("BackendNotFound", `Service ${id} does not exist.`);
     const service = parseService(object);
@@ -92,18 +139,25 @@ export class Upstreams {
     if (type === "ExternalName") {
       return new Problem("InvalidKind", `Service ${id} is of type ExternalName, which is not allowed as a backend.`);
     }
-    const tcpPorts = ports.filter(({ protocol }) => protocol === "TCP");
-    const servicePort = tcpPorts.find((candidate) => candidate.port === port);
+    const transport = traffic === "udp" ? "UDP" : "TCP";
+    const candidates = ports.filter(({ protocol }) => protocol === transport);
+    const servicePort = candidates.find((candidate) => candidate.port === port);
     if (!servicePort) {
-      const offered = tcpPorts.map((candidate) => candidate.port).join(", ") || "none";
-      return new Problem("BackendNotFound", `Service ${id} has no TCP port ${port}; it has ${offered}.`);
+      const offered = candidates.map((candidate) => candidate.port).join(", ") || "none";
+      return new Problem("BackendNotFound", `Service ${id} has no ${transport} port ${port}; it has ${offered}.`);
     }
-    const slices = isReachedByEndpoints(object) ? (this.#slices.get(id) ?? []) : [];
+    const isDirect = pods || isReachedByEndpoints(object, clusterIP);
+    if (isDirect) this.#endpointServices.set(id, ref);
+    const takesPolicy = traffic !== "tcp" && traffic !== "udp";
     return {
-      name: `${id}/${port}`,
-      protocol: servicePort.appProtocol === "kubernetes.io/h2c" ? "h2c" : "http1",
+      name,
+      service: id,
+      portNames: ports.map((each) => each.name),
+      protocol: protocolOf(traffic, servicePort.appProtocol),
+      takesPolicy,
+      tls: takesPolicy ? this.#policies.tlsFor(id, servicePort.name) : undefined,
       clusterIp: clusterIP === "" || clusterIP === "None" ? undefined : { address: clusterIP, port },
-      pods: readyPods(slices, servicePort.name, ipFamilies[0]),
+      pods: isDirect ? readyPods(this.#slices.get(id) ?? [], servicePort.name, ipFamilies[0]) : [],
     };
   }
 }

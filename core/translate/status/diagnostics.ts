@@ -1,4 +1,6 @@
 import { uniqueBy } from "../collections.ts";
+import type { Deployed } from "../deploy.ts";
+import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import { classNameOf } from "../gateway-api/classes.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import { parentsOf } from "../gateway-api/parent-refs.ts";
@@ -9,8 +11,8 @@ import type { ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
 import { isProblem, Problem } from "../problem.ts";
 import type { Diagnostic } from "../translation.ts";
+import { tlsPoliciesOf } from "./backend-tls-status.ts";
 import { clip } from "./conditions.ts";
-import type { Deployed } from "./gateway-status.ts";
 
 type Report = (
   severity: Diagnostic["severity"],
@@ -21,6 +23,7 @@ type Report = (
 
 export function collectDiagnostics(
   api: GatewayApi,
+  tlsPolicies: BackendTlsPolicies,
   index: ObjectIndex,
   deployed: Map<ResolvedGateway, Deployed>,
   offline: boolean,
@@ -32,14 +35,17 @@ export function collectDiagnostics(
     }
   };
   for (const { object, rejected } of api.classes) if (object) report("error", object, [rejected]);
-  for (const { object, rejected, listeners } of api.gateways) {
-    report("error", object, [rejected]);
+  for (const { object, rejected, unresolved, listeners } of api.gateways) {
+    report("error", object, [rejected, unresolved]);
     for (const listener of listeners) {
       report("error", listener.owner, [listener.rejected, ...listener.unresolved], `Listener ${listener.spec.name}: `);
     }
   }
   for (const [{ object }, { proxy }] of deployed) {
     if (proxy.problem) diagnostics.push({ severity: "error", object: refOf(object), ...proxy.problem });
+  }
+  for (const policy of [...deployed.values()].flatMap((deployment) => tlsPoliciesOf(tlsPolicies, deployment))) {
+    report("error", policy.object, [policy.rejected, ...policy.unresolved]);
   }
   for (const { object, content, parents } of api.routes) {
     report("error", object, [

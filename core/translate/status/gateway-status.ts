@@ -1,17 +1,10 @@
+import type { Deployed } from "../deploy.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { Problem, summarize } from "../problem.ts";
-import type { ProxyPlan } from "../proxy/plan.ts";
-import type { RenderedProxy } from "../translation.ts";
 import { type Fields, listIn, mergeConditions, positive, stampOf, type Verdict, verdict } from "./conditions.ts";
-
-export interface Deployed {
-  plan: ProxyPlan;
-  proxy: RenderedProxy;
-}
-
-const MAX_ADDRESSES = 16;
+import { proxyStatus } from "./proxy-status.ts";
 
 export function gatewayStatus(
   gateway: ResolvedGateway,
@@ -27,13 +20,14 @@ export function gatewayStatus(
     "ListenersNotResolved",
     "with unresolved references",
   );
+  const proxy = proxyStatus(gateway, deployed, offline);
   const verdicts = {
     Accepted: accepted(gateway),
-    Programmed: positive("Programmed", whyNotProgrammed(gateway, deployed, offline), "The proxy is running."),
-    ResolvedRefs: positive("ResolvedRefs", unresolved, "All references are resolved."),
+    ...proxy.verdicts,
+    ResolvedRefs: positive("ResolvedRefs", gateway.unresolved ?? unresolved, "All references are resolved."),
   };
   return {
-    addresses: deployed?.plan.addresses.slice(0, MAX_ADDRESSES) ?? [],
+    addresses: proxy.addresses,
     conditions: mergeConditions(object.status, verdicts, stamp),
     listeners: listeners.map((listener) => ({
       name: listener.spec.name,
@@ -58,22 +52,6 @@ function accepted({ rejected, listeners }: ResolvedGateway): Verdict {
   return invalid && !rejected
     ? verdict("Accepted", "True", invalid)
     : positive("Accepted", rejected, "The Gateway is accepted.");
-}
-
-function whyNotProgrammed(
-  gateway: ResolvedGateway,
-  deployed: Deployed | undefined,
-  offline: boolean,
-): Problem | undefined {
-  if (!deployed) return new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
-  const { plan, proxy } = deployed;
-  if (proxy.problem) return new Problem(proxy.problem.reason, proxy.problem.message);
-  const missing = gateway.requestedAddresses.find((wanted) => !plan.addresses.some(({ value }) => value === wanted));
-  if (missing)
-    return new Problem("AddressNotUsable", `Address ${missing} is not assigned: static addresses are not supported.`);
-  if (offline) return undefined;
-  if (plan.addresses.length === 0) return new Problem("AddressNotAssigned", "The proxy's Service has no address yet.");
-  return plan.available ? undefined : new Problem("Pending", "No proxy pod is ready yet.");
 }
 
 function listenerVerdicts(listener: ResolvedListener, gateway: ResolvedGateway): Record<string, Verdict | undefined> {

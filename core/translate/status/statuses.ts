@@ -1,12 +1,16 @@
+import type { Deployed } from "../deploy.ts";
+import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { type KubeObject, refKey, refOf } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
 import type { DesiredStatus } from "../translation.ts";
+import { tlsPolicyAncestors } from "./backend-tls-status.ts";
 import { classStatus } from "./class-status.ts";
 import type { Fields } from "./conditions.ts";
-import { type Deployed, gatewayStatus } from "./gateway-status.ts";
+import { gatewayStatus } from "./gateway-status.ts";
+import { policyStatus } from "./policy-status.ts";
 import { routeStatus } from "./route-status.ts";
 
 export interface StatusOptions {
@@ -15,9 +19,10 @@ export interface StatusOptions {
   offline: boolean;
 }
 
-/** Classes, then Gateways, then routes. */
+/** Classes, then Gateways, then routes, then policies. */
 export function renderStatuses(
   api: GatewayApi,
+  tlsPolicies: BackendTlsPolicies,
   index: ObjectIndex,
   deployed: Map<ResolvedGateway, Deployed>,
   options: StatusOptions,
@@ -25,6 +30,7 @@ export function renderStatuses(
   // Kubernetes keeps whole seconds.
   const context = { ...options, time: options.now.toISOString().replace(/\.\d+Z$/, "Z") };
   const routes = new Map(api.routes.map((route) => [route.object, route]));
+  const ancestors = tlsPolicyAncestors(tlsPolicies, deployed);
   return [
     api.classes.flatMap(({ object, rejected }) =>
       object ? desired(object, classStatus(object, rejected, context.time)) : [],
@@ -33,6 +39,9 @@ export function renderStatuses(
       desired(gateway.object, gatewayStatus(gateway, deployed.get(gateway), api.attachments, context)),
     ),
     index.list("HTTPRoute").flatMap((object) => desired(object, routeStatus(object, routes.get(object), context))),
+    index
+      .list("BackendTLSPolicy")
+      .flatMap((object) => desired(object, policyStatus(object, ancestors.get(object) ?? [], context))),
   ].flatMap((statuses) => sortedBy(statuses, ({ object }) => refKey(object)));
 }
 

@@ -1,0 +1,34 @@
+import type { Certificate } from "../model/listener.ts";
+import type { BackendTls } from "../model/upstreams.ts";
+import { tlsCertificate } from "./subscriptions.ts";
+import { type Json, typed } from "./values.ts";
+
+/** Where the stock image keeps its roots. */
+const SYSTEM_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt";
+
+export function upstreamTlsSocket(
+  { serverName, verify }: Exclude<BackendTls, "invalid">,
+  alpn: string[],
+  client: Certificate | undefined,
+): Json {
+  const validation = verify && {
+    trusted_ca: verify.authorities ? { inline_string: verify.authorities } : { filename: SYSTEM_AUTHORITIES },
+    match_typed_subject_alt_names: verify.altNames.map(({ type, value }) => ({
+      san_type: type,
+      matcher: { exact: value },
+    })),
+  };
+  return {
+    name: "envoy.transport_sockets.tls",
+    typed_config: typed("transport_sockets.tls.v3.UpstreamTlsContext", {
+      ...(serverName && { sni: serverName }),
+      common_tls_context: {
+        // As a client, Envoy stops at TLS 1.2 unless told otherwise.
+        tls_params: { tls_maximum_protocol_version: "TLSv1_3", ecdh_curves: ["X25519", "P-256", "P-384", "P-521"] },
+        ...(alpn.length > 0 && { alpn_protocols: alpn }),
+        ...(validation && { validation_context: validation }),
+        ...(client && { tls_certificates: [tlsCertificate(client)] }),
+      },
+    }),
+  };
+}

@@ -1,0 +1,45 @@
+import { GROUP_OF_KIND, type Kind } from "../kinds.ts";
+import type { KubeObject } from "../kube-object.ts";
+import { authoritiesIn } from "../model/authorities.ts";
+import { namespaceOf, type ObjectIndex } from "../object-index.ts";
+import { isProblem, isValid, Problem } from "../problem.ts";
+import type { ReferenceGrants } from "./reference-grants.ts";
+
+export interface AuthorityRef {
+  group: string;
+  kind: string;
+  name: string;
+  namespace?: string | undefined;
+}
+
+export interface Authorities {
+  /** The certificates of the valid references; empty if there is none. */
+  pem: string;
+  unresolved: Problem[];
+}
+
+const KINDS: Kind[] = ["ConfigMap", "Secret", "ClusterTrustBundle"];
+const REASON = "InvalidCACertificateRef";
+
+/** `wrongKind` is the reason for a reference to any other kind, which listeners and policies spell differently. */
+export function loadAuthorities(
+  owner: KubeObject,
+  refs: readonly AuthorityRef[],
+  { index, grants, wrongKind }: { index: ObjectIndex; grants: ReferenceGrants; wrongKind: string },
+): Authorities {
+  const results = refs.map(({ group, name, ...ref }): string | Problem => {
+    const kind = KINDS.find((known) => known === ref.kind && GROUP_OF_KIND.get(known) === group);
+    if (!kind)
+      return new Problem(wrongKind, `${name} is a ${ref.kind}, and CA certificates come from a ${KINDS.join(" or ")}.`);
+    const namespace = kind === "ClusterTrustBundle" ? undefined : (ref.namespace ?? namespaceOf(owner));
+    const refusal = namespace === undefined ? undefined : grants.check(owner, { group, kind, namespace, name });
+    if (refusal) return refusal;
+    const target = { kind, namespace, name };
+    const object = index.get(target);
+    const found = object ? authoritiesIn(object) : { fault: index.whyMissing(target) };
+    return "pem" in found
+      ? found.pem
+      : new Problem(REASON, `${kind} ${namespace ? `${namespace}/` : ""}${name} ${found.fault}.`);
+  });
+  return { pem: [...new Set(results.filter(isValid))].join(""), unresolved: results.filter(isProblem) };
+}
