@@ -5,6 +5,12 @@ import { DEFAULT_CLASS, MANAGED_BY, MANAGED_BY_LABEL } from "../translate/names.
 
 export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 
+const parentSchema = z.object({
+  kind: z.string().default("Gateway"),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
+
 /** The fields that tell whether a change to an object can matter. */
 const subjectSchema = z.object({
   kind: z.string(),
@@ -16,9 +22,8 @@ const subjectSchema = z.object({
   spec: z
     .object({
       gatewayClassName: z.string().optional(),
-      parentRefs: z
-        .array(z.object({ kind: z.string().default("Gateway"), namespace: z.string().optional(), name: z.string() }))
-        .optional(),
+      parentRef: parentSchema.optional(),
+      parentRefs: z.array(parentSchema).optional(),
     })
     .optional(),
 });
@@ -33,6 +38,7 @@ function keysOf({ kind, metadata: { name, namespace, labels }, spec }: Subject):
   if (kind === "Gateway" && spec?.gatewayClassName !== DEFAULT_CLASS) {
     return [refKey({ kind: "GatewayClass", name: spec?.gatewayClassName ?? "" })];
   }
+  if (spec?.parentRef) return [refKey({ ...spec.parentRef, namespace: spec.parentRef.namespace ?? namespace })];
   return spec?.parentRefs?.map((parent) => refKey({ ...parent, namespace: parent.namespace ?? namespace }));
 }
 

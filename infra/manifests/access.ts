@@ -1,5 +1,6 @@
+import { CERTIFICATES_GROUP, GROUP_VERSIONS, OPTIONAL_KINDS } from "../../core/translate/kinds.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { GATEWAY_GROUP, SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
+import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
 import { installedMetadata } from "./metadata.ts";
 
 /** The Secret in which Kubernetes keeps the service account's token. */
@@ -15,6 +16,17 @@ const READ = ["get", "list", "watch"];
 
 function rule(group: string, resources: string[], verbs: string[]): Record<string, string[]> {
   return { apiGroups: [group], resources, verbs };
+}
+
+function optionalKindRules(group: string): Record<string, string[]>[] {
+  const kinds = OPTIONAL_KINDS.filter((kind) => kind.group === group);
+  const statuses = kinds.filter(({ hasStatus }) => hasStatus).map(({ plural }) => `${plural}/status`);
+  const read = rule(
+    group,
+    kinds.map(({ plural }) => plural),
+    READ,
+  );
+  return statuses.length > 0 ? [read, rule(group, statuses, ["patch"])] : [read];
 }
 
 export function identity(): KubeObject[] {
@@ -70,8 +82,8 @@ export function permissions(): KubeObject[] {
       kind: "ClusterRole",
       metadata: installedMetadata(ROLE),
       rules: [
-        rule(GATEWAY_GROUP, ["gatewayclasses", "gateways", "httproutes", "referencegrants"], READ),
-        rule(GATEWAY_GROUP, ["gatewayclasses/status", "gateways/status", "httproutes/status"], ["patch"]),
+        ...Object.keys(GROUP_VERSIONS).flatMap(optionalKindRules),
+        rule(CERTIFICATES_GROUP, ["clustertrustbundles"], ["get"]),
         rule("", ["namespaces"], READ),
         rule("", ["configmaps"], ["get"]),
         rule("discovery.k8s.io", ["endpointslices"], READ),

@@ -1,11 +1,6 @@
+import { CERTIFICATES_GROUP, OPTIONAL_KINDS } from "../../core/translate/kinds.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import {
-  GATEWAY_GROUP,
-  MANAGED_BY,
-  MANAGED_BY_LABEL,
-  ROUTING_LABEL,
-  SERVICE_ACCOUNT_USER,
-} from "../../core/translate/names.ts";
+import { MANAGED_BY, MANAGED_BY_LABEL, ROUTING_LABEL, SERVICE_ACCOUNT_USER } from "../../core/translate/names.ts";
 import { installedMetadata } from "./metadata.ts";
 
 export interface Doorbell {
@@ -42,7 +37,8 @@ const HOOKS: Hook[] = [
   {
     name: "routing",
     rules: [
-      rule(GATEWAY_GROUP, ["gatewayclasses", "gateways", "httproutes", "referencegrants"]),
+      ...OPTIONAL_KINDS.map(({ group, plural }) => rule(group, [plural])),
+      rule(CERTIFICATES_GROUP, ["clustertrustbundles"]),
       rule("", ["services"]),
     ],
   },
