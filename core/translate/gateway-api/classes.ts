@@ -1,13 +1,16 @@
 import * as z from "zod";
 import { type KubeObject, objectKey } from "../kube-object.ts";
-import { DEFAULT_CLASS } from "../names.ts";
+import { DEFAULT_CLASS, SYSTEM_NAMESPACE } from "../names.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { seniority, sortedBy } from "../ordering.ts";
-import { Problem } from "../problem.ts";
+import { isProblem, Problem } from "../problem.ts";
+import { profileAt } from "../profile/lookup.ts";
+import type { Profile } from "../profile/schema.ts";
 import { type ParametersRef, parametersRef } from "./shared-schemas.ts";
 
+const classParametersRef = parametersRef.extend({ namespace: z.string().optional() });
 const classSchema = z.object({
-  spec: z.object({ controllerName: z.string(), parametersRef: parametersRef.optional().catch(undefined) }),
+  spec: z.object({ controllerName: z.string(), parametersRef: classParametersRef.optional().catch(undefined) }),
 });
 const classNameSchema = z.object({ spec: z.object({ gatewayClassName: z.string() }) });
 
@@ -16,6 +19,8 @@ export interface ServedClass {
   /** Absent for the default class when nobody created it. */
   object?: KubeObject;
   rejected?: Problem | undefined;
+  /** Empty if it has none, or is rejected. */
+  profile: Profile;
 }
 
 export interface ServedGateway {
@@ -27,9 +32,18 @@ export function servedClasses(index: ObjectIndex, controllerName: string): Serve
   const classes = sortedBy(index.list("GatewayClass"), objectKey).flatMap((object): ServedClass[] => {
     const spec = classSchema.safeParse(object).data?.spec;
     if (spec?.controllerName !== controllerName) return [];
-    return [{ name: object.metadata.name, object, rejected: checkParameters(spec.parametersRef) }];
+    const profile = spec.parametersRef ? classProfile(spec.parametersRef, index) : {};
+    const served = { name: object.metadata.name, object };
+    return [isProblem(profile) ? { ...served, rejected: profile, profile: {} } : { ...served, profile }];
   });
-  return index.get({ kind: "GatewayClass", name: DEFAULT_CLASS }) ? classes : [...classes, { name: DEFAULT_CLASS }];
+  if (index.get({ kind: "GatewayClass", name: DEFAULT_CLASS })) return classes;
+  return [...classes, { name: DEFAULT_CLASS, profile: {} }];
+}
+
+function classProfile(ref: z.output<typeof classParametersRef>, index: ObjectIndex): Profile | Problem {
+  const isInstalled = ref.namespace === SYSTEM_NAMESPACE && ref.name === DEFAULT_CLASS;
+  const profile = profileAt(ref, ref.namespace, index, isInstalled ? {} : undefined);
+  return isProblem(profile) || profile.mode !== "Shared" ? profile : { namespace: ref.namespace, ...profile };
 }
 
 export function classNameOf(gateway: KubeObject): string | undefined {

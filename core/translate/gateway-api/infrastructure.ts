@@ -1,0 +1,82 @@
+import * as z from "zod";
+import type { ObjectIndex } from "../object-index.ts";
+import { isProblem, Problem, parseOr } from "../problem.ts";
+import { profileAt } from "../profile/lookup.ts";
+import { mergeProfiles } from "../profile/merge.ts";
+import { metadataKey, type Profile } from "../profile/schema.ts";
+import { checkTenantProfile, runsAtHome, screen } from "../profile/tenancy.ts";
+import {
+  checkAddress,
+  type OwnService,
+  ownServiceOf,
+  type RequestedAddress,
+  requestedAddress,
+  unsupportedAddress,
+} from "./addresses.ts";
+import type { ServedGateway } from "./classes.ts";
+import { parametersRef } from "./shared-schemas.ts";
+
+const labelValue = z.string().regex(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "Must be a valid label value");
+
+const gatewaySchema = z.object({
+  spec: z.object({
+    addresses: z.array(requestedAddress).default([]),
+    infrastructure: z
+      .object({
+        labels: z.record(metadataKey, labelValue).default({}),
+        annotations: z.record(metadataKey, z.string()).default({}),
+        parametersRef: parametersRef.optional(),
+      })
+      .prefault({}),
+  }),
+});
+
+/** What a Gateway and its class ask of its proxy. */
+export interface Infrastructure {
+  /** The Gateway's over its class's. */
+  profile: Profile;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  /** Keys of labels and annotations that do not pass. */
+  droppedKeys: string[];
+  addresses: RequestedAddress[];
+  /** Set if the Gateway is self-managed. */
+  ownService?: OwnService | undefined;
+}
+
+export function resolveInfrastructure(
+  { object, gatewayClass }: ServedGateway,
+  index: ObjectIndex,
+): Infrastructure | Problem {
+  const { name, rejected, profile: ofClass } = gatewayClass;
+  if (rejected) return new Problem(rejected.reason, `GatewayClass ${name} is not accepted: ${rejected.message}`);
+  const parsed = parseOr(gatewaySchema, object, "Invalid");
+  if (isProblem(parsed)) return parsed;
+  const { addresses, infrastructure } = parsed.spec;
+  const home = object.metadata.namespace ?? "default";
+  const atHome = runsAtHome(ofClass, home);
+
+  const own = infrastructure.parametersRef ? profileAt(infrastructure.parametersRef, home, index) : {};
+  if (isProblem(own)) return own;
+  const problem = checkTenantProfile(own, ofClass, atHome) ?? addresses.map(checkAddress).find(isProblem);
+  if (problem) return problem;
+
+  const ownService = ownServiceOf(addresses, home, index);
+  // The configuration Secret would bring granted private keys into the namespace that the class keeps them out of.
+  if (ownService && !atHome) {
+    return unsupportedAddress(`GatewayClass ${name} runs its proxies itself, so an address cannot name a Service.`);
+  }
+
+  const labels = screen(infrastructure.labels, ofClass.allowedLabels, atHome);
+  const annotations = screen(infrastructure.annotations, ofClass.allowedAnnotations, atHome);
+  const onService = screen(own.service?.annotations ?? {}, ofClass.allowedAnnotations, atHome);
+  const service = { ...own.service, annotations: { ...annotations.passed, ...onService.passed } };
+  return {
+    profile: mergeProfiles(ofClass, { ...own, service }),
+    labels: labels.passed,
+    annotations: annotations.passed,
+    droppedKeys: [...new Set([...labels.dropped, ...annotations.dropped, ...onService.dropped])].sort(),
+    addresses,
+    ownService,
+  };
+}

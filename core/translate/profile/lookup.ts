@@ -1,0 +1,31 @@
+import * as z from "zod";
+import type { ParametersRef } from "../gateway-api/shared-schemas.ts";
+import { WAKEGATE_GROUP } from "../names.ts";
+import type { ObjectIndex } from "../object-index.ts";
+import { isProblem, Problem, parseOr } from "../problem.ts";
+import { type Profile, proxyProfileSpecSchema } from "./schema.ts";
+
+const profileSchema = z.object({ spec: proxyProfileSpecSchema.default({}) });
+
+export function invalidParameters(message: string): Problem {
+  return new Problem("InvalidParameters", message);
+}
+
+/** The profile that a `parametersRef` names. `fallback` stands in for one that does not exist. */
+export function profileAt(
+  { group, kind, name }: ParametersRef,
+  namespace: string | undefined,
+  index: ObjectIndex,
+  fallback?: Profile,
+): Profile | Problem {
+  if (group !== WAKEGATE_GROUP || kind !== "ProxyProfile") {
+    return invalidParameters(
+      `parametersRef names a ${kind} of group "${group}". Only a ProxyProfile of group "${WAKEGATE_GROUP}" is supported.`,
+    );
+  }
+  if (!namespace) return invalidParameters("parametersRef needs the ProxyProfile's namespace.");
+  const object = index.get({ kind, namespace, name });
+  if (!object) return fallback ?? invalidParameters(`ProxyProfile ${namespace}/${name} does not exist.`);
+  const parsed = parseOr(profileSchema, object, "InvalidParameters");
+  return isProblem(parsed) ? invalidParameters(`ProxyProfile ${namespace}/${name}: ${parsed.message}`) : parsed.spec;
+}

@@ -1,0 +1,130 @@
+import * as z from "zod";
+
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const DNS_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
+const QUANTITY = /^(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/;
+
+/** The key of a label or an annotation. */
+export const metadataKey = z
+  .string()
+  .regex(/^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/, "Must be a valid key");
+
+/** A structural schema has no unions, so the CRD gets Kubernetes' marker and the pattern is checked here. */
+function intOrString(pattern: RegExp, message: string): z.ZodUnknown {
+  return z
+    .unknown()
+    .refine((value) => (typeof value === "number" || typeof value === "string") && pattern.test(`${value}`), message)
+    .meta({ "x-kubernetes-int-or-string": true });
+}
+
+const count = z.int().min(1).max(10_000);
+const podCount = intOrString(/^(\d+|\d\d?%|100%)$/, "Must be a number or a percentage");
+const quantities = z.record(z.string(), intOrString(QUANTITY, "Must be a quantity, such as 500m or 1Gi"));
+const kubernetesObject = z.looseObject({});
+const keyPatterns = z.array(z.string().regex(/^[^*]*\*?$/, "Must be a key, or a prefix and *"));
+
+const classFields = {
+  image: z.string().regex(/^\S+$/, "Must be an image name").describe("Class only. The Envoy image."),
+  imagePullSecrets: z
+    .array(z.string().regex(DNS_NAME))
+    .describe("Class only. Names of Secrets, in the proxy's namespace, for pulling the image."),
+  mode: z
+    .enum(["PerGateway", "Shared"])
+    .describe("Class only. Pods for each Gateway, which is the default, or one Deployment for the whole class."),
+  namespace: z
+    .string()
+    .regex(DNS_LABEL, "Must be a namespace's name")
+    .describe("Class only. Where proxies run. By default the Gateway's namespace, or this profile's when Shared."),
+  podSecurityContext: kubernetesObject.describe("Class only. Replaces the pod's whole securityContext."),
+  allowedLabels: keyPatterns.describe(
+    "Class only. The keys of a Gateway's infrastructure labels that pass; a final * matches any ending. By default all pass in the Gateway's namespace, and none in another.",
+  ),
+  allowedAnnotations: keyPatterns.describe(
+    "Class only. Like allowedLabels, for a Gateway's infrastructure annotations and its profile's Service annotations.",
+  ),
+};
+
+const podFields = {
+  replicas: count.describe("How many pods run. Without it or autoscaling, the number is left to others."),
+  autoscaling: z
+    .strictObject({
+      minReplicas: count.optional().describe("The fewest pods. The default is 1."),
+      maxReplicas: count.describe("The most pods."),
+      targetCPUUtilizationPercentage: count.optional().describe("Of the CPU that a pod requests. The default is 80."),
+    })
+    .refine(({ minReplicas = 1, maxReplicas }) => minReplicas <= maxReplicas, "minReplicas exceeds maxReplicas")
+    .describe("Makes a HorizontalPodAutoscaler. It excludes replicas."),
+  resources: z
+    .strictObject({
+      requests: quantities.optional().describe("By default 25m of CPU and 64Mi of memory, unless they have a limit."),
+      limits: quantities.optional().describe("By default none."),
+    })
+    .describe("The Envoy container's resources."),
+  disruptionBudget: z
+    .strictObject({
+      minAvailable: podCount.optional().describe("A number or percentage of pods that must stay."),
+      maxUnavailable: podCount.optional().describe("A number or percentage of pods that may go."),
+    })
+    .refine((budget) => Object.keys(budget).length === 1, "Set one of minAvailable and maxUnavailable")
+    .describe("Makes a PodDisruptionBudget."),
+  scheduling: z
+    .strictObject({
+      nodeSelector: z.record(metadataKey, z.string()).describe("As in a pod."),
+      tolerations: z.array(kubernetesObject).describe("As in a pod."),
+      affinity: kubernetesObject.describe("As in a pod."),
+      topologySpreadConstraints: z
+        .array(kubernetesObject)
+        .describe("As in a pod. One without a labelSelector gets the proxy's own."),
+      priorityClassName: z.string().regex(DNS_NAME).describe("As in a pod."),
+    })
+    .partial()
+    .describe("Where the pods run."),
+  metrics: z
+    .strictObject({ enabled: z.boolean().describe("Whether /metrics answers on the status port, 15021.") })
+    .describe("Envoy's metrics, for Prometheus."),
+};
+
+const service = z
+  .strictObject({
+    type: z.enum(["LoadBalancer", "NodePort", "ClusterIP"]).describe("The default is LoadBalancer."),
+    annotations: z.record(metadataKey, z.string()).describe("A Gateway's are added to its class's."),
+    externalTrafficPolicy: z.enum(["Cluster", "Local"]).describe("Local keeps the client's address."),
+    loadBalancerClass: z.string().min(1).describe("Kubernetes does not let it change once the Service exists."),
+    loadBalancerSourceRanges: z
+      .array(z.string().regex(/^[0-9a-fA-F.:]+\/\d{1,3}$/, "Must be a CIDR range"))
+      .describe("The client ranges that the load balancer admits."),
+    exposeStatusPort: z.boolean().describe("Adds port 15021, where a load balancer can check /ready."),
+  })
+  .partial()
+  .describe("The Gateway's Service.");
+
+export const trafficSchema = z
+  .strictObject({
+    clientAddress: z
+      .strictObject({
+        proxyProtocol: z.boolean().describe("Requires a PROXY protocol header on every TCP connection."),
+        trustedHops: z.int().min(0).max(16).describe("How many proxies in front add to X-Forwarded-For."),
+      })
+      .partial()
+      .describe("How the client's address is learned behind a load balancer."),
+    accessLog: z
+      .strictObject({
+        enabled: z.boolean().describe("Whether requests and TCP connections are logged. The default is false."),
+        includeQuery: z.boolean().describe("Whether paths keep their query string, which can hold secrets."),
+      })
+      .partial()
+      .describe("Access logs, as lines of JSON on standard output."),
+  })
+  .partial();
+
+/** No field has a default here, because a Gateway's profile overrides its class's field by field. */
+export const proxyProfileSpecSchema = z
+  .strictObject({ ...classFields, ...podFields, service, ...trafficSchema.shape })
+  .partial()
+  .refine(({ replicas, autoscaling }) => !(replicas && autoscaling), "Set replicas or autoscaling, not both")
+  .describe("How the proxies of a GatewayClass or a Gateway run.");
+
+export type Profile = z.output<typeof proxyProfileSpecSchema>;
+
+export const CLASS_FIELDS = Object.keys(classFields);
+export const POD_FIELDS = Object.keys(podFields);

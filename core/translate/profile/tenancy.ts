@@ -1,0 +1,57 @@
+import { WAKEGATE_GROUP } from "../names.ts";
+import type { Problem } from "../problem.ts";
+import { invalidParameters } from "./lookup.ts";
+import { CLASS_FIELDS, POD_FIELDS, type Profile } from "./schema.ts";
+
+/** Keys that Wakegate or Kubernetes writes, and annotations that are pod security settings. */
+const RESERVED_KEYS = [
+  `${WAKEGATE_GROUP}/*`,
+  "pod-template-hash",
+  "deployment.kubernetes.io/*",
+  "kubectl.kubernetes.io/last-applied-configuration",
+  "container.apparmor.security.beta.kubernetes.io/*",
+  "container.seccomp.security.alpha.kubernetes.io/*",
+  "seccomp.security.alpha.kubernetes.io/*",
+];
+
+/** Whether a Gateway's pods are its own and run in its namespace. */
+export function runsAtHome({ mode, namespace }: Profile, gatewayNamespace: string): boolean {
+  return mode !== "Shared" && (namespace ?? gatewayNamespace) === gatewayNamespace;
+}
+
+/** Refuses a Gateway's profile that sets what is its class's to decide. */
+export function checkTenantProfile(own: Profile, ofClass: Profile, atHome: boolean): Problem | undefined {
+  const among = (fields: string[]): string[] => fields.filter((field) => field in own);
+  const refuse = (fields: string[], when: string): Problem | undefined =>
+    fields.length > 0
+      ? invalidParameters(`Only the GatewayClass's ProxyProfile may set ${fields.join(", ")}${when}.`)
+      : undefined;
+  const onSharedPods = [
+    ...among(["accessLog"]),
+    ...(own.service?.exposeStatusPort ? ["service.exposeStatusPort"] : []),
+  ];
+  return (
+    refuse(among(CLASS_FIELDS), "") ??
+    refuse(atHome ? [] : among(POD_FIELDS), ", because the pods are the administrator's") ??
+    refuse(ofClass.mode === "Shared" ? onSharedPods : [], ", because the pods are shared")
+  );
+}
+
+function matchesAny(key: string, patterns: readonly string[]): boolean {
+  return patterns.some((pattern) => (pattern.endsWith("*") ? key.startsWith(pattern.slice(0, -1)) : key === pattern));
+}
+
+/** Splits a tenant's labels or annotations into those that pass and the keys that do not. */
+export function screen(
+  entries: Record<string, string>,
+  allowed: readonly string[] | undefined,
+  atHome: boolean,
+): { passed: Record<string, string>; dropped: string[] } {
+  // In another namespace a label could draw the traffic of somebody else's Service, or match their network policy.
+  const patterns = allowed ?? (atHome ? ["*"] : []);
+  const passes = (key: string): boolean => matchesAny(key, patterns) && !matchesAny(key, RESERVED_KEYS);
+  return {
+    passed: Object.fromEntries(Object.entries(entries).filter(([key]) => passes(key))),
+    dropped: Object.keys(entries).filter((key) => !passes(key)),
+  };
+}
