@@ -8,6 +8,7 @@ import { ensureTable } from "../core/store/create-table.ts";
 import type { Table } from "../core/store/table.ts";
 import { emulatorClient, startEmbeddedStore } from "../infra/local/embedded-store.ts";
 import { UsageError } from "./errors.ts";
+import { isLoopback } from "./loopback.ts";
 import { parsedBy } from "./parsed-by.ts";
 
 export interface StoreOptions {
@@ -39,10 +40,6 @@ export function addStoreOptions(command: Command): Command {
 
 export function isShared({ table, dynamodbEndpoint }: StoreOptions): boolean {
   return Boolean(table || dynamodbEndpoint);
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(127(\.\d+){3}|localhost|\[?::1\]?)$/.test(host);
 }
 
 function clientFor(endpoint: string | undefined): DynamoDBClient {

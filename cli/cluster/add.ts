@@ -69,7 +69,11 @@ export async function addCluster(api: AdminClient, name: string, flags: AddFlags
   const secret = await chooseSecret(flags);
   await api.requireAdmin();
   const installation = await api.installation();
-  const objects = manifests({ controllerName: installation.controllerName, credentials: plan.kind });
+  const objects = manifests({
+    controllerName: installation.controllerName,
+    proxyImage: installation.proxyImage,
+    credentials: plan.kind,
+  });
   await refuseDuplicate(api, name, await clusterIdOf(admin));
 
   let cluster: ClusterInfo;

@@ -16,8 +16,8 @@ import {
 } from "../../functions/api/schemas.ts";
 import { UsageError } from "../errors.ts";
 import { readText } from "../input/read-text.ts";
+import { isLoopback } from "../loopback.ts";
 import { oneLine } from "../output.ts";
-import { isLoopback } from "../store.ts";
 
 export interface ApiOptions {
   url?: string | undefined;

@@ -25,7 +25,7 @@ async function installationOf(flags: Flags): Promise<Installation> {
   const { doorbellUrl, doorbellCa } = flags;
   if (!doorbellUrl) return (await AdminClient.open(flags)).installation();
   const ca = doorbellCa && (await readAuthority(doorbellCa));
-  return { controllerName: DEFAULT_SETTINGS.controllerName, doorbell: { url: doorbellUrl, ca } };
+  return { ...DEFAULT_SETTINGS, doorbell: { url: doorbellUrl, ca } };
 }
 
 async function optionsOf(flags: Flags): Promise<ManifestOptions> {
@@ -48,6 +48,7 @@ async function optionsOf(flags: Flags): Promise<ManifestOptions> {
   return {
     credentials,
     controllerName: controllerName ?? installation.controllerName,
+    proxyImage: installation.proxyImage,
     doorbell: doorbellAt(installation.doorbell, clusterId, secret),
   };
 }

@@ -4,8 +4,10 @@ import type { Connection } from "../../core/kube/http.ts";
 import { apply, get } from "../../core/kube/objects.ts";
 import type { Resource } from "../../core/kube/resource.ts";
 import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
+import { waitFor } from "./wait.ts";
 
 export const INSTALL_MANAGER = "wakegate-install";
+const CRD_WAIT_MS = 30_000;
 
 /** What it means that a cluster does not serve a kind. Any other missing kind is an error. */
 const WITHOUT_KIND: Record<string, string> = {
@@ -19,19 +21,47 @@ export const controllerOf = (object: KubeObject): unknown =>
   (object.spec as { controllerName?: string } | undefined)?.controllerName;
 
 /** Nothing if the cluster does not serve the object's kind. */
-export async function resourceOf(connection: Connection, object: KubeObject): Promise<Resource | undefined> {
+export async function resourceOf(
+  connection: Connection,
+  object: Pick<KubeObject, "apiVersion" | "kind">,
+): Promise<Resource | undefined> {
   return (await discover(connection, object.apiVersion)).find(({ kind }) => kind === object.kind);
 }
 
+const specOf = (object: KubeObject): Record<string, unknown> => (object.spec ?? {}) as Record<string, unknown>;
+
+/** The class and its profile are the administrator's to edit, so what they say is never overwritten. */
 async function installOne(connection: Connection, resource: Resource, object: KubeObject): Promise<string | undefined> {
-  if (object.kind === "GatewayClass") {
-    const live = await get<KubeObject>(connection, resource, object.metadata);
-    if (live && controllerOf(live) !== controllerOf(object)) {
-      return `${objectKey(live)} belongs to the controller ${controllerOf(live)} and is left alone`;
-    }
+  const isEditable = object.kind === "GatewayClass" || object.kind === "ProxyProfile";
+  const live = isEditable ? await get<KubeObject>(connection, resource, object.metadata) : undefined;
+  if (live && controllerOf(live) !== controllerOf(object)) {
+    return `${objectKey(live)} belongs to the controller ${controllerOf(live)} and is left alone`;
   }
+  if (live && object.kind === "ProxyProfile") {
+    const [pinned, offered] = [specOf(live).image, specOf(object).image];
+    return pinned && pinned !== offered
+      ? `${objectKey(live)} pins the proxies to ${pinned}; edit it to roll them to ${offered}`
+      : undefined;
+  }
+  if (live && specOf(live).parametersRef) return undefined;
   await apply(connection, resource, object, { fieldManager: INSTALL_MANAGER });
+  if (object.kind === "CustomResourceDefinition") await awaitServed(connection, object);
   return undefined;
+}
+
+async function awaitServed(connection: Connection, crd: KubeObject): Promise<void> {
+  if (!(await waitFor(CRD_WAIT_MS, () => resourceOf(connection, definedBy(crd))))) {
+    throw new Error(`the API server does not serve it after ${CRD_WAIT_MS / 1000} s`);
+  }
+}
+
+export function definedBy(crd: KubeObject): Pick<KubeObject, "apiVersion" | "kind"> {
+  const { group, names, versions } = crd.spec as {
+    group: string;
+    names: { kind: string };
+    versions: [{ name: string }];
+  };
+  return { apiVersion: `${group}/${versions[0].name}`, kind: names.kind };
 }
 
 /** Applies Wakegate's manifests in order with an administrator's credentials, and returns warnings. */

@@ -3,26 +3,33 @@ import type { Connection } from "../../core/kube/http.ts";
 import { get, mergePatch } from "../../core/kube/objects.ts";
 import type { Resource } from "../../core/kube/resource.ts";
 import { servedClasses, servedGateways } from "../../core/translate/gateway-api/classes.ts";
-import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
+import { type KubeObject, objectKey, refKey } from "../../core/translate/kube-object.ts";
 import { ObjectIndex } from "../../core/translate/object-index.ts";
 import { type Fields, listIn } from "../../core/translate/status/conditions.ts";
 import { INSTALL_MANAGER } from "./install.ts";
 
-const OUR_CONDITIONS = new Set<unknown>(["Accepted", "Programmed", "ResolvedRefs"]);
+const OUR_CONDITION =
+  /^(Accepted|Programmed|ResolvedRefs|AddressesAssigned|InsecureFrontendValidationMode|wakegate\.dev\/.*)$/;
 const ATTEMPTS = 5;
 
-/** The keys of the classes and Gateways whose whole status is Wakegate's. */
+/** The keys of the classes, Gateways and ListenerSets whose whole status is Wakegate's. */
 export function servedKeys(objects: KubeObject[], controllerName: string): Set<string> {
   const index = new ObjectIndex({ objects });
   const classes = servedClasses(index, controllerName);
-  return new Set(
+  const keys = new Set(
     [...classes, ...servedGateways(index, classes)].flatMap(({ object }) => (object ? objectKey(object) : [])),
   );
+  for (const set of index.list("ListenerSet")) {
+    const { parentRef } = set.spec as { parentRef: { name: string; namespace?: string } };
+    if (keys.has(refKey({ kind: "Gateway", namespace: set.metadata.namespace, ...parentRef })))
+      keys.add(objectKey(set));
+  }
+  return keys;
 }
 
 /** Without conditions, the CRD's default comes back: "Waiting for controller". */
 function unserved({ status }: KubeObject): Fields {
-  const foreign = listIn(status, "conditions").filter(({ type }) => !OUR_CONDITIONS.has(type));
+  const foreign = listIn(status, "conditions").filter(({ type }) => !OUR_CONDITION.test(String(type)));
   const cleared = Object.fromEntries(Object.keys(status ?? {}).map((field) => [field, null]));
   return { ...cleared, conditions: foreign.length > 0 ? foreign : null };
 }

@@ -11,7 +11,7 @@ import { isOwned } from "../../core/translate/names.ts";
 import { doorbellWebhook } from "../../infra/manifests/doorbell.ts";
 import { CREDENTIAL_KINDS, manifests } from "../../infra/manifests/index.ts";
 import { isInstalled } from "../../infra/manifests/metadata.ts";
-import { controllerOf, resourceOf } from "./install.ts";
+import { controllerOf, definedBy, resourceOf } from "./install.ts";
 import { foreignObjectsIn } from "./namespace.ts";
 import { clearStatus, servedKeys } from "./statuses.ts";
 import { installedTokenSecrets } from "./token.ts";
@@ -31,9 +31,17 @@ async function deleteLive(admin: Connection, resource: Resource, live: KubeObjec
   return { object: objectKey(live), outcome: "deleted" };
 }
 
+/** Deleting a CRD deletes every object of its kind. */
+async function usersOf(admin: Connection, crd: KubeObject): Promise<string | undefined> {
+  const resource = await resourceOf(admin, definedBy(crd));
+  const keys = resource ? (await list<KubeObject>(admin, resource)).items.map(objectKey) : [];
+  return keys.length > 0 ? `it still has objects, such as ${keys[0]}` : undefined;
+}
+
 async function reasonToKeep(admin: Connection, live: KubeObject, wanted: KubeObject): Promise<string | undefined> {
   if (controllerOf(live) !== controllerOf(wanted)) return `it belongs to the controller ${controllerOf(live)}`;
   if (!isInstalled(live)) return "Wakegate did not make it";
+  if (live.kind === "CustomResourceDefinition") return usersOf(admin, live);
   if (live.kind !== "Namespace") return undefined;
   return foreignObjectsIn(admin, live.metadata.name).then(
     (foreign) => (foreign.length > 0 ? `it also holds ${foreign.slice(0, 5).join(", ")}` : undefined),
@@ -70,6 +78,8 @@ async function undoPasses(admin: Connection, controllerName: string): Promise<Re
     controllerName,
   );
   const undo = async (resource: Resource, live: KubeObject): Promise<Removal[]> => {
+    // Ours go with their Deployment, and a self-managed proxy's are its owner's.
+    if (live.kind === "Pod") return [];
     if (isOwned(live, controllerName)) return [await deleteLive(admin, resource, live)];
     const object = objectKey(live);
     const wasOurs = await clearStatus(admin, resource, live, { controllerName, isServed: served.has(object) });

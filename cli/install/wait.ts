@@ -1,6 +1,6 @@
 import { sleep } from "../../core/kube/sleep.ts";
 
-const INTERVAL_MS = 250;
+const INTERVAL_MS = 100;
 
 /** The first value that `look` gives, or nothing once the time is up. */
 export async function waitFor<T>(limitMs: number, look: () => Promise<T | undefined | false>): Promise<T | undefined> {

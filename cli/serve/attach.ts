@@ -9,7 +9,7 @@ import type { UserConnection } from "../connect.ts";
 import { UsageError } from "../errors.ts";
 import { install } from "../install/install.ts";
 import { connectAsServiceAccount } from "../install/service-account.ts";
-import { isLoopback } from "../store.ts";
+import { isLoopback } from "../loopback.ts";
 import type { DoorbellServer } from "./doorbell-server.ts";
 
 export interface Attached {
@@ -47,9 +47,7 @@ export async function attach(
 
   const doorbell = { url: server.url + doorbellPath(id, secret), caBundle: Buffer.from(server.ca).toString("base64") };
   // This process asks for short-lived tokens, so it leaves no lasting one in the cluster.
-  const objects = manifests({ controllerName: settings.controllerName, doorbell }).filter(
-    ({ metadata }) => metadata.name !== TOKEN_SECRET,
-  );
+  const objects = manifests({ ...settings, doorbell }).filter(({ metadata }) => metadata.name !== TOKEN_SECRET);
   for (const warning of await install(user.connection, objects)) logger.warn({}, warning);
   if (isLoopback(new URL(server.url).hostname) && !isLoopback(new URL(user.endpoint.server).hostname)) {
     logger.warn(

@@ -85,12 +85,13 @@ export async function startServe(options: ServeOptions): Promise<Serving> {
   started.defer(doorbell.close);
   const api = await startHttpServer(options.apiHost ?? "127.0.0.1", options.apiPort ?? 0);
   started.defer(api.close);
-  const { controllerName } = settings;
+  const { controllerName, proxyImage } = settings;
   const app = createApp({
     ...services,
     keyring,
     tokens,
     controllerName,
+    proxyImage,
     doorbell: { url: doorbell.url, ca: doorbell.ca },
   });
   doorbell.serve(app);

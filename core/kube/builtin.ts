@@ -12,3 +12,13 @@ export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const SECRETS: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const SERVICE_ACCOUNTS: Resource = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
 export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };
+export const AUTOSCALERS: Resource = {
+  apiVersion: "autoscaling/v2",
+  kind: "HorizontalPodAutoscaler",
+  plural: "horizontalpodautoscalers",
+};
+export const DISRUPTION_BUDGETS: Resource = {
+  apiVersion: "policy/v1",
+  kind: "PodDisruptionBudget",
+  plural: "poddisruptionbudgets",
+};

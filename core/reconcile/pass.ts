@@ -3,6 +3,7 @@ import { sleep } from "../kube/sleep.ts";
 import { type KubeObject, objectKey, refKey } from "../translate/kube-object.ts";
 import type { RenderedProxy, Translation } from "../translate/translation.ts";
 import { PodDelivery } from "./apply/pod-delivery.ts";
+import { isRunning } from "./apply/pods.ts";
 import { StatusQueue } from "./apply/status-queue.ts";
 import type { Workspace } from "./apply/workspace.ts";
 import { Writes } from "./apply/writes.ts";
@@ -128,7 +129,7 @@ export class Pass {
     this.#needsRound = false;
     // Until the new dependencies are known, any change may be to one of them.
     this.#dependencies = undefined;
-    const { snapshot, resolution } = await resolveWhole(this.#writers.workspace);
+    const { snapshot, resolution } = await resolveWhole(this.#writers);
     this.#translation = resolution.finish(new Date(now()));
     this.#dependencies = new Set(this.#translation.dependencies);
     await applyRound(this.#writers, snapshot, this.#translation);
@@ -158,6 +159,7 @@ export class Pass {
     const { delivery, statuses } = this.#writers;
     if ((before ?? after)?.kind === PODS.kind) {
       if (after) delivery.consider(after);
+      if ((before && isRunning(before)) !== (after && isRunning(after))) this.#replan();
       return;
     }
     if (before && after && statuses.isWriting(objectKey(after)) && onlyStatusDiffers(before, after)) return;

@@ -1,5 +1,5 @@
 import { PODS } from "../kube/builtin.ts";
-import { objectKey } from "../translate/kube-object.ts";
+import { objectKey, refKey } from "../translate/kube-object.ts";
 import type { Snapshot } from "../translate/snapshot.ts";
 import { type Resolution, resolve } from "../translate/translate.ts";
 import type { Translation } from "../translate/translation.ts";
@@ -7,6 +7,7 @@ import type { PodDelivery } from "./apply/pod-delivery.ts";
 import type { StatusQueue } from "./apply/status-queue.ts";
 import { applyTraffic } from "./apply/traffic.ts";
 import type { Workspace } from "./apply/workspace.ts";
+import { isEqual } from "./plan/compare.ts";
 import { keepOnly } from "./plan/last-applied.ts";
 
 export interface Writers {
@@ -17,11 +18,12 @@ export interface Writers {
 
 /** Resolves the view, again after each read, until it refers to nothing that has not been read. */
 export async function resolveWhole({
-  view,
-  context,
-}: Workspace): Promise<{ snapshot: Snapshot; resolution: Resolution }> {
+  workspace,
+  delivery,
+}: Writers): Promise<{ snapshot: Snapshot; resolution: Resolution }> {
+  const { view, context, writes } = workspace;
   for (;;) {
-    const snapshot = view.snapshot();
+    const snapshot = { ...view.snapshot(), pods: delivery.answers(), refusedWrites: writes.refusals() };
     const resolution = resolve(snapshot, context.settings);
     if (!(await view.require(resolution.references))) return { snapshot, resolution };
   }
@@ -38,10 +40,18 @@ export async function applyRound(
 
   delivery.survey();
   const objectsNeeded = await applyTraffic(workspace, delivery, translation.proxies, seen);
-  const statusesNeeded = statuses.replace(translation.statuses, seen);
+  // A Gateway's status tells of its pods and of refused writes, so it waits for the round that knows of them.
+  const isOutdated = !isEqual(writes.refusals(), snapshot.refusedWrites);
+  const unsettled = translation.proxies.filter((proxy) => isOutdated || delivery.wasUnasked(proxy));
+  const statusesNeeded = statuses.replace(
+    translation.statuses,
+    seen,
+    new Set(unsettled.flatMap(({ gateways }) => gateways.map(refKey))),
+  );
 
   const wanted = new Set(translation.proxies.flatMap(({ steps }) => steps.flat().map(objectKey)));
   keepOnly(lastApplied.objects, (key) => wanted.has(key));
   const needed = new Set([...objectsNeeded, ...statusesNeeded, ...view.all(PODS.kind).map(objectKey)]);
   writes.forgetFailures((key) => needed.has(key));
+  if (!isEqual(writes.refusals(), snapshot.refusedWrites)) workspace.replan();
 }

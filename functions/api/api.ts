@@ -80,8 +80,8 @@ export function adminApi(services: ApiServices): OpenAPIHono {
 
   addClusterRoutes(api, services);
   api.openapi(routes.getInstallation, (c) => {
-    const { controllerName, doorbell = { url: new URL(c.req.url).origin } } = services;
-    return c.json({ controllerName, doorbell }, 200);
+    const { controllerName, proxyImage, doorbell = { url: new URL(c.req.url).origin } } = services;
+    return c.json({ controllerName, proxyImage, doorbell }, 200);
   });
   api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   api.doc31("/v1/openapi.json", {

@@ -93,6 +93,7 @@ export type ResealPage = z.infer<typeof resealPageSchema>;
 
 export const installationSchema = z.object({
   controllerName: z.string(),
+  proxyImage: z.string().optional().describe("The image that a new cluster's class is pinned to."),
   doorbell: z.object({ url: z.string(), ca: z.string().optional() }),
 });
 export type Installation = z.infer<typeof installationSchema>;

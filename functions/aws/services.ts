@@ -14,6 +14,6 @@ export function servicesFrom(env: Environment, queue: Queue, write: WriteLine): 
 }
 
 export function apiServicesFrom(env: Environment, services: Services): ApiServices {
-  const { controllerName } = translateSettingsFrom(env);
-  return { ...services, keyring: keyringFrom(env), tokens: tokensFrom(env), controllerName };
+  const { controllerName, proxyImage } = translateSettingsFrom(env);
+  return { ...services, keyring: keyringFrom(env), tokens: tokensFrom(env), controllerName, proxyImage };
 }

@@ -89,6 +89,8 @@ export function permissions(): KubeObject[] {
         rule("discovery.k8s.io", ["endpointslices"], READ),
         rule("", ["services", "secrets"], [...READ, "create", "patch", "delete"]),
         rule("apps", ["deployments"], [...READ, "create", "patch", "delete"]),
+        rule("autoscaling", ["horizontalpodautoscalers"], [...READ, "create", "patch", "delete"]),
+        rule("policy", ["poddisruptionbudgets"], [...READ, "create", "patch", "delete"]),
         rule("", ["pods"], [...READ, "patch"]),
         rule("", ["pods/proxy"], ["get"]),
       ],

@@ -44,7 +44,12 @@ const HOOKS: Hook[] = [
   },
   {
     name: "proxies",
-    rules: [rule("apps", ["deployments", "deployments/status"]), rule("", ["services/status"])],
+    rules: [
+      rule("apps", ["deployments", "deployments/status"]),
+      rule("", ["services/status"]),
+      rule("autoscaling", ["horizontalpodautoscalers"]),
+      rule("policy", ["poddisruptionbudgets"]),
+    ],
     objectSelector: { matchLabels: { [MANAGED_BY_LABEL]: MANAGED_BY } },
   },
   {

@@ -1,8 +1,9 @@
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { DEFAULT_CLASS, GATEWAY_GROUP } from "../../core/translate/names.ts";
+import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
 import { eksImpersonation, identity, permissions, tokenSecret } from "./access.ts";
+import { classes } from "./classes.ts";
+import { customResourceDefinitions } from "./crds.ts";
 import { type Doorbell, doorbellWebhook } from "./doorbell.ts";
-import { installedMetadata } from "./metadata.ts";
 import { writePolicy } from "./write-policy.ts";
 
 export { TOKEN_SECRET } from "./access.ts";
@@ -12,24 +13,26 @@ export type CredentialKind = (typeof CREDENTIAL_KINDS)[number];
 
 export interface ManifestOptions {
   controllerName: string;
+  proxyImage?: string | undefined;
   credentials?: CredentialKind | undefined;
   doorbell?: Doorbell | undefined;
 }
 
 /** What a cluster's administrator installs, in order: the service account gets no right before its limits exist. */
-export function manifests({ controllerName, credentials = "token", doorbell }: ManifestOptions): KubeObject[] {
+export function manifests({
+  controllerName,
+  proxyImage = DEFAULT_SETTINGS.proxyImage,
+  credentials = "token",
+  doorbell,
+}: ManifestOptions): KubeObject[] {
   return [
     ...identity(),
+    ...customResourceDefinitions(),
     ...(credentials === "token" ? [tokenSecret()] : []),
     ...writePolicy(),
     ...permissions(),
     ...(credentials === "eks" ? eksImpersonation() : []),
-    {
-      apiVersion: `${GATEWAY_GROUP}/v1`,
-      kind: "GatewayClass",
-      metadata: installedMetadata(DEFAULT_CLASS),
-      spec: { controllerName },
-    },
+    ...classes(controllerName, proxyImage),
     ...(doorbell ? [doorbellWebhook(doorbell)] : []),
   ];
 }

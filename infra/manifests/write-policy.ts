@@ -113,6 +113,13 @@ export function writePolicy(): KubeObject[] {
           resourceRules: [
             { apiGroups: [""], apiVersions: ["v1"], resources: ["services", "secrets", "pods"], operations: WRITES },
             { apiGroups: ["apps"], apiVersions: ["v1"], resources: ["deployments"], operations: WRITES },
+            {
+              apiGroups: ["autoscaling"],
+              apiVersions: ["v2"],
+              resources: ["horizontalpodautoscalers"],
+              operations: WRITES,
+            },
+            { apiGroups: ["policy"], apiVersions: ["v1"], resources: ["poddisruptionbudgets"], operations: WRITES },
             { apiGroups: [""], apiVersions: ["v1"], resources: ["pods/proxy"], operations: ["CONNECT"] },
           ],
         },

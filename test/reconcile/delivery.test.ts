@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pathTo, reply, route, usePasses } from "../support/passes.ts";
+import { conditionOf, pathTo, reply, route, usePasses } from "../support/passes.ts";
 
 const rig = usePasses();
 const nudgesIn = ({ writes }) => writes.filter(({ path }) => path.includes("/pods/"));
@@ -74,4 +74,25 @@ test("a pod that never catches up is annotated a bounded number of times", async
   const intercept = answering(() => reply(200, { loaded: "old" }));
   expect(nudgesIn(await rig.pass({ intercept }))).toHaveLength(8);
   expect((await rig.pass({ intercept })).writes).toEqual([]);
+});
+
+test.each([
+  ["True", (revision) => reply(200, { loaded: revision }), (revision) => revision],
+  [
+    "False",
+    (revision) => reply(200, { loaded: "old", rejected: { revision, reason: "bad regex" } }),
+    () => "bad regex",
+  ],
+  ["Unknown", () => reply(503, { message: "no route to host" }), (revision) => revision],
+])("the Gateway's Loaded condition is %s, and stays so without stored state", async (status, answer, message) => {
+  const shop = await shopWithPod();
+  await rig.cluster.apply(route(shop, "more"));
+  const intercept = answering(async () => answer(await revisionOf(shop)));
+  await rig.pass({ intercept });
+  const { conditions } = (await rig.get("gateways", shop, "gw")).status;
+  expect(conditionOf(conditions, "wakegate.dev/Loaded")).toMatchObject({
+    status,
+    message: expect.stringContaining(message(await revisionOf(shop))),
+  });
+  expect((await rig.pass({ intercept, table: await rig.store.newTable() })).writes).toEqual([]);
 });

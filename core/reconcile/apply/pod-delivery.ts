@@ -4,6 +4,7 @@ import { sleep } from "../../kube/sleep.ts";
 import { type KubeObject, refOf } from "../../translate/kube-object.ts";
 import { PROXY_LABEL } from "../../translate/names.ts";
 import type { PodReport } from "../../translate/proxy/status-port.ts";
+import type { PodAnswer } from "../../translate/snapshot.ts";
 import type { RenderedProxy } from "../../translate/translation.ts";
 import { type Delivery, keepOnly } from "../plan/last-applied.ts";
 import { askPod, isReady, isRunning, nudge, nudgesSent } from "./pods.ts";
@@ -12,6 +13,8 @@ import type { Workspace } from "./workspace.ts";
 interface Attempt {
   revision: string;
   wasReady: boolean;
+  /** Nothing is known of the pod yet, not even that it is behind. */
+  isUnasked: boolean;
 }
 
 const CONCURRENT_REQUESTS = 16;
@@ -35,6 +38,7 @@ export class PodDelivery {
   readonly #limit = pLimit(CONCURRENT_REQUESTS);
   readonly #revisions = new Map<string, string>();
   readonly #attempts = new Map<string, Attempt>();
+  readonly #newlyAsked = new Set<Attempt>();
   #podsByProxy = new Map<string, KubeObject[]>();
 
   constructor(workspace: Workspace) {
@@ -63,10 +67,45 @@ export class PodDelivery {
     const earlier = this.#attempts.get(uid);
     const isCovered = earlier?.revision === revision && (earlier.wasReady || !isReady(pod));
     if (!justWritten && (isCovered || lastApplied.pods.get(uid)?.revision === revision)) return;
-    const attempt = { revision, wasReady: isReady(pod) };
+    const attempt = { revision, wasReady: isReady(pod), isUnasked: !justWritten };
     this.#attempts.set(uid, attempt);
     lastApplied.pods.delete(uid);
-    background(this.#follow(pod, attempt, justWritten));
+    background(this.#follow(pod, attempt, justWritten).finally(() => this.#noteAsked(attempt)));
+  }
+
+  /** For a snapshot. */
+  answers(): PodAnswer[] {
+    this.#newlyAsked.clear();
+    const { view, lastApplied } = this.#workspace;
+    return view
+      .all(PODS.kind)
+      .filter(isRunning)
+      .map((pod) => {
+        const { namespace = "", name, labels } = pod.metadata;
+        return {
+          namespace,
+          name,
+          proxy: labels?.[PROXY_LABEL] ?? "",
+          outcome: "pending",
+          ...lastApplied.pods.get(uidOf(pod)),
+        };
+      });
+  }
+
+  /** Whether this round's snapshot lacks a pod's first answer, without which a status would only be a guess. */
+  wasUnasked({ id, namespace }: RenderedProxy): boolean {
+    const isUnasked = (attempt: Attempt | undefined): boolean =>
+      attempt !== undefined && (attempt.isUnasked || this.#newlyAsked.has(attempt));
+    return (
+      this.#podsByProxy.get(`${namespace}/${id}`)?.some((pod) => isUnasked(this.#attempts.get(uidOf(pod)))) ?? false
+    );
+  }
+
+  #noteAsked(attempt: Attempt): void {
+    if (!attempt.isUnasked) return;
+    attempt.isUnasked = false;
+    this.#newlyAsked.add(attempt);
+    this.#workspace.replan();
   }
 
   async #follow(first: KubeObject, attempt: Attempt, justWritten: boolean): Promise<void> {
@@ -91,6 +130,7 @@ export class PodDelivery {
       if (!current()) return;
       const verdict = verdictOf(report, revision);
       if (verdict) return this.#settle(first, verdict);
+      if (report || nudges < NUDGES_WITHOUT_ANSWER) this.#noteAsked(attempt);
       // It is still starting, and is considered again once it is ready.
       if (!report && !attempt.wasReady) return;
       const isDue = context.now() - nudgedAt >= context.timing.nudgeMs;
@@ -108,6 +148,7 @@ export class PodDelivery {
   #settle(pod: KubeObject, delivery: Delivery): void {
     const { context, lastApplied } = this.#workspace;
     lastApplied.pods.set(uidOf(pod), delivery);
+    this.#workspace.replan();
     if (delivery.outcome === "rejected") {
       context.logger.error({ ...refOf(pod), ...delivery }, "a proxy rejected its configuration");
     }

@@ -25,7 +25,11 @@ export class StatusQueue {
   }
 
   /** Replaces what is waiting with what the newest translation wants. Returns the keys that need a write. */
-  replace(statuses: readonly DesiredStatus[], seen: ReadonlyMap<string, KubeObject>): string[] {
+  replace(
+    statuses: readonly DesiredStatus[],
+    seen: ReadonlyMap<string, KubeObject>,
+    heldBack: ReadonlySet<string>,
+  ): string[] {
     const { lastApplied, view, background, replan } = this.#workspace;
     this.#desired = new Map();
     this.#pending = new Map();
@@ -38,7 +42,7 @@ export class StatusQueue {
       this.#desired.set(key, write);
       if (!needsWrite(write, lastApplied.statuses.get(key))) continue;
       needed.push(key);
-      if (this.#inFlight.has(key)) continue;
+      if (this.#inFlight.has(key) || heldBack.has(key)) continue;
       // It may have changed, by our own write too, while traffic was being applied.
       const current = view.get(object);
       if (current === live) this.#pending.set(key, write);

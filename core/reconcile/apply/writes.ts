@@ -1,4 +1,4 @@
-import { ApiError, describeError, isStale } from "../../kube/errors.ts";
+import { ApiError, describeError, hasStatus, isStale } from "../../kube/errors.ts";
 import { type ObjectRef, refKey } from "../../translate/kube-object.ts";
 import type { PassContext } from "../context.ts";
 import type { Change, Failure } from "../report.ts";
@@ -25,7 +25,7 @@ export class Writes {
   readonly #context: PassContext;
   readonly #view: ClusterView;
   readonly #events: WriteEvents;
-  readonly #failures = new Map<string, { message: string; at: number }>();
+  readonly #failures = new Map<string, { message: string; at: number; isRefusal: boolean }>();
   readonly #conflicts = new Map<string, number>();
 
   constructor(context: PassContext, view: ClusterView, events: WriteEvents) {
@@ -36,6 +36,11 @@ export class Writes {
 
   failures(): Failure[] {
     return [...this.#failures].map(([object, { message }]) => ({ object, message }));
+  }
+
+  /** The failures that translate should show on the Gateways they hurt. */
+  refusals(): Failure[] {
+    return this.failures().filter(({ object }) => this.#failures.get(object)?.isRefusal);
   }
 
   /** Forgets the failures of writes that are no longer needed. */
@@ -83,6 +88,6 @@ export class Writes {
     const message = describeError(error);
     if (this.#failures.get(key)?.message !== message)
       this.#context.logger.warn({ object: key, error: message }, "write failed");
-    this.#failures.set(key, { message, at: this.#context.now() });
+    this.#failures.set(key, { message, at: this.#context.now(), isRefusal: hasStatus(error, 400, 403, 422) });
   }
 }

@@ -31,14 +31,14 @@ export function planObject(
   return isCurrent ? undefined : write;
 }
 
-const OWNED_KINDS = new Set(["Deployment", "Service", "Secret"]);
+const OWNED_KINDS = new Set(["Deployment", "Service", "Secret", "HorizontalPodAutoscaler", "PodDisruptionBudget"]);
 
 export function planDeletions(
   proxies: readonly RenderedProxy[],
   objects: readonly KubeObject[],
   controllerName: string,
 ): KubeObject[] {
-  const wanted = new Set(proxies.flatMap(({ steps }) => steps.flat().map(objectKey)));
+  const wanted = new Set(proxies.flatMap(({ steps, kept = [] }) => [...steps.flat().map(objectKey), ...kept]));
   return objects.filter(
     (object) =>
       OWNED_KINDS.has(object.kind) &&

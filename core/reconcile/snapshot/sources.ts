@@ -1,4 +1,13 @@
-import { DEPLOYMENTS, ENDPOINT_SLICES, NAMESPACES, PODS, SECRETS, SERVICES } from "../../kube/builtin.ts";
+import {
+  AUTOSCALERS,
+  DEPLOYMENTS,
+  DISRUPTION_BUDGETS,
+  ENDPOINT_SLICES,
+  NAMESPACES,
+  PODS,
+  SECRETS,
+  SERVICES,
+} from "../../kube/builtin.ts";
 import { discover } from "../../kube/discovery.ts";
 import type { Connection } from "../../kube/http.ts";
 import type { Resource } from "../../kube/resource.ts";
@@ -23,7 +32,10 @@ export function builtinSources(controllerName: string): Source[] {
   return [
     { resource: NAMESPACES },
     { resource: SERVICES },
-    ...[DEPLOYMENTS, SECRETS, PODS].map((resource) => ({ resource, labelSelector: ours })),
+    ...[DEPLOYMENTS, SECRETS, AUTOSCALERS, DISRUPTION_BUDGETS, PODS].map((resource) => ({
+      resource,
+      labelSelector: ours,
+    })),
   ];
 }
 

@@ -1,0 +1,22 @@
+import type { KubeObject } from "../../core/translate/kube-object.ts";
+import { DEFAULT_CLASS, GATEWAY_GROUP, SYSTEM_NAMESPACE, WAKEGATE_GROUP } from "../../core/translate/names.ts";
+import { installedMetadata } from "./metadata.ts";
+
+/** The default class, and the profile that pins its image so that upgrading Wakegate rolls no proxy. */
+export function classes(controllerName: string, image: string): KubeObject[] {
+  const profile = { kind: "ProxyProfile", name: DEFAULT_CLASS, namespace: SYSTEM_NAMESPACE };
+  return [
+    {
+      apiVersion: `${WAKEGATE_GROUP}/v1alpha1`,
+      kind: profile.kind,
+      metadata: installedMetadata(profile.name, profile.namespace),
+      spec: { image },
+    },
+    {
+      apiVersion: `${GATEWAY_GROUP}/v1`,
+      kind: "GatewayClass",
+      metadata: installedMetadata(DEFAULT_CLASS),
+      spec: { controllerName, parametersRef: { group: WAKEGATE_GROUP, ...profile } },
+    },
+  ];
+}
