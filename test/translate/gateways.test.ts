@@ -102,7 +102,7 @@ describe("listeners", () => {
       gateway([https("tls", "a.test"), https("open", "a.test", "tls", 8443)], { tls: { frontend } }),
       secret,
     ]);
-    expect(listenerStatus(translation, "tls").Accepted).toBe("False/UnsupportedValue");
+    expect(listenerStatus(translation, "tls").Accepted).toBe("False/NoValidCACertificate");
     expect(translation.proxies[0].envoy.listeners.map(({ name }) => name)).toEqual(["port-8443"]);
   });
 

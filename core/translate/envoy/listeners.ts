@@ -1,11 +1,16 @@
 import { ANY_HOST } from "../model/hostnames.ts";
-import type { Listener } from "../model/listener.ts";
+import type { Listener, TlsListener } from "../model/listener.ts";
+import { serverNames } from "../model/streams.ts";
 import type { EnvoyResource } from "./config.ts";
 import { connectionManager } from "./connection-manager.ts";
+import { clientCertificateHeader, terminateTls } from "./frontend-tls.ts";
 import { headerOption } from "./rewrites.ts";
 import { LISTENER_HEADER } from "./route-tables.ts";
-import type { Port } from "./site.ts";
+import type { Port, Socket } from "./site.ts";
 import type { Subscriptions } from "./subscriptions.ts";
+import { tcpFilters } from "./tcp.ts";
+import { firstListenerFilters } from "./traffic-options.ts";
+import { renderUdpListener } from "./udp.ts";
 import { type Json, socketAddress, typed } from "./values.ts";
 
 const TLS_INSPECTOR = {
@@ -13,44 +18,66 @@ const TLS_INSPECTOR = {
   typed_config: typed("filters.listener.tls_inspector.v3.TlsInspector"),
 };
 
-export function renderListener(port: Port, subscriptions: Subscriptions): EnvoyResource {
-  const secure = port.listeners.filter(({ certificates }) => certificates.length > 0);
+/**
+ * When only its filter chains change, Envoy keeps the connections of the chains that stay the same. So routes decide
+ * nothing outside the chains, and no chain depends on another's route.
+ */
+export function renderListener(socket: Socket, http: Port | undefined, subscriptions: Subscriptions): EnvoyResource {
+  const [first] = socket.listeners;
+  if (first?.protocol === "UDP") return renderUdpListener(socket, first.route);
+  const isTls = first?.protocol === "HTTPS" || first?.protocol === "TLS";
+  const listenerFilters = [...firstListenerFilters(socket.site.options), ...(isTls ? [TLS_INSPECTOR] : [])];
   return {
-    name: port.name,
-    address: socketAddress("0.0.0.0", port.containerPort),
+    name: socket.name,
+    address: socketAddress("0.0.0.0", socket.containerPort),
     per_connection_buffer_limit_bytes: 32_768,
     tcp_keepalive: { keepalive_time: 120, keepalive_interval: 30, keepalive_probes: 4 },
-    ...(secure.length > 0
-      ? {
-          listener_filters: [TLS_INSPECTOR],
-          filter_chains: secure.map((listener) => tlsChain(port, listener, subscriptions)),
-        }
-      : { filter_chains: [{ filters: [connectionManager(port, subscriptions, {})] }] }),
+    ...(listenerFilters.length > 0 && { listener_filters: listenerFilters }),
+    filter_chains: filterChains(socket, http, subscriptions),
   };
 }
 
-function tlsChain(port: Port, { hostname, certificates }: Listener, subscriptions: Subscriptions): Json {
+function filterChains(socket: Socket, http: Port | undefined, subscriptions: Subscriptions): Json[] {
+  const [first] = socket.listeners;
+  if (first?.protocol === "TCP") return [{ filters: tcpFilters(socket, first.route) }];
+  if (http && first?.protocol === "HTTP") return [{ filters: [connectionManager(http, subscriptions, {})] }];
+  const hostnames = new Set(socket.listeners.flatMap((listener) => ("hostname" in listener ? listener.hostname : [])));
+  return socket.listeners.flatMap((listener): Json[] => {
+    if (listener.protocol === "TLS") return tlsChains(socket, listener, hostnames, subscriptions);
+    const isSecure = listener.protocol === "HTTPS" && listener.certificates.length > 0;
+    return http && isSecure ? [httpsChain(http, listener, subscriptions)] : [];
+  });
+}
+
+function httpsChain(port: Port, { hostname, certificates, clients }: Listener, subscriptions: Subscriptions): Json {
   const stamp = {
     name: "envoy.http.early_header_mutation.header_mutation",
     typed_config: typed("http.early_header_mutation.header_mutation.v3.HeaderMutation", {
       mutations: [{ append: headerOption({ name: LISTENER_HEADER, value: hostname }, "OVERWRITE_IF_EXISTS_OR_ADD") }],
     }),
   };
+  const extra = { early_header_mutation_extensions: [stamp], ...(clients && clientCertificateHeader(clients)) };
   return {
     name: hostname,
     ...(hostname !== ANY_HOST && { filter_chain_match: { server_names: [hostname] } }),
-    filters: [connectionManager(port, subscriptions, { early_header_mutation_extensions: [stamp] })],
-    transport_socket_connect_timeout: "30s",
-    transport_socket: {
-      name: "envoy.transport_sockets.tls",
-      typed_config: typed("transport_sockets.tls.v3.DownstreamTlsContext", {
-        common_tls_context: {
-          alpn_protocols: ["h2", "http/1.1"],
-          // A TLS 1.2 client can use an ECDSA certificate only if its curve is offered.
-          tls_params: { tls_minimum_protocol_version: "TLSv1_2", ecdh_curves: ["X25519", "P-256", "P-384", "P-521"] },
-          ...subscriptions.certificates(certificates),
-        },
-      }),
-    },
+    filters: [connectionManager(port, subscriptions, extra)],
+    ...terminateTls({ alpn_protocols: ["h2", "http/1.1"], ...subscriptions.certificates(certificates) }, clients),
   };
+}
+
+function tlsChains(
+  socket: Socket,
+  { hostname, routes, certificates }: TlsListener,
+  hostnames: ReadonlySet<string>,
+  subscriptions: Subscriptions,
+): Json[] {
+  return [...serverNames(hostname, routes, hostnames)].map(([name, route]) => {
+    const filters = tcpFilters(socket, route);
+    return {
+      name,
+      filter_chain_match: { transport_protocol: "tls", ...(name !== ANY_HOST && { server_names: [name] }) },
+      filters,
+      ...(filters.length > 0 && certificates.length > 0 && terminateTls(subscriptions.certificates(certificates))),
+    };
+  });
 }

@@ -1,4 +1,4 @@
-import type { Listener } from "../model/listener.ts";
+import type { AnyListener, Listener } from "../model/listener.ts";
 import type { ListenerPort } from "../proxy/plan.ts";
 import type { SiteClusters } from "./clusters.ts";
 import type { EnvoyResource } from "./config.ts";
@@ -8,17 +8,22 @@ import type { TrafficOptions } from "./traffic-options.ts";
 export interface Site {
   /** Starts the names of its listeners and route tables, to keep the sites of a shared proxy apart. */
   prefix: string;
-  listeners: readonly Listener[];
+  listeners: readonly AnyListener[];
   containerPort(port: ListenerPort): number;
   clusters: SiteClusters;
   options: TrafficOptions;
 }
 
-/** The listeners that share one port. */
-export interface Port {
+/** One of Envoy's listeners, and the model's listeners that share it. */
+export interface Socket {
   name: string;
   site: Site;
   containerPort: number;
+  listeners: AnyListener[];
+}
+
+/** The HTTP or HTTPS listeners of a socket. */
+export interface Port extends Socket {
   listeners: Listener[];
   table: EnvoyResource;
 }

@@ -9,14 +9,18 @@ import { permittedTarget, type ReferenceGrants, type Target } from "./reference-
 const REASON = "InvalidCertificateRef";
 const SECRET = { kind: "Secret", otherwise: REASON };
 
+export function terminatesTls({ protocol, tls }: ListenerSpec): boolean {
+  return protocol === "HTTPS" || (protocol === "TLS" && tls?.mode !== "Passthrough");
+}
+
 export function certificateTargets(
   owner: KubeObject,
   listener: ListenerSpec,
   grants: ReferenceGrants,
 ): (Target | Problem)[] {
-  if (listener.protocol !== "HTTPS") return [];
+  if (!terminatesTls(listener)) return [];
   const refs = listener.tls?.certificateRefs ?? [];
-  if (refs.length === 0) return [new Problem(REASON, "An HTTPS listener needs tls.certificateRefs.")];
+  if (refs.length === 0) return [new Problem(REASON, "A listener that terminates TLS needs tls.certificateRefs.")];
   return refs.map((ref) => permittedTarget(owner, ref, SECRET, grants));
 }
 

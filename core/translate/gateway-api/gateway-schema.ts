@@ -4,7 +4,7 @@ import type { KubeObject } from "../kube-object.ts";
 import { portNumber } from "../model/upstreams.ts";
 import { GATEWAY_GROUP } from "../names.ts";
 import { isProblem, type Problem, parseOr } from "../problem.ts";
-import { hostname, parametersRef, referenceFields } from "./shared-schemas.ts";
+import { hostname, referenceFields } from "./shared-schemas.ts";
 
 const labelSelector = z.object({
   matchLabels: z.record(z.string(), z.string()).default({}),
@@ -14,10 +14,8 @@ const labelSelector = z.object({
 });
 export type LabelSelector = z.output<typeof labelSelector>;
 
-const allowedNamespaces = z.object({
-  from: z.enum(["All", "Selector", "Same", "None"]).default("Same"),
-  selector: labelSelector.optional(),
-});
+const namespacesFrom = z.enum(["All", "Selector", "Same", "None"]);
+const allowedNamespaces = z.object({ from: namespacesFrom.default("Same"), selector: labelSelector.optional() });
 export type AllowedNamespaces = z.output<typeof allowedNamespaces>;
 
 const routeKind = z.object({ group: z.string().default(GATEWAY_GROUP), kind: z.string() });
@@ -41,26 +39,30 @@ const listener = z.object({
 });
 export type ListenerSpec = z.output<typeof listener>;
 
-const clientValidation = z.object({ validation: z.unknown().optional() });
+export const listenerList = z
+  .array(listener)
+  .min(1)
+  .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "Listener names must be unique");
+
+const validation = z.object({
+  caCertificateRefs: z.array(z.object(referenceFields("", "ConfigMap"))).default([]),
+  mode: z.enum(["AllowValidOnly", "AllowInsecureFallback"]).default("AllowValidOnly"),
+});
+export type ValidationSpec = z.output<typeof validation>;
+
+const portTls = z.object({ validation: validation.optional() });
+const frontendTls = z.object({
+  default: portTls.prefault({}),
+  perPort: z.array(z.object({ port: portNumber, tls: portTls })).default([]),
+});
+
+const listenerNamespaces = allowedNamespaces.extend({ from: namespacesFrom.default("None") });
 
 const gateway = z.object({
   spec: z.object({
-    listeners: z
-      .array(listener)
-      .min(1)
-      .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "Listener names must be unique"),
-    addresses: z.array(z.object({ type: z.string().default("IPAddress"), value: z.string().default("") })).default([]),
-    infrastructure: z.object({ parametersRef: parametersRef.optional() }).optional(),
-    tls: z
-      .object({
-        frontend: z
-          .object({
-            default: clientValidation.optional(),
-            perPort: z.array(z.object({ port: portNumber, tls: clientValidation })).default([]),
-          })
-          .optional(),
-      })
-      .optional(),
+    listeners: listenerList,
+    allowedListeners: z.object({ namespaces: listenerNamespaces.prefault({}) }).prefault({}),
+    tls: z.object({ frontend: frontendTls.prefault({}) }).prefault({}),
   }),
 });
 export type GatewaySpec = z.output<typeof gateway>["spec"];

@@ -1,58 +1,76 @@
 import type { KubeObject } from "../kube-object.ts";
 import type { Certificate } from "../model/listener.ts";
-import type { ObjectIndex } from "../object-index.ts";
 import { isProblem, Problem } from "../problem.ts";
-import { checkParameters, type ServedClass, type ServedGateway } from "./classes.ts";
+import type { ServedClass, ServedGateway } from "./classes.ts";
 import { clientCertificateOf } from "./client-certificate.ts";
-import { type GatewaySpec, parseGateway } from "./gateway-schema.ts";
-import { type ResolvedListener, resolveListeners } from "./listeners.ts";
-import type { ReferenceGrants } from "./reference-grants.ts";
+import { allowsInsecureFallback, clientValidations } from "./client-validation.ts";
+import { parseGateway } from "./gateway-schema.ts";
+import { type Infrastructure, resolveInfrastructure } from "./infrastructure.ts";
+import { admitListeners, type ResolvedListenerSet } from "./listener-sets.ts";
+import { isServed, type Lookups, type ResolvedListener, resolveListeners } from "./listeners.ts";
+
+const PARENT_NOT_ACCEPTED = new Problem("ParentNotAccepted", "The Gateway is not accepted; its status says why.");
+const NO_LISTENER = new Problem("ListenersNotValid", "No listener is accepted; each one's status says why.");
 
 export interface ResolvedGateway {
   object: KubeObject;
   /** Why it gets no proxy. */
   rejected?: Problem | undefined;
+  /** Its own. */
   listeners: ResolvedListener[];
-  requestedAddresses: string[];
+  /** All that name it, in order of precedence. */
+  listenerSets: ResolvedListenerSet[];
   gatewayClass: ServedClass;
+  /** Present unless it is rejected. */
+  infrastructure?: Infrastructure | undefined;
   clientCertificate?: Certificate | undefined;
+  requestedAddresses: string[];
+  insecureFallback?: boolean;
   /** Its own references, apart from its listeners'. */
   unresolved?: Problem | undefined;
 }
 
-export function resolveGateway(
-  { object, gatewayClass }: ServedGateway,
-  index: ObjectIndex,
-  grants: ReferenceGrants,
-): ResolvedGateway {
+export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[], lookups: Lookups): ResolvedGateway {
+  const { object, gatewayClass } = served;
+  const { index, grants } = lookups;
   const spec = parseGateway(object);
-  if (isProblem(spec)) return { object, gatewayClass, rejected: spec, listeners: [], requestedAddresses: [] };
-  const listeners = resolveListeners(object, spec, index, grants);
+  if (isProblem(spec)) {
+    const listenerSets = sets.map((set) => ({ object: set, rejected: PARENT_NOT_ACCEPTED, listeners: [] }));
+    return { object, gatewayClass, rejected: spec, listeners: [], listenerSets, requestedAddresses: [] };
+  }
+
+  const declared = new Map([[object, spec.listeners]]);
+  const refusals = new Map<KubeObject, Problem>();
+  for (const set of sets) {
+    const admitted = admitListeners(set, object, spec, index);
+    if (isProblem(admitted)) refusals.set(set, admitted);
+    else declared.set(set, admitted);
+  }
+  const byOwner = resolveListeners(declared, clientValidations(object, spec, index, grants), lookups);
   const client = clientCertificateOf(object, index, grants);
+  const infrastructure = resolveInfrastructure(served, index);
+  const rejected =
+    (isProblem(infrastructure) ? infrastructure : undefined) ??
+    ([...byOwner.values()].flat().some((listener) => !listener.rejected) ? undefined : NO_LISTENER);
+
   return {
     object,
     gatewayClass,
+    rejected,
+    listeners: byOwner.get(object) ?? [],
+    listenerSets: sets.map((set) => {
+      const listeners = byOwner.get(set) ?? [];
+      const fault = refusals.get(set) ?? (rejected && PARENT_NOT_ACCEPTED);
+      return { object: set, listeners, rejected: fault ?? (listeners.some(isServed) ? undefined : NO_LISTENER) };
+    }),
+    infrastructure: isProblem(infrastructure) ? undefined : infrastructure,
+    requestedAddresses: isProblem(infrastructure) ? [] : infrastructure.addresses.flatMap(({ value }) => value || []),
+    insecureFallback: allowsInsecureFallback(spec),
     ...(isProblem(client) ? { unresolved: client } : { clientCertificate: client }),
-    rejected:
-      checkClass(gatewayClass) ??
-      checkParameters(spec.infrastructure?.parametersRef) ??
-      checkAddresses(spec) ??
-      checkListeners(listeners),
-    listeners,
-    requestedAddresses: spec.addresses.map(({ value }) => value).filter(Boolean),
   };
 }
 
-function checkClass({ name, rejected }: ServedClass): Problem | undefined {
-  return rejected && new Problem(rejected.reason, `GatewayClass ${name} is not accepted: ${rejected.message}`);
-}
-
-function checkAddresses({ addresses }: GatewaySpec): Problem | undefined {
-  const other = addresses.find(({ type }) => type !== "IPAddress" && type !== "Hostname");
-  return other && new Problem("UnsupportedAddress", `Addresses of type ${other.type} are not supported.`);
-}
-
-function checkListeners(listeners: readonly ResolvedListener[]): Problem | undefined {
-  if (listeners.some(({ rejected }) => !rejected)) return undefined;
-  return new Problem("ListenersNotValid", "No listener is accepted; each one's status says why.");
+/** A Gateway's listeners and its ListenerSets', in order of precedence. */
+export function allListeners({ listeners, listenerSets }: ResolvedGateway): ResolvedListener[] {
+  return listeners.concat(listenerSets.flatMap((set) => set.listeners));
 }

@@ -1,14 +1,26 @@
+import { ROUTE_KINDS } from "../kinds.ts";
 import { type KubeObject, objectKey } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { isProblem } from "../problem.ts";
-import { attachRoutes, type ResolvedRoute, resolveParent } from "./attachment.ts";
+import { type Attached, attachRoutes, type ResolvedRoute, resolveParent } from "./attachment.ts";
 import type { Backends } from "./backends.ts";
 import { type ServedClass, servedClasses, servedGateways } from "./classes.ts";
 import { type ResolvedGateway, resolveGateway } from "./gateways.ts";
+import { resolveGrpcRoute } from "./grpc-routes.ts";
 import { resolveHttpRoute } from "./http-routes.ts";
-import type { Attached, ResolvedListener } from "./listeners.ts";
+import { listenerSetsByGateway } from "./listener-sets.ts";
+import type { ResolvedListener } from "./listeners.ts";
 import { parentsOf } from "./parent-refs.ts";
 import type { ReferenceGrants } from "./reference-grants.ts";
+import { resolveStreamRoute } from "./stream-routes.ts";
+
+const RESOLVERS = {
+  HTTPRoute: resolveHttpRoute,
+  GRPCRoute: resolveGrpcRoute,
+  TLSRoute: resolveStreamRoute,
+  TCPRoute: resolveStreamRoute,
+  UDPRoute: resolveStreamRoute,
+};
 
 /** This controller's Gateway API objects, valid or not. Configuration and statuses both come from it, so they agree. */
 export interface GatewayApi {
@@ -17,7 +29,7 @@ export interface GatewayApi {
   gateways: ResolvedGateway[];
   /** The objects of ours that a route can name as a parent. */
   parents: KubeObject[];
-  /** Those that name one of the Gateways, in no particular order. */
+  /** Those that name one of the parents, in no particular order. */
   routes: ResolvedRoute[];
   attachments: Map<ResolvedListener, Attached>;
 }
@@ -29,26 +41,26 @@ export function resolveGatewayApi(
   controllerName: string,
 ): GatewayApi {
   const classes = servedClasses(index, controllerName);
-  const gateways = servedGateways(index, classes).map((served) => resolveGateway(served, index, grants));
-  const byKey = new Map(gateways.map((gateway) => [objectKey(gateway.object), gateway]));
+  const sets = listenerSetsByGateway(index);
+  const gateways = servedGateways(index, classes).map((served) =>
+    resolveGateway(served, sets.get(objectKey(served.object)) ?? [], { index, grants, backends }),
+  );
+  const parents = gateways.flatMap((gateway) => [gateway, ...gateway.listenerSets]);
+  const byKey = new Map(parents.map((parent) => [objectKey(parent.object), parent]));
 
   const routes: ResolvedRoute[] = [];
-  for (const object of index.list("HTTPRoute")) {
-    const named = parentsOf(object);
-    if (isProblem(named)) continue;
-    const ours = named.flatMap(({ ref, key }) => {
-      const gateway = byKey.get(key);
-      return gateway ? [{ ref, gateway }] : [];
-    });
-    if (ours.length === 0) continue;
-    const content = resolveHttpRoute(object, backends);
-    routes.push({ object, content, parents: ours.map((parent) => resolveParent(object, content, parent, index)) });
+  for (const kind of ROUTE_KINDS) {
+    for (const object of index.list(kind)) {
+      const named = parentsOf(object);
+      if (isProblem(named)) continue;
+      const ours = named.flatMap(({ ref, key }) => {
+        const parent = byKey.get(key);
+        return parent ? [{ ref, parent }] : [];
+      });
+      if (ours.length === 0) continue;
+      const content = RESOLVERS[kind](object, backends);
+      routes.push({ object, content, parents: ours.map((parent) => resolveParent(object, content, parent, index)) });
+    }
   }
-  return {
-    classes,
-    gateways,
-    parents: gateways.map(({ object }) => object),
-    routes,
-    attachments: attachRoutes(routes),
-  };
+  return { classes, gateways, parents: parents.map(({ object }) => object), routes, attachments: attachRoutes(routes) };
 }

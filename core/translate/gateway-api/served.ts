@@ -1,18 +1,40 @@
-import type { Listener } from "../model/listener.ts";
+import { ANY_HOST } from "../model/hostnames.ts";
+import { type AnyListener, transportOf } from "../model/listener.ts";
 import type { ListenerPort } from "../proxy/plan.ts";
-import type { ResolvedGateway } from "./gateways.ts";
-import { modelListener } from "./listeners.ts";
+import type { Attached } from "./attachment.ts";
+import { allListeners, type ResolvedGateway } from "./gateways.ts";
+import { isServed, type ResolvedListener } from "./listeners.ts";
 import type { GatewayApi } from "./resolve.ts";
 
-/** The ports that a Gateway's accepted listeners open. They may repeat. */
-export function listenerPorts({ listeners }: ResolvedGateway): ListenerPort[] {
-  return listeners.filter(({ rejected }) => !rejected).map(({ spec }) => ({ port: spec.port, protocol: "TCP" }));
+/** The ports that the accepted listeners of a Gateway and its ListenerSets open. They may repeat. */
+export function listenerPorts(gateway: ResolvedGateway): ListenerPort[] {
+  return allListeners(gateway)
+    .filter(({ rejected }) => !rejected)
+    .map(({ spec }) => ({ port: spec.port, protocol: transportOf(spec.protocol) }));
 }
 
-export function servedListeners(gateway: ResolvedGateway, { attachments }: GatewayApi): Listener[] {
-  // A rejected listener can only close its hostname on a port that an accepted one opened.
-  const open = new Set(listenerPorts(gateway).map(({ port }) => port));
-  return gateway.listeners
-    .filter(({ spec }) => open.has(spec.port))
-    .flatMap((listener) => modelListener(listener, attachments.get(listener)));
+export function servedListeners(gateway: ResolvedGateway, { attachments }: GatewayApi): AnyListener[] {
+  const open = new Set(listenerPorts(gateway).flatMap(({ port, protocol }) => (protocol === "TCP" ? port : [])));
+  return allListeners(gateway).flatMap((listener) => {
+    if (isServed(listener)) return modelListener(listener, attachments.get(listener));
+    // A rejected listener can only close its hostname on a port that an accepted one opened.
+    return open.has(listener.spec.port) ? closedListener(listener) : [];
+  });
+}
+
+function modelListener(listener: ResolvedListener, attached: Attached | undefined): AnyListener {
+  const { spec, hostname, certificates, clients, guards } = listener;
+  const { port, protocol } = spec;
+  if (protocol === "HTTP" || protocol === "HTTPS") {
+    return { port, protocol, hostname, certificates, clients, guards, entries: attached?.entries ?? new Map() };
+  }
+  if (protocol === "TLS") return { port, protocol, hostname, certificates, routes: attached?.streams ?? new Map() };
+  return { port, protocol: transportOf(protocol), route: attached?.streams.get(ANY_HOST) };
+}
+
+/** A listener's routes may be attached to a wider one too, which would serve its hostname without its filters. */
+function closedListener({ spec, hostname, certificates, clients, conflict }: ResolvedListener): AnyListener[] {
+  const { port, protocol, filters } = spec;
+  if (filters.requests.length === 0 || conflict || (protocol !== "HTTP" && protocol !== "HTTPS")) return [];
+  return [{ port, protocol, hostname, certificates, clients, guards: [{ kind: "closed" }], entries: new Map() }];
 }

@@ -22,3 +22,8 @@ export function coveringHostnames(hostname: string): string[] {
   hostnames.push(ANY_HOST);
   return hostnames;
 }
+
+/** The narrowest of `candidates` that covers the hostname. */
+export function closestHostname(hostname: string, candidates: { has(name: string): boolean }): string | undefined {
+  return coveringHostnames(hostname).find((name) => candidates.has(name));
+}

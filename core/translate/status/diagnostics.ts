@@ -2,10 +2,12 @@ import { uniqueBy } from "../collections.ts";
 import type { Deployed } from "../deploy.ts";
 import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import { classNameOf } from "../gateway-api/classes.ts";
-import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import { allListeners, type ResolvedGateway } from "../gateway-api/gateways.ts";
+import { parentOfSet } from "../gateway-api/listener-sets.ts";
 import { parentsOf } from "../gateway-api/parent-refs.ts";
 import { parseGrant } from "../gateway-api/reference-grants.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
+import { ROUTE_KINDS } from "../kinds.ts";
 import { type KubeObject, objectKey, refKey, refOf } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
@@ -35,9 +37,10 @@ export function collectDiagnostics(
     }
   };
   for (const { object, rejected } of api.classes) if (object) report("error", object, [rejected]);
-  for (const { object, rejected, unresolved, listeners } of api.gateways) {
-    report("error", object, [rejected, unresolved]);
-    for (const listener of listeners) {
+  for (const gateway of api.gateways) {
+    report("error", gateway.object, [gateway.rejected, gateway.unresolved]);
+    for (const { object, rejected } of gateway.listenerSets) report("error", object, [rejected]);
+    for (const listener of allListeners(gateway)) {
       report("error", listener.owner, [listener.rejected, ...listener.unresolved], `Listener ${listener.spec.name}: `);
     }
   }
@@ -55,7 +58,8 @@ export function collectDiagnostics(
     ]);
     report("warning", object, content.warnings);
   }
-  for (const route of index.list("HTTPRoute")) report("error", route, [parentsOf(route)]);
+  for (const set of index.list("ListenerSet")) report("error", set, [parentOfSet(set)]);
+  for (const route of allRoutes(index)) report("error", route, [parentsOf(route)]);
   for (const grant of index.list("ReferenceGrant")) report("error", grant, [parseGrant(grant)]);
   if (offline) reportLeftOut(api, index, report);
 
@@ -74,17 +78,25 @@ function reportLeftOut(api: GatewayApi, index: ObjectIndex, report: Report): voi
     if (name === undefined) report("error", gateway, [new Problem("Invalid", "spec.gatewayClassName is missing.")]);
     else if (!classNames.has(name)) report("warning", gateway, [notInInput(`GatewayClass/${name}`)]);
   }
-  const gateways = new Set(index.list("Gateway").map(objectKey));
-  for (const route of index.list("HTTPRoute")) {
+  const given = new Set([...index.list("Gateway"), ...index.list("ListenerSet")].map(objectKey));
+  for (const set of index.list("ListenerSet")) {
+    const parent = parentOfSet(set);
+    if (!isProblem(parent) && !given.has(parent)) report("warning", set, [notInInput(parent)]);
+  }
+  for (const route of allRoutes(index)) {
     const parents = parentsOf(route);
     if (isProblem(parents)) continue;
-    const absent = parents.filter(({ ref, key }) => ref.kind === "Gateway" && !gateways.has(key));
+    const absent = parents.filter(({ ref, key }) => ["Gateway", "ListenerSet"].includes(ref.kind) && !given.has(key));
     report(
       "warning",
       route,
       absent.map(({ key }) => notInInput(key)),
     );
   }
+}
+
+function allRoutes(index: ObjectIndex): KubeObject[] {
+  return ROUTE_KINDS.flatMap((kind) => index.list(kind));
 }
 
 function notInInput(key: string): Problem {

@@ -6,7 +6,7 @@ import { type Fields, listIn, mergeConditions, positive, stampOf, verdict } from
 
 const MAX_PARENTS = 32;
 
-/** Nothing for a route that neither names a Gateway of ours nor holds an entry of ours. */
+/** Nothing for a route that neither names a parent of ours nor holds an entry of ours. */
 export function routeStatus(
   object: KubeObject,
   route: ResolvedRoute | undefined,

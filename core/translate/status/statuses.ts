@@ -2,7 +2,8 @@ import type { Deployed } from "../deploy.ts";
 import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
-import { type KubeObject, refKey, refOf } from "../kube-object.ts";
+import { ROUTE_KINDS } from "../kinds.ts";
+import { type KubeObject, objectKey, refKey, refOf } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { sortedBy } from "../ordering.ts";
 import type { DesiredStatus } from "../translation.ts";
@@ -10,6 +11,7 @@ import { tlsPolicyAncestors } from "./backend-tls-status.ts";
 import { classStatus } from "./class-status.ts";
 import type { Fields } from "./conditions.ts";
 import { gatewayStatus } from "./gateway-status.ts";
+import { listenerSetStatus, orphanStatus } from "./listener-set-status.ts";
 import { policyStatus } from "./policy-status.ts";
 import { routeStatus } from "./route-status.ts";
 
@@ -19,7 +21,7 @@ export interface StatusOptions {
   offline: boolean;
 }
 
-/** Classes, then Gateways, then routes, then policies. */
+/** In the order of classes, Gateways, ListenerSets, routes and policies. */
 export function renderStatuses(
   api: GatewayApi,
   tlsPolicies: BackendTlsPolicies,
@@ -31,14 +33,25 @@ export function renderStatuses(
   const context = { ...options, time: options.now.toISOString().replace(/\.\d+Z$/, "Z") };
   const routes = new Map(api.routes.map((route) => [route.object, route]));
   const ancestors = tlsPolicyAncestors(tlsPolicies, deployed);
+  const gateways = api.gateways.map((gateway) => ({
+    gateway,
+    status: gatewayStatus(gateway, deployed.get(gateway), api.attachments, context),
+  }));
+  const existing = new Set(index.list("Gateway").map(objectKey));
   return [
     api.classes.flatMap(({ object, rejected }) =>
       object ? desired(object, classStatus(object, rejected, context.time)) : [],
     ),
-    api.gateways.flatMap((gateway) =>
-      desired(gateway.object, gatewayStatus(gateway, deployed.get(gateway), api.attachments, context)),
+    gateways.flatMap(({ gateway, status }) => desired(gateway.object, status)),
+    gateways.flatMap(({ gateway, status }) =>
+      gateway.listenerSets.flatMap((set) =>
+        desired(set.object, listenerSetStatus(set, status, api.attachments, context.time)),
+      ),
     ),
-    index.list("HTTPRoute").flatMap((object) => desired(object, routeStatus(object, routes.get(object), context))),
+    index.list("ListenerSet").flatMap((object) => desired(object, orphanStatus(object, existing, context.time))),
+    ROUTE_KINDS.flatMap((kind) => index.list(kind)).flatMap((object) =>
+      desired(object, routeStatus(object, routes.get(object), context)),
+    ),
     index
       .list("BackendTLSPolicy")
       .flatMap((object) => desired(object, policyStatus(object, ancestors.get(object) ?? [], context))),

@@ -1,0 +1,30 @@
+import type { StreamRoute } from "../model/streams.ts";
+import { staticCluster } from "./clusters.ts";
+import type { Socket } from "./site.ts";
+import { streamOptions } from "./traffic-options.ts";
+import { type Json, typed } from "./values.ts";
+
+const NO_BACKEND = "no-tcp-backend";
+
+/** The network filters that forward a connection. With none, Envoy accepts the connection and closes it. */
+export function tcpFilters({ name, site }: Socket, route: StreamRoute | undefined): Json[] {
+  if (!route?.backends.some(({ upstream }) => upstream)) return [];
+  const clusters = route.backends.map(({ weight, upstream }) => ({
+    name: upstream ? site.clusters.use(upstream) : site.clusters.add(staticCluster(NO_BACKEND, [])),
+    weight,
+  }));
+  return [
+    {
+      name: "envoy.filters.network.tcp_proxy",
+      typed_config: typed("filters.network.tcp_proxy.v3.TcpProxy", {
+        stat_prefix: name,
+        ...(clusters.length === 1 ? { cluster: clusters[0]?.name } : { weighted_clusters: { clusters } }),
+        // A quiet connection stays open. TCP keepalive finds the clients that are gone.
+        idle_timeout: "0s",
+        // Pod addresses go stale while the functions are down.
+        max_connect_attempts: 3,
+        ...streamOptions(site.options),
+      }),
+    },
+  ];
+}

@@ -1,0 +1,79 @@
+import type { StreamBackend, StreamRoute } from "../model/streams.ts";
+import type { Endpoint } from "../model/upstreams.ts";
+import { staticCluster } from "./clusters.ts";
+import type { EnvoyResource } from "./config.ts";
+import type { Socket } from "./site.ts";
+import { type Json, socketAddress, typed } from "./values.ts";
+
+// Envoy drops datagrams above 1,500 bytes by default, and DNS answers can be larger.
+const SOCKET_CONFIG = { max_rx_datagram_size: 9000 };
+/** What the weights of a cluster's endpoints add up to, give or take rounding. */
+const WEIGHT_SCALE = 1_000_000;
+
+/** Envoy's UDP proxy has no weighted clusters, so all backends become weighted endpoints of one. */
+export function renderUdpListener({ name, site, containerPort }: Socket, route?: StreamRoute): EnvoyResource {
+  const backends = route?.backends ?? [];
+  const usable = backends.filter((backend) => endpointsOf(backend).length > 0);
+  const cluster = site.clusters.add(staticCluster(name, [{ lb_endpoints: weightedEndpoints(usable) }]));
+  const forward = {
+    action: { name: "route", typed_config: typed("filters.udp.udp_proxy.v3.Route", { cluster }) },
+  };
+  const isSplit = usable.length > 0 && usable.length < backends.length;
+  return {
+    name,
+    address: { socket_address: { protocol: "UDP", address: "0.0.0.0", port_value: containerPort } },
+    udp_listener_config: { downstream_socket_config: SOCKET_CONFIG },
+    listener_filters: [
+      {
+        name: "envoy.filters.udp_listener.udp_proxy",
+        typed_config: typed("filters.udp.udp_proxy.v3.UdpProxyConfig", {
+          stat_prefix: name,
+          matcher: isSplit ? forShare(totalWeight(usable), totalWeight(backends), forward) : { on_no_match: forward },
+          upstream_socket_config: SOCKET_CONFIG,
+        }),
+      },
+    ],
+  };
+}
+
+function endpointsOf({ upstream }: StreamBackend): Endpoint[] {
+  if (upstream?.pods.length) return upstream.pods;
+  return upstream?.clusterIp ? [upstream.clusterIp] : [];
+}
+
+function totalWeight(backends: readonly StreamBackend[]): number {
+  return backends.reduce((sum, { weight }) => sum + weight, 0);
+}
+
+/** Envoy keeps one endpoint for each address, so the shares of one that several backends have are added up. */
+function weightedEndpoints(backends: readonly StreamBackend[]): Json[] {
+  const total = totalWeight(backends);
+  const shares = new Map<string, Endpoint & { share: number }>();
+  for (const backend of backends) {
+    const endpoints = endpointsOf(backend);
+    for (const endpoint of endpoints) {
+      const key = `${endpoint.address} ${endpoint.port}`;
+      const share = (shares.get(key)?.share ?? 0) + backend.weight / total / endpoints.length;
+      shares.set(key, { ...endpoint, share });
+    }
+  }
+  return [...shares.values()].map(({ address, port, share }) => ({
+    endpoint: { address: socketAddress(address, port) },
+    load_balancing_weight: Math.max(1, Math.round(share * WEIGHT_SCALE)),
+  }));
+}
+
+/** Picks a share of the clients by a hash of their port. The others match nothing, so their datagrams are dropped. */
+function forShare(share: number, total: number, onMatch: Json): Json {
+  const predicate = {
+    input: { name: "source-port", typed_config: typed("matching.common_inputs.network.v3.SourcePortInput") },
+    custom_match: {
+      name: "share",
+      typed_config: typed("matching.input_matchers.consistent_hashing.v3.ConsistentHashing", {
+        threshold: total - share,
+        modulo: total,
+      }),
+    },
+  };
+  return { matcher_list: { matchers: [{ predicate: { single_predicate: predicate }, on_match: onMatch }] } };
+}

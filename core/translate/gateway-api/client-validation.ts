@@ -1,0 +1,51 @@
+import type { KubeObject } from "../kube-object.ts";
+import type { ClientValidation } from "../model/listener.ts";
+import type { ObjectIndex } from "../object-index.ts";
+import { Problem } from "../problem.ts";
+import { loadAuthorities } from "./authorities.ts";
+import type { GatewaySpec, ValidationSpec } from "./gateway-schema.ts";
+import type { ReferenceGrants } from "./reference-grants.ts";
+
+export interface ResolvedValidation {
+  clients?: ClientValidation;
+  rejected?: Problem;
+  unresolved: Problem[];
+}
+
+/**
+ * How each port's HTTPS listeners validate clients, those of ListenerSets too. Being the same for a whole port, it
+ * cannot be avoided through another listener's server name or connection.
+ */
+export function clientValidations(
+  gateway: KubeObject,
+  { tls }: GatewaySpec,
+  index: ObjectIndex,
+  grants: ReferenceGrants,
+): (port: number) => ResolvedValidation | undefined {
+  const resolved = new Map<ValidationSpec, ResolvedValidation>();
+  return (port: number): ResolvedValidation | undefined => {
+    const spec = (tls.frontend.perPort.find((entry) => entry.port === port)?.tls ?? tls.frontend.default).validation;
+    if (!spec) return undefined;
+    if (!resolved.has(spec)) resolved.set(spec, resolveValidation(gateway, spec, index, grants));
+    return resolved.get(spec);
+  };
+}
+
+function resolveValidation(
+  gateway: KubeObject,
+  { caCertificateRefs, mode }: ValidationSpec,
+  index: ObjectIndex,
+  grants: ReferenceGrants,
+): ResolvedValidation {
+  const wrongKind = "InvalidCACertificateKind";
+  const { pem, unresolved } = loadAuthorities(gateway, caCertificateRefs, { index, grants, wrongKind });
+  if (pem) return { clients: { authorities: pem, required: mode === "AllowValidOnly" }, unresolved };
+  const message = "The Gateway validates clients on this port, and none of its caCertificateRefs is valid.";
+  return { rejected: new Problem("NoValidCACertificate", message), unresolved };
+}
+
+export function allowsInsecureFallback({ tls: { frontend } }: GatewaySpec): boolean {
+  return [frontend.default, ...frontend.perPort.map(({ tls }) => tls)].some(
+    ({ validation }) => validation?.mode === "AllowInsecureFallback",
+  );
+}
