@@ -1,4 +1,4 @@
-import { DROP_PORT_FILTER } from "./redirects.ts";
+import { HTTP_FILTERS } from "./http-filters.ts";
 import type { Port } from "./site.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 import { httpOptions } from "./traffic-options.ts";
@@ -20,13 +20,7 @@ const HTTP_SETTINGS = {
     initial_stream_window_size: 65_536,
     initial_connection_window_size: 1_048_576,
   },
-  http_filters: [
-    DROP_PORT_FILTER,
-    {
-      name: "envoy.filters.http.router",
-      typed_config: typed("filters.http.router.v3.Router", { suppress_envoy_headers: true }),
-    },
-  ],
+  http_filters: HTTP_FILTERS,
 };
 
 export function connectionManager({ name, table, site }: Port, subscriptions: Subscriptions, extra: Json): Json {

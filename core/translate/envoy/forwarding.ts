@@ -1,29 +1,36 @@
 import { combineChanges } from "../model/headers.ts";
-import type { Backend, Forward, HttpEntry, MessageChanges, Timeouts } from "../model/http.ts";
+import type { Backend, Forward, MessageChanges, Mirror, PathMatch } from "../model/http.ts";
 import type { SiteClusters } from "./clusters.ts";
+import { REPLAY_BUFFER, renderRetries } from "./retries.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
-import { duration, type Json } from "./values.ts";
+import type { Json } from "./values.ts";
 
 /** No cluster has this name, so its share of a rule's requests gets the route's code for a missing cluster. */
 const UNRESOLVED = "unresolved";
 
-// A pod may be gone before its address is. Nothing was sent to it, so any request is safe to repeat.
-const RETRY_UNREACHABLE = { retry_on: "connect-failure", num_retries: 3 };
-
-export function renderForward(action: Forward, { match, changes }: HttpEntry, clusters: SiteClusters): Json {
+export function renderForward(
+  action: Forward,
+  changes: MessageChanges,
+  matched: PathMatch,
+  clusters: SiteClusters,
+): Json {
   const backends = action.backends.filter(({ weight }) => weight > 0);
   const [first] = backends;
-  if (!first || backends.every(({ kind }) => kind === "unresolved")) return { direct_response: { status: 500 } };
+  if (!first || backends.every(({ kind }) => kind === "unresolved")) {
+    return { direct_response: { status: action.unresolvedStatus } };
+  }
   const isPlain = backends.length === 1 && first.kind === "upstream" && Object.keys(first.changes).length === 0;
   const route: Json = isPlain
     ? { cluster: clusters.use(first.upstream), ...renderHost(changes) }
     : renderShares(backends, changes, clusters);
-  route.timeout = duration(timeoutMs(action.timeouts));
-  if (action.path) Object.assign(route, renderPathChange(action.path, match.path));
-  if (backends.some((backend) => backend.kind === "upstream" && backend.upstream.pods.length > 0)) {
-    route.retry_policy = RETRY_UNREACHABLE;
+  if (action.unresolvedStatus === 500 && backends.some(({ kind }) => kind === "unresolved")) {
+    route.cluster_not_found_response_code = "INTERNAL_SERVER_ERROR";
   }
-  return isPlain ? { route, ...renderHeaderChanges(changes) } : { route };
+  Object.assign(route, renderRetries(action), action.path && renderPathChange(action.path, matched));
+  if (action.mirrors.length > 0) {
+    route.request_mirror_policies = action.mirrors.map((mirror) => renderMirror(mirror, clusters));
+  }
+  return { route, ...(isPlain && renderHeaderChanges(changes)), ...(action.retry?.attempts && REPLAY_BUFFER) };
 }
 
 /** Envoy applies a route's header changes after a cluster's, so each share carries the rule's along with its own. */
@@ -38,19 +45,18 @@ function renderShares(backends: readonly Backend[], ruleChanges: MessageChanges,
       ...renderHost(changes),
     };
   });
-  return {
-    weighted_clusters: { clusters: shares },
-    ...(backends.some(({ kind }) => kind === "unresolved") && {
-      cluster_not_found_response_code: "INTERNAL_SERVER_ERROR",
-    }),
-  };
+  return { weighted_clusters: { clusters: shares } };
 }
 
 function renderHost({ host }: MessageChanges): Json {
   return host === undefined ? {} : { host_rewrite_literal: host };
 }
 
-/** A request reaches a backend once, so the shorter limit decides. Zero lifts Envoy's default of 15 s. */
-function timeoutMs({ requestMs, backendMs }: Timeouts): number {
-  return requestMs > 0 && backendMs > 0 ? Math.min(requestMs, backendMs) : requestMs + backendMs;
+function renderMirror({ upstream, share }: Mirror, clusters: SiteClusters): Json {
+  const fraction = { numerator: Math.round(share * 1_000_000), denominator: "MILLION" };
+  return {
+    cluster: clusters.use(upstream),
+    disable_shadow_host_suffix_append: true,
+    ...(share < 1 && { runtime_fraction: { default_value: fraction } }),
+  };
 }

@@ -18,9 +18,8 @@ const DROP_PORT = "drop-host-port";
  * A redirect can replace the port in the request's Host but has no way to leave it out, so `a.example:8080` would be
  * sent to `https://a.example:8080`. This filter runs only on the routes that need that.
  */
-export const DROP_PORT_FILTER: Json = {
+export const DROP_PORT_FILTER = {
   name: DROP_PORT,
-  disabled: true,
   typed_config: typed("filters.http.lua.v3.Lua", {
     clear_route_cache: false,
     source_codes: {

@@ -1,12 +1,9 @@
-import type { HttpEntry } from "../model/http.ts";
 import type { Listener } from "../model/listener.ts";
 import type { VirtualHost } from "../model/virtual-hosts.ts";
 import type { SiteClusters } from "./clusters.ts";
 import type { EnvoyResource } from "./config.ts";
-import { renderForward } from "./forwarding.ts";
-import { renderMatch } from "./matches.ts";
-import { renderRedirect } from "./redirects.ts";
-import { renderHeaderChanges } from "./rewrites.ts";
+import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
+import { renderRoutes } from "./routes.ts";
 import type { Json } from "./values.ts";
 
 /** Holds the hostname of the listener that the SNI chose, so that a port's filter chains can share one table. */
@@ -24,35 +21,29 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], cl
 }
 
 function renderHost({ domain, listener, groups }: VirtualHost, clusters: SiteClusters): Json {
+  const { guards } = listener;
   const routes = listener.protocol === "HTTPS" ? [misdirected(listener)] : [];
+  const host = { name: domain, domains: [domain], routes };
+  if (!guards.every((guard) => guard.kind !== "closed"))
+    return { ...host, routes: [...routes, otherwise("closed", 500)] };
   for (const { entries, onlyFor } of groups) {
-    for (const entry of entries) {
-      routes.push({
-        name: entry.name,
-        match: renderMatch(entry.match, onlyFor),
-        ...renderAction(entry, listener, clusters),
-      });
-    }
+    for (const entry of entries) routes.push(...renderRoutes(entry, onlyFor, listener, clusters));
   }
-  return { name: domain, domains: [domain], routes };
+  if (guards.length === 0) return host;
+  // Guards run only for a request that has a route, and they may give it the header that a rule asks for.
+  routes.push(otherwise("not-found", 404));
+  return { ...host, typed_per_filter_config: guardedHostFilters(guards, clusters) };
 }
 
-function misdirected({ hostname }: Listener): Json {
+function otherwise(name: string, status: number): Json {
+  return { name, match: { prefix: "/" }, direct_response: { status } };
+}
+
+function misdirected({ hostname, guards }: Listener): Json {
   return {
     name: "misdirected",
     match: { prefix: "/", headers: [{ name: LISTENER_HEADER, string_match: { exact: hostname }, invert_match: true }] },
     direct_response: { status: 421 },
+    ...(guards.length > 0 && { typed_per_filter_config: SKIP_LISTENER_GUARDS }),
   };
-}
-
-function renderAction(entry: HttpEntry, listener: Listener, clusters: SiteClusters): Json {
-  const { action } = entry;
-  switch (action.kind) {
-    case "forward":
-      return renderForward(action, entry, clusters);
-    case "redirect":
-      return { ...renderRedirect(action, entry.match.path, listener), ...renderHeaderChanges(entry.changes) };
-    case "respond":
-      return { direct_response: { status: action.status } };
-  }
 }

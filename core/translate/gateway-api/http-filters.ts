@@ -1,35 +1,48 @@
 import { requestChanges, responseChanges } from "../model/headers.ts";
-import type { MessageChanges, PathChange, Redirect } from "../model/http.ts";
+import type { Cors, MessageChanges, PathChange, Redirect } from "../model/http.ts";
 import { pathChange } from "../model/paths.ts";
 import { isProblem, Problem, unsupported } from "../problem.ts";
-import type { FilterSpec, PathModifierSpec } from "./http-route-schema.ts";
+import type { BackendRef } from "./backends.ts";
+import { compileCors } from "./http-cors.ts";
+import { type AuthRef, compileExternalAuth } from "./http-external-auth.ts";
+import type { FilterSpec, MirrorSpec, PathModifierSpec } from "./http-route-schema.ts";
 
 /** What a list of filters does. */
 export interface FilterEffects extends MessageChanges {
   redirect?: Redirect | undefined;
   path?: PathChange | undefined;
+  mirrors?: { ref: BackendRef; share: number }[];
+  cors?: Cors;
+  auth?: AuthRef;
 }
 
-const HEADER_FILTERS = ["RequestHeaderModifier", "ResponseHeaderModifier"];
-export const SUPPORTED_FILTERS = {
-  rule: new Set([...HEADER_FILTERS, "RequestRedirect", "URLRewrite"]),
-  backend: new Set(HEADER_FILTERS),
-};
+export const GRPC_FILTERS = new Set(["RequestHeaderModifier", "ResponseHeaderModifier", "RequestMirror"]);
+export const HTTP_FILTERS = new Set([...GRPC_FILTERS, "RequestRedirect", "URLRewrite", "CORS", "ExternalAuth"]);
 
 export function compileFilters(filters: readonly FilterSpec[]): FilterEffects | Problem {
   const effects: FilterEffects = {};
   if (filters.length === 0) return effects;
-  const types = new Set(filters.map(({ type }) => type));
-  if (types.size < filters.length) return incompatible("Each type of filter can be used only once.");
-  if (types.has("RequestRedirect") && types.has("URLRewrite")) {
+  const types = filters.map(({ type }) => type).filter((type) => type !== "RequestMirror");
+  if (new Set(types).size < types.length) return incompatible("Only RequestMirror filters can be repeated.");
+  if (types.includes("RequestRedirect") && types.includes("URLRewrite")) {
     return incompatible("RequestRedirect and URLRewrite cannot be combined.");
   }
   for (const filter of filters) {
     const effect = compileFilter(filter) ?? unsupported(`The ${filter.type} filter lacks its settings.`);
     if (isProblem(effect)) return effect;
-    Object.assign(effects, effect);
+    if (effect.mirrors && effects.mirrors) effects.mirrors.push(...effect.mirrors);
+    else Object.assign(effects, effect);
   }
   return effects;
+}
+
+/** No custom filter exists, so a reference to one is unresolved. Any other unknown filter is invalid. */
+export function unknownFilter({ type, extensionRef }: FilterSpec, holder: "rule" | "listener"): Problem {
+  const outcome = `so the ${holder}'s requests get status 500`;
+  if (type !== "ExtensionRef" || !extensionRef)
+    return unsupported(`The ${type} filter is not supported there, ${outcome}.`);
+  const { kind, name } = extensionRef;
+  return new Problem("InvalidKind", `The custom filter ${kind} ${name} is not supported, ${outcome}.`);
 }
 
 function compileFilter(filter: FilterSpec): FilterEffects | Problem | undefined {
@@ -42,9 +55,25 @@ function compileFilter(filter: FilterSpec): FilterEffects | Problem | undefined 
       return filter.requestRedirect && compileRedirect(filter.requestRedirect);
     case "URLRewrite":
       return filter.urlRewrite && compileRewrite(filter.urlRewrite);
+    case "RequestMirror":
+      return filter.requestMirror && compileMirror(filter.requestMirror);
+    case "CORS": {
+      const cors = filter.cors && compileCors(filter.cors);
+      return !cors || isProblem(cors) ? cors : { cors };
+    }
+    case "ExternalAuth": {
+      const auth = compileExternalAuth(filter.externalAuth);
+      return isProblem(auth) ? auth : { auth };
+    }
     default:
       return undefined;
   }
+}
+
+function compileMirror({ backendRef: ref, percent, fraction }: MirrorSpec): FilterEffects | Problem {
+  if (fraction && percent !== undefined) return unsupported("A mirror takes a percent or a fraction, not both.");
+  const share = fraction ? fraction.numerator / fraction.denominator : (percent ?? 100) / 100;
+  return share > 1 ? unsupported("A mirror's fraction cannot be more than one.") : { mirrors: [{ ref, share }] };
 }
 
 function compileRedirect(spec: NonNullable<FilterSpec["requestRedirect"]>): FilterEffects | Problem {

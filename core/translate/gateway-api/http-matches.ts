@@ -1,6 +1,6 @@
 import { uniqueBy } from "../collections.ts";
 import { checkHeaderName, firstOfEachName } from "../model/headers.ts";
-import type { HttpMatch, ValueMatch } from "../model/http.ts";
+import type { HttpMatch, PathMatch, ValueMatch } from "../model/http.ts";
 import { pathMatch } from "../model/paths.ts";
 import { checkRegex } from "../model/regex.ts";
 import { isProblem, type Problem, unsupported } from "../problem.ts";
@@ -10,7 +10,10 @@ const PATH_KINDS = { Exact: "exact", PathPrefix: "prefix", RegularExpression: "r
 
 export function compileMatch(spec: MatchSpec): HttpMatch | Problem {
   const path = pathMatch(PATH_KINDS[spec.path.type], spec.path.value);
-  if (isProblem(path)) return path;
+  return isProblem(path) ? path : withConditions(path, spec);
+}
+
+export function withConditions(path: PathMatch, spec: Omit<MatchSpec, "path">): HttpMatch | Problem {
   // Of several entries for one name, the specification counts only the first.
   const headers = firstOfEachName(spec.headers).map(valueMatch);
   const query = uniqueBy(spec.queryParams, ({ name }) => name).map(valueMatch);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { portNumber } from "../model/upstreams.ts";
 import { hostname, preciseHostname, referenceFields } from "./shared-schemas.ts";
 
-const valueMatch = z.object({
+export const valueMatch = z.object({
   type: z.enum(["Exact", "RegularExpression"]).default("Exact"),
   name: z.string(),
   value: z.string(),
@@ -31,7 +31,27 @@ const pathModifier = z.discriminatedUnion("type", [
 ]);
 export type PathModifierSpec = z.output<typeof pathModifier>;
 
-const filter = z.object({
+export const serviceRef = z.object({ ...referenceFields("", "Service"), port: portNumber.optional() });
+
+const names = z.array(z.string()).default([]);
+const cors = z.object({
+  allowOrigins: names,
+  allowMethods: names,
+  allowHeaders: names,
+  exposeHeaders: names,
+  allowCredentials: z.boolean().default(false),
+  maxAge: z.int().min(0).default(5),
+});
+export type CorsSpec = z.output<typeof cors>;
+
+const mirror = z.object({
+  backendRef: serviceRef,
+  percent: z.int().min(0).max(100).optional(),
+  fraction: z.object({ numerator: z.int().min(0), denominator: z.int().min(1).default(100) }).optional(),
+});
+export type MirrorSpec = z.output<typeof mirror>;
+
+export const filter = z.object({
   type: z.string(),
   requestHeaderModifier: headerModifier.optional(),
   responseHeaderModifier: headerModifier.optional(),
@@ -45,13 +65,15 @@ const filter = z.object({
     })
     .optional(),
   urlRewrite: z.object({ hostname: preciseHostname.optional(), path: pathModifier.optional() }).optional(),
+  requestMirror: mirror.optional(),
+  cors: cors.optional(),
+  // Parsed on its own, so that a mistake in it closes its rule instead of removing the route.
+  externalAuth: z.unknown().optional(),
   extensionRef: z.object({ kind: z.string(), name: z.string() }).optional(),
 });
 export type FilterSpec = z.output<typeof filter>;
 
-const backendRef = z.object({
-  ...referenceFields("", "Service"),
-  port: portNumber.optional(),
+const backendRef = serviceRef.extend({
   weight: z.int().min(0).max(1_000_000).default(1),
   filters: z.array(filter).default([]),
 });
@@ -59,15 +81,38 @@ export type BackendRefSpec = z.output<typeof backendRef>;
 
 const duration = z.string().regex(/^(?:\d{1,5}(?:h|ms|m|s)){1,4}$/, "Must be a duration such as 30s or 1m500ms");
 
-const rule = z.object({
-  matches: z.array(match).default([]),
+const lifetimeType = z.enum(["Session", "Permanent"]).optional();
+const session = z.object({
+  type: z.enum(["Cookie", "Header"]).default("Cookie"),
+  absoluteTimeout: duration.optional(),
+  cookie: z.object({ name: z.string().optional(), path: z.string().optional(), lifetimeType }).optional(),
+  header: z.object({ name: z.string() }).optional(),
+  // The fields of earlier releases.
+  sessionName: z.string().optional(),
+  idleTimeout: duration.optional(),
+  cookieConfig: z.object({ lifetimeType }).optional(),
+});
+export type SessionSpec = z.output<typeof session>;
+
+/** What the rules of HTTPRoute and GRPCRoute have in common. */
+export const commonRule = z.object({
   filters: z.array(filter).default([]),
   backendRefs: z.array(backendRef).max(1000).default([]),
-  timeouts: z.object({ request: duration.optional(), backendRequest: duration.optional() }).optional(),
-  retry: z.unknown().optional(),
-  sessionPersistence: z.unknown().optional(),
+  sessionPersistence: session.optional(),
 });
-export type RuleSpec = z.output<typeof rule>;
+
+const rule = commonRule.extend({
+  matches: z.array(match).default([]),
+  timeouts: z.object({ request: duration.optional(), backendRequest: duration.optional() }).optional(),
+  retry: z
+    .object({
+      codes: z.array(z.int().min(400).max(599)).default([]),
+      attempts: z.int().min(0).default(1),
+      backoff: duration.optional(),
+    })
+    .optional(),
+});
+export type RuleSpec = Omit<z.output<typeof rule>, "matches">;
 
 export const httpRouteSchema = z.object({
   spec: z.object({ hostnames: z.array(hostname).default([]), rules: z.array(rule).prefault([{}]) }),

@@ -1,11 +1,16 @@
 import { memoize } from "../collections.ts";
 import { type KubeObject, objectKey } from "../kube-object.ts";
-import { type Backend, FAIL_CLOSED, type HttpAction, type HttpEntry } from "../model/http.ts";
+import { EVERY_REQUEST, FAIL_CLOSED, type HttpEntry } from "../model/http.ts";
 import { seniority } from "../ordering.ts";
 import { isProblem, Problem, parseOr, summarize, unsupported } from "../problem.ts";
 import type { Backends } from "./backends.ts";
-import { httpRouteSchema, type RuleSpec } from "./http-route-schema.ts";
-import { type CompiledRule, compileRule, type ServedRule } from "./http-rules.ts";
+import { GRPC_FILTERS, HTTP_FILTERS } from "./http-filters.ts";
+import { resolveHandling, type Traffic } from "./http-handling.ts";
+import { compileMatch } from "./http-matches.ts";
+import { referrerOf } from "./http-referrer.ts";
+import { httpRouteSchema } from "./http-route-schema.ts";
+import { type CompiledRule, compileRule, type RuleInput } from "./http-rules.ts";
+import { ignoredSessionFields } from "./http-sessions.ts";
 
 /** What a route contributes, whichever parents it attaches to. */
 export interface RouteContent {
@@ -19,14 +24,51 @@ export interface RouteContent {
   warnings: Problem[];
 }
 
+export interface RouteInput {
+  hostnames: string[];
+  rules: RuleInput[];
+}
+
 interface CompiledRoute extends Omit<RouteContent, "entries" | "unresolved"> {
   rules: CompiledRule[];
 }
 
-export const compileHttpRoute = memoize((object: KubeObject): CompiledRoute => {
+type RouteResolver = (object: KubeObject, backends: Backends) => RouteContent;
+
+export const resolveHttpRoute = routeResolver("http", (object) => {
   const parsed = parseOr(httpRouteSchema, object, "UnsupportedValue");
-  if (isProblem(parsed)) return { hostnames: [], rules: [], rejected: parsed, warnings: [] };
-  const rules = parsed.spec.rules.map(compileRule);
+  if (isProblem(parsed)) return parsed;
+  const rules = parsed.spec.rules.map((rule) => ({
+    ...rule,
+    matches: rule.matches.length > 0 ? rule.matches.map(compileMatch) : [EVERY_REQUEST],
+  }));
+  return { hostnames: parsed.spec.hostnames, rules };
+});
+
+/** HTTPRoute and GRPCRoute differ in how they are read, and in the traffic that they carry. */
+export function routeResolver(traffic: Traffic, read: (object: KubeObject) => RouteInput | Problem): RouteResolver {
+  const compile = memoize((object: KubeObject) => compileRoute(objectKey(object), read(object), traffic));
+  return (object: KubeObject, backends: Backends): RouteContent => {
+    const { rules, ...content } = compile(object);
+    const key = objectKey(object);
+    const rank = seniority(object);
+    const referrer = referrerOf(object, backends);
+    const entries: HttpEntry[] = [];
+    for (const [index, rule] of rules.entries()) {
+      if (rule.kind === "dropped") continue;
+      if (rule.kind === "unresolved") referrer.unresolved.push(rule.problem);
+      const handling = rule.kind === "served" ? resolveHandling(rule, traffic, referrer) : FAIL_CLOSED;
+      const name = ruleName(key, index);
+      for (const match of rule.matches) entries.push({ name, seniority: rank, match, handling });
+    }
+    return { ...content, entries, unresolved: referrer.unresolved };
+  };
+}
+
+function compileRoute(key: string, input: RouteInput | Problem, traffic: Traffic): CompiledRoute {
+  if (isProblem(input)) return { hostnames: [], rules: [], rejected: input, warnings: [] };
+  const filters = traffic === "grpc" ? GRPC_FILTERS : HTTP_FILTERS;
+  const rules = input.rules.map((rule, index) => compileRule(rule, ruleName(key, index), filters));
   const invalid = rules.flatMap((rule, index) =>
     rule.kind === "dropped" || rule.kind === "closed"
       ? [new Problem(rule.problem.reason, `Dropped Rule ${index + 1} (spec.rules[${index}]): ${rule.problem.message}`)]
@@ -34,44 +76,14 @@ export const compileHttpRoute = memoize((object: KubeObject): CompiledRoute => {
   );
   const summary = summarize(invalid);
   return {
-    hostnames: [...new Set(parsed.spec.hostnames)],
+    hostnames: [...new Set(input.hostnames)],
     rules,
     rejected: invalid.length === rules.length ? summary : undefined,
     partiallyInvalid: summary && invalid.length < rules.length ? unsupported(summary.message) : undefined,
-    warnings: parsed.spec.rules.flatMap(ignoredFields),
+    warnings: input.rules.flatMap((rule, index) => ignoredSessionFields(rule.sessionPersistence, index)),
   };
-});
-
-export function resolveHttpRoute(object: KubeObject, backends: Backends): RouteContent {
-  const { rules, hostnames, rejected, partiallyInvalid, warnings } = compileHttpRoute(object);
-  const key = objectKey(object);
-  const rank = seniority(object);
-  const entries: HttpEntry[] = [];
-  const unresolved: Problem[] = [];
-
-  const actionOf = ({ effects, timeouts, backends: refs }: ServedRule): HttpAction => {
-    const resolved = refs.map(({ ref, changes }): Backend => {
-      const upstream = backends.resolve(object, ref);
-      if (!isProblem(upstream)) return { kind: "upstream", weight: ref.weight, upstream, changes };
-      unresolved.push(upstream);
-      return { kind: "unresolved", weight: ref.weight };
-    });
-    return effects.redirect ?? { kind: "forward", backends: resolved, path: effects.path, timeouts };
-  };
-
-  for (const [index, rule] of rules.entries()) {
-    if (rule.kind === "dropped") continue;
-    if (rule.kind === "unresolved") unresolved.push(rule.problem);
-    const action = rule.kind === "served" ? actionOf(rule) : FAIL_CLOSED;
-    const changes = rule.kind === "served" ? rule.effects : {};
-    const name = `${key}/rule/${index}`;
-    for (const match of rule.matches) entries.push({ name, seniority: rank, match, action, changes });
-  }
-  return { hostnames, entries, rejected, partiallyInvalid, unresolved, warnings };
 }
 
-function ignoredFields(rule: RuleSpec, index: number): Problem[] {
-  return (["retry", "sessionPersistence"] as const)
-    .filter((field) => rule[field] !== undefined)
-    .map((field) => unsupported(`spec.rules[${index}].${field} is not supported and has no effect.`));
+function ruleName(routeKey: string, index: number): string {
+  return `${routeKey}/rule/${index}`;
 }

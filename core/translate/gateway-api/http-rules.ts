@@ -1,15 +1,23 @@
-import { EVERY_REQUEST, type HttpMatch, type MessageChanges, type Timeouts } from "../model/http.ts";
-import { isProblem, isValid, Problem, unsupported } from "../problem.ts";
-import { compileFilters, type FilterEffects, SUPPORTED_FILTERS } from "./http-filters.ts";
-import { compileMatch } from "./http-matches.ts";
-import type { BackendRefSpec, FilterSpec, RuleSpec } from "./http-route-schema.ts";
+import type { HttpMatch, Retry, Session, Timeouts } from "../model/http.ts";
+import { isProblem, isValid, type Problem, unsupported } from "../problem.ts";
+import { milliseconds } from "./http-durations.ts";
+import { compileFilters, type FilterEffects, unknownFilter } from "./http-filters.ts";
+import type { BackendRefSpec, RuleSpec } from "./http-route-schema.ts";
+import { compileSession } from "./http-sessions.ts";
+
+/** A rule of either kind of route, with its matches compiled. */
+export interface RuleInput extends RuleSpec {
+  matches: (HttpMatch | Problem)[];
+}
 
 export interface ServedRule {
   kind: "served";
   matches: HttpMatch[];
   effects: FilterEffects;
-  backends: { ref: BackendRefSpec; changes: MessageChanges }[];
+  backends: { ref: BackendRefSpec; effects: FilterEffects }[];
   timeouts: Timeouts;
+  retry: Retry | undefined;
+  session: Session | undefined;
 }
 
 /** A rule as far as it can be judged without other objects. */
@@ -22,59 +30,45 @@ export type CompiledRule =
   /** The same for a custom filter, which is an unresolved reference and leaves the rule valid. */
   | { kind: "unresolved"; matches: HttpMatch[]; problem: Problem };
 
-const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
-
-export function compileRule(spec: RuleSpec): CompiledRule {
-  const results = spec.matches.length > 0 ? spec.matches.map(compileMatch) : [EVERY_REQUEST];
-  const matches = results.filter(isValid);
-  const badMatch = results.find(isProblem);
-  const [missing] = unsupportedFilters(spec);
-  if (missing) return closedRule(missing, matches, badMatch);
-  const rule = badMatch ?? servedRule(spec, matches);
-  return isProblem(rule) ? { kind: "dropped", problem: rule } : rule;
+export function compileRule(spec: RuleInput, name: string, supportedFilters: ReadonlySet<string>): CompiledRule {
+  const matches = spec.matches.filter(isValid);
+  const filters = [...spec.filters, ...spec.backendRefs.flatMap((ref) => ref.filters)];
+  const unknown = filters.find(({ type }) => !supportedFilters.has(type));
+  const rule =
+    spec.matches.find(isProblem) ?? (unknown ? unknownFilter(unknown, "rule") : servedRule(spec, name, matches));
+  if (!isProblem(rule)) return rule;
+  if (!unknown && !filters.some(({ type }) => type === "ExternalAuth")) return { kind: "dropped", problem: rule };
+  return { kind: rule.reason === "InvalidKind" ? "unresolved" : "closed", matches, problem: rule };
 }
 
-function unsupportedFilters({ filters, backendRefs }: RuleSpec): FilterSpec[] {
-  return [
-    ...filters.filter(({ type }) => !SUPPORTED_FILTERS.rule.has(type)),
-    ...backendRefs.flatMap((ref) => ref.filters.filter(({ type }) => !SUPPORTED_FILTERS.backend.has(type))),
-  ];
-}
-
-function closedRule({ type, extensionRef }: FilterSpec, matches: HttpMatch[], badMatch?: Problem): CompiledRule {
-  if (badMatch) return { kind: "closed", matches, problem: badMatch };
-  const outcome = "so the rule's requests get status 500";
-  if (type === "ExtensionRef" && extensionRef) {
-    const message = `The custom filter ${extensionRef.kind} ${extensionRef.name} is not supported, ${outcome}.`;
-    return { kind: "unresolved", matches, problem: new Problem("InvalidKind", message) };
+function servedRule(spec: RuleSpec, name: string, matches: HttpMatch[]): ServedRule | Problem {
+  const effects = effectsOf(spec, matches);
+  if (isProblem(effects)) return effects;
+  const backends: ServedRule["backends"] = [];
+  for (const ref of spec.backendRefs) {
+    const own = effectsOf(ref, matches);
+    if (isProblem(own)) return own;
+    backends.push({ ref, effects: own });
   }
-  return { kind: "closed", matches, problem: unsupported(`The ${type} filter is not supported there, ${outcome}.`) };
+  const session = spec.sessionPersistence && compileSession(spec.sessionPersistence, name);
+  if (isProblem(session)) return session;
+  const timeouts = {
+    requestMs: milliseconds(spec.timeouts?.request),
+    backendMs: milliseconds(spec.timeouts?.backendRequest),
+  };
+  return { kind: "served", matches, effects, backends, timeouts, retry: spec.retry && retryOf(spec.retry), session };
 }
 
-function servedRule(spec: RuleSpec, matches: HttpMatch[]): ServedRule | Problem {
-  const effects = compileFilters(spec.filters);
+function effectsOf({ filters }: Pick<RuleSpec, "filters">, matches: HttpMatch[]): FilterEffects | Problem {
+  const effects = compileFilters(filters);
   if (isProblem(effects)) return effects;
   const path = effects.redirect?.path ?? effects.path;
   if (path?.replace === "prefix" && matches.some((match) => match.path.kind !== "prefix")) {
     return unsupported("ReplacePrefixMatch needs a PathPrefix match.");
   }
-  const backends: ServedRule["backends"] = [];
-  for (const ref of spec.backendRefs) {
-    const changes = compileFilters(ref.filters);
-    if (isProblem(changes)) return changes;
-    backends.push({ ref, changes });
-  }
-  const timeouts = {
-    requestMs: milliseconds(spec.timeouts?.request),
-    backendMs: milliseconds(spec.timeouts?.backendRequest),
-  };
-  return { kind: "served", matches, effects, backends, timeouts };
+  return effects;
 }
 
-function milliseconds(duration: string | undefined): number {
-  if (duration === undefined) return 0;
-  let total = 0;
-  for (const [, count, unit = ""] of duration.matchAll(/(\d+)(ms|h|m|s)/g))
-    total += Number(count) * (UNIT_MS[unit] ?? 0);
-  return total;
+function retryOf({ attempts, codes, backoff }: NonNullable<RuleSpec["retry"]>): Retry {
+  return { attempts, codes, backoffMs: backoff === undefined ? undefined : milliseconds(backoff) };
 }

@@ -17,6 +17,8 @@ export interface HttpMatch {
   method?: string | undefined;
   headers: ValueMatch[];
   query: ValueMatch[];
+  /** The gRPC names that `path` was made from, which set precedence in its place. */
+  rpc?: { service: string; method: string };
 }
 
 export interface Header {
@@ -53,11 +55,34 @@ export type Backend =
   | { kind: "upstream"; weight: number; upstream: Upstream; changes: MessageChanges }
   | { kind: "unresolved"; weight: number };
 
+export interface Retry {
+  /** After the first try. Zero means none. */
+  attempts: number;
+  codes: number[];
+  backoffMs?: number | undefined;
+}
+
+export interface Mirror {
+  upstream: Upstream;
+  /** From 0 to 1. */
+  share: number;
+}
+
+/** Keeps a client with one pod. */
+export type Session =
+  | { kind: "cookie"; name: string; path: string; lifetimeSeconds?: number | undefined }
+  | { kind: "header"; name: string };
+
 export interface Forward {
   kind: "forward";
   backends: Backend[];
   path?: PathChange | undefined;
   timeouts: Timeouts;
+  retry?: Retry | undefined;
+  mirrors: Mirror[];
+  session?: Session | undefined;
+  /** The answer in place of an unresolved backend. */
+  unresolvedStatus: 500 | 503;
 }
 
 export interface Redirect {
@@ -71,7 +96,46 @@ export interface Redirect {
 
 export type HttpAction = Forward | Redirect | { kind: "respond"; status: number };
 
-export const FAIL_CLOSED: HttpAction = { kind: "respond", status: 500 };
+/** In each list, `*` stands for anything. */
+export interface Cors {
+  /** `scheme://host[:port]`, where the host may be or start with a wildcard. */
+  origins: string[];
+  methods: string[];
+  headers: string[];
+  exposedHeaders: string[];
+  credentials: boolean;
+  maxAgeSeconds: number;
+}
+
+export interface ExternalAuth {
+  kind: "external-auth";
+  protocol: "http" | "grpc";
+  upstream: Upstream;
+  pathPrefix: string;
+  /** In lower case. With none, a gRPC service gets all, and an HTTP service only Host and Authorization. */
+  sentHeaders: string[];
+  /** In lower case: what is copied from an HTTP service's answer to the request. With none, all are. */
+  returnedHeaders: string[];
+  /** Zero leaves the body out. */
+  maxBodyBytes: number;
+}
+
+/** A check that a request must pass. `closed` stands for one that cannot be made, so nothing passes. */
+export type Guard = ExternalAuth | { kind: "closed" };
+
+/** What happens to a request. */
+export interface Handling {
+  action: HttpAction;
+  changes: MessageChanges;
+  cors?: Cors | undefined;
+  guards: Guard[];
+}
+
+export interface Share extends Handling {
+  weight: number;
+}
+
+export const FAIL_CLOSED: Handling = { action: { kind: "respond", status: 500 }, changes: {}, guards: [] };
 
 /** One match and what happens to its requests. Front ends put only checked values here. */
 export interface HttpEntry {
@@ -80,8 +144,8 @@ export interface HttpEntry {
   /** Decides between equal matches; entries of one object share it and keep their order. */
   seniority: string;
   match: HttpMatch;
-  action: HttpAction;
-  changes: MessageChanges;
+  /** Shares are for backends that differ in more than headers. At least one has a weight. */
+  handling: Handling | Share[];
 }
 
 export const EVERY_REQUEST: HttpMatch = { path: { kind: "prefix", value: "/" }, headers: [], query: [] };

@@ -1,5 +1,5 @@
 import { compareText } from "../ordering.ts";
-import type { HttpEntry } from "./http.ts";
+import type { HttpEntry, HttpMatch } from "./http.ts";
 
 // The specification leaves regular expressions open. After prefixes, a `/` rule would hide them all.
 const PATH_RANK = { exact: 0, regex: 1, prefix: 2 };
@@ -8,13 +8,19 @@ export function byPrecedence(first: HttpEntry, second: HttpEntry): number {
   const a = first.match;
   const b = second.match;
   return (
-    PATH_RANK[a.path.kind] - PATH_RANK[b.path.kind] ||
-    b.path.value.length - a.path.value.length ||
+    byTarget(a, b) ||
     Number(b.method !== undefined) - Number(a.method !== undefined) ||
     b.headers.length - a.headers.length ||
     b.query.length - a.query.length ||
     compareText(first.seniority, second.seniority)
   );
+}
+
+/** gRPC matches come first, since they take only gRPC requests. */
+function byTarget(a: HttpMatch, b: HttpMatch): number {
+  if (a.rpc && b.rpc) return b.rpc.service.length - a.rpc.service.length || b.rpc.method.length - a.rpc.method.length;
+  if (a.rpc || b.rpc) return a.rpc ? -1 : 1;
+  return PATH_RANK[a.path.kind] - PATH_RANK[b.path.kind] || b.path.value.length - a.path.value.length;
 }
 
 export function byHostPrecedence(a: string, b: string): number {

@@ -1,0 +1,33 @@
+import type { SiteClusters } from "./clusters.ts";
+import { CORS_FILTER } from "./cors.ts";
+import { LISTENER_GUARDS_FILTER, type OpenGuard, ROUTE_GUARD_FILTERS, renderListenerGuards } from "./guards.ts";
+import { DROP_PORT_FILTER } from "./redirects.ts";
+import { SESSION_FILTER } from "./sessions.ts";
+import { type Json, typed } from "./values.ts";
+
+/** Each does nothing without a route's configuration. CORS is first, because a preflight carries no credentials. */
+const ROUTE_FILTERS = [CORS_FILTER, ...ROUTE_GUARD_FILTERS, SESSION_FILTER, DROP_PORT_FILTER];
+
+/**
+ * The same whatever the routes say, so that a route change leaves listeners alone. Envoy creates a disabled filter
+ * only for a request whose route or virtual host configures it.
+ */
+export const HTTP_FILTERS: Json[] = [
+  ...[LISTENER_GUARDS_FILTER, ...ROUTE_FILTERS].map((filter) => ({ ...filter, disabled: true })),
+  {
+    name: "envoy.filters.http.router",
+    typed_config: typed("filters.http.router.v3.Router", { suppress_envoy_headers: true }),
+  },
+];
+
+const FILTER_CONFIG = { "@type": "type.googleapis.com/envoy.config.route.v3.FilterConfig" };
+
+export const SKIP_LISTENER_GUARDS = { [LISTENER_GUARDS_FILTER.name]: { ...FILTER_CONFIG, disabled: true } };
+
+/** The route is known only after the guards have run, so every filter that a route may need has to exist by then. */
+export function guardedHostFilters(guards: readonly OpenGuard[], clusters: SiteClusters): Json {
+  return {
+    ...renderListenerGuards(guards, clusters),
+    ...Object.fromEntries(ROUTE_FILTERS.map(({ name }) => [name, { ...FILTER_CONFIG, config: {} }])),
+  };
+}

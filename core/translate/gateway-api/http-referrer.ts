@@ -1,0 +1,23 @@
+import type { KubeObject } from "../kube-object.ts";
+import type { Upstream, UpstreamUse } from "../model/upstreams.ts";
+import { isProblem, type Problem } from "../problem.ts";
+import type { BackendRef, Backends } from "./backends.ts";
+
+/** Follows one object's references to Services, and keeps the reasons for those that lead nowhere. */
+export interface Referrer {
+  unresolved: Problem[];
+  find(ref: BackendRef, use: UpstreamUse): Upstream | undefined;
+}
+
+export function referrerOf(object: KubeObject, backends: Backends): Referrer {
+  const unresolved: Problem[] = [];
+  return {
+    unresolved,
+    find(ref: BackendRef, use: UpstreamUse): Upstream | undefined {
+      const upstream = backends.resolve(object, ref, use);
+      if (!isProblem(upstream)) return upstream;
+      unresolved.push(upstream);
+      return undefined;
+    },
+  };
+}
