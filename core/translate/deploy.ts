@@ -1,45 +1,83 @@
 import { SiteClusters } from "./envoy/clusters.ts";
 import { renderEnvoy } from "./envoy/render.ts";
+import type { Site } from "./envoy/site.ts";
 import type { ResolvedGateway } from "./gateway-api/gateways.ts";
 import type { GatewayApi } from "./gateway-api/resolve.ts";
 import { listenerPorts, servedListeners } from "./gateway-api/served.ts";
+import { objectKey } from "./kube-object.ts";
+import { transportOf } from "./model/listener.ts";
 import type { Upstream } from "./model/upstreams.ts";
 import type { ObjectIndex } from "./object-index.ts";
-import type { ProxyPlan } from "./proxy/plan.ts";
-import { planProxies, renderProxy } from "./proxy/proxies.ts";
+import { homeOf } from "./proxy/placement.ts";
+import type { ListenerPort, ProxyPlan, ProxyRequest, SitePlan } from "./proxy/plan.ts";
+import { planProxies } from "./proxy/planning.ts";
+import { containerPortOf, portKey } from "./proxy/ports.ts";
+import { renderProxy } from "./proxy/proxies.ts";
 import type { TranslateSettings } from "./settings.ts";
-import type { Snapshot } from "./snapshot.ts";
+import type { PodAnswer, Snapshot } from "./snapshot.ts";
 import type { RenderedProxy } from "./translation.ts";
 
+/** A Gateway on its proxy. The Gateways of a shared proxy have the same `plan`, `proxy` and `pods`. */
 export interface Deployed {
   plan: ProxyPlan;
+  site: SitePlan;
   proxy: RenderedProxy;
+  pods: readonly PodAnswer[];
+  /** The API server's messages, by the key of the object that it refused. */
+  refusals: ReadonlyMap<string, string>;
   /** What the Gateway's traffic can reach. */
   upstreams: Iterable<Upstream>;
 }
 
-/** Gives each accepted Gateway its proxy. */
+/** Gives each accepted Gateway its proxy. One that is not accepted keeps any that it has, with a current configuration. */
 export function deploy(
   api: GatewayApi,
   _index: ObjectIndex,
   snapshot: Snapshot,
   settings: TranslateSettings,
 ): Map<ResolvedGateway, Deployed> {
-  const accepted = api.gateways.filter(({ rejected }) => !rejected);
-  const requests = accepted.map((gateway) => ({ gateway: gateway.object, ports: listenerPorts(gateway) }));
-  const plans = planProxies(requests, snapshot, settings);
-  return new Map(
-    accepted.map((gateway, position) => {
-      const plan = plans[position] as ProxyPlan;
-      const clusters = new SiteClusters(gateway.clientCertificate);
-      const site = {
-        prefix: "",
-        listeners: servedListeners(gateway, api),
-        containerPort: plan.containerPort,
-        clusters,
-        options: {},
-      };
-      return [gateway, { plan, proxy: renderProxy(plan, renderEnvoy([site])), upstreams: clusters.upstreams }];
-    }),
-  );
+  const gateways = new Map(api.gateways.map((gateway) => [gateway.object, gateway]));
+  const podsByProxy = Map.groupBy(snapshot.pods ?? [], ({ namespace, proxy }) => `${namespace}/${proxy}`);
+  const refusals = new Map(snapshot.refusedWrites?.map(({ object, message }) => [object, message]));
+  const deployed = new Map<ResolvedGateway, Deployed>();
+
+  for (const plan of planProxies(api.gateways.map(requestOf), snapshot, settings)) {
+    const parts = plan.sites.flatMap((site) => {
+      const gateway = gateways.get(site.gateway);
+      return gateway ? [{ gateway, site, envoy: envoySite(gateway, site, api) }] : [];
+    });
+    const proxy = renderProxy(plan, renderEnvoy(parts.map(({ envoy }) => envoy)));
+    const pods = podsByProxy.get(`${plan.namespace}/${plan.id}`) ?? [];
+    for (const { gateway, site, envoy } of parts) {
+      deployed.set(gateway, { plan, site, proxy, pods, refusals, upstreams: envoy.clusters.upstreams });
+    }
+  }
+  return deployed;
+}
+
+function requestOf(gateway: ResolvedGateway): ProxyRequest {
+  const { object, gatewayClass, rejected, infrastructure } = gateway;
+  return {
+    gateway: object,
+    gatewayClass,
+    ports: listenerPorts(gateway),
+    infrastructure: rejected ? undefined : infrastructure,
+  };
+}
+
+function envoySite(gateway: ResolvedGateway, site: SitePlan, api: GatewayApi): Site {
+  const assigned = containerPortOf(site);
+  return {
+    prefix: site.prefix,
+    listeners: servedListeners(gateway, api).filter(({ port, protocol }) =>
+      assigned({ port, protocol: transportOf(protocol) }),
+    ),
+    containerPort(port: ListenerPort): number {
+      const containerPort = assigned(port);
+      if (containerPort === undefined) throw new Error(`${objectKey(site.gateway)} did not request ${portKey(port)}.`);
+      return containerPort;
+    },
+    clusters: new SiteClusters(gateway.clientCertificate),
+    options: { ...site.traffic, gateway: `${homeOf(site.gateway)}/${site.gateway.metadata.name}` },
+  };
 }

@@ -12,9 +12,11 @@ export interface RenderedProxy {
   envoy: EnvoyConfig;
   /**
    * Steps to apply in order: a step's objects may go together, and a step waits for the one before it to succeed.
-   * Any other object of ours is deleted.
+   * Any other object of ours is deleted, unless it is `kept`.
    */
   steps: KubeObject[][];
+  /** Keys of live objects that are neither written nor deleted. */
+  kept: string[];
   /** Why `envoy` cannot be delivered. `steps` and `revision` then keep what is stored. */
   problem?: { reason: string; message: string };
 }

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { type EnvoyConfig, subscription } from "../../core/translate/envoy/config.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { planProxies, renderProxy } from "../../core/translate/proxy/proxies.ts";
+import { planProxies } from "../../core/translate/proxy/planning.ts";
+import { renderProxy } from "../../core/translate/proxy/proxies.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
 
 const TYPE = "type.googleapis.com/envoy.extensions";
@@ -20,9 +21,20 @@ export function tcp(...ports: number[]) {
   return ports.map((port) => ({ port, protocol: "TCP" as const }));
 }
 
+export function request(owner: KubeObject, ports: number[], profile = {}) {
+  const infrastructure = { profile, labels: {}, annotations: {}, droppedKeys: [], addresses: [] };
+  return { gateway: owner, gatewayClass: { name: "wakegate", profile }, ports: tcp(...ports), infrastructure };
+}
+
 /** Plans and renders one Gateway's proxy in a cluster that holds `live`. */
-export function render({ owner = gateway("edge"), ports = [80], live = [] as KubeObject[], envoy = EMPTY } = {}) {
-  const [plan] = planProxies([{ gateway: owner, ports: tcp(...ports) }], { objects: live }, DEFAULT_SETTINGS);
+export function render({
+  owner = gateway("edge"),
+  ports = [80],
+  live = [] as KubeObject[],
+  envoy = EMPTY,
+  profile = {},
+} = {}) {
+  const [plan] = planProxies([request(owner, ports, profile)], { objects: live }, DEFAULT_SETTINGS);
   const proxy = renderProxy(plan, envoy);
   const objects = proxy.steps.flat();
   const only = (kind: string) => objects.findLast((object) => object.kind === kind) as KubeObject;

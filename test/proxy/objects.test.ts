@@ -1,10 +1,13 @@
 import { describe, expect, test } from "vitest";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
 import { PROXY_LABEL } from "../../core/translate/names.ts";
-import { planProxies, renderProxy } from "../../core/translate/proxy/proxies.ts";
+import { assignAddresses } from "../../core/translate/proxy/addresses.ts";
+import { planProxies } from "../../core/translate/proxy/planning.ts";
+import { containerPortOf } from "../../core/translate/proxy/ports.ts";
+import { renderProxy } from "../../core/translate/proxy/proxies.ts";
 import { STATUS_PORT } from "../../core/translate/proxy/status-port.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
-import { EMPTY, gateway, render, tcp } from "./fixtures.ts";
+import { EMPTY, gateway, render, request, tcp } from "./fixtures.ts";
 
 const GATEWAY_NAME_LABEL = "gateway.networking.k8s.io/gateway-name";
 
@@ -13,8 +16,9 @@ function foreign(kind: string, name: string): KubeObject {
 }
 
 function serviceNames(gateways: KubeObject[]) {
-  const requests = gateways.map((owner) => ({ gateway: owner, ports: tcp(80) }));
-  return planProxies(requests, { objects: [] }, DEFAULT_SETTINGS).map((plan) => plan.nameOf("service"));
+  const requests = gateways.map((owner) => request(owner, [80]));
+  const sites = planProxies(requests, { objects: [] }, DEFAULT_SETTINGS).flatMap((plan) => plan.sites);
+  return gateways.map((owner) => sites.find((site) => site.gateway === owner).serviceName);
 }
 
 function targets({ service }: ReturnType<typeof render>) {
@@ -70,7 +74,7 @@ describe("names", () => {
     const { service } = render();
     const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } };
     const { plan } = render({ live: [{ ...service, status, metadata: { ...service.metadata, namespace: "other" } }] });
-    expect(plan.addresses).toEqual([]);
+    expect(assignAddresses(plan.sole).addresses).toEqual([]);
   });
 
   test("a Service that lost its proxy label is repaired under its name", () => {
@@ -84,7 +88,7 @@ describe("ports", () => {
   test("every listener port gets its own container port, outside the privileged and ephemeral ranges", () => {
     const ports = [1, 443, 1023, 1024, 5021, 10443, STATUS_PORT, 20443, 32767, 32768, 40443, 45021, 65535];
     const rendered = render({ ports: [...ports, 443, 443] });
-    const containerPorts = tcp(...ports).map(rendered.plan.containerPort);
+    const containerPorts = tcp(...ports).map(containerPortOf(rendered.plan.sole));
     expect(rendered.service.spec.ports.map(({ targetPort }) => targetPort)).toEqual(containerPorts);
     expect(new Set(containerPorts).size).toBe(ports.length);
     expect(containerPorts.filter((port) => port < 1024 || port > 32767 || port === STATUS_PORT)).toEqual([]);
@@ -113,26 +117,10 @@ describe("ports", () => {
   });
 });
 
-test("addresses and availability come from the live objects", () => {
-  const { plan, service, deployment } = render();
-  expect(plan).toMatchObject({ addresses: [], available: false });
-  const live = [
-    { ...service, status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }, { hostname: "lb.example.com" }] } } },
-    { ...deployment, status: { readyReplicas: 1 } },
-  ];
-  expect(render({ live }).plan).toMatchObject({
-    addresses: [
-      { type: "IPAddress", value: "192.0.2.1" },
-      { type: "Hostname", value: "lb.example.com" },
-    ],
-    available: true,
-  });
-});
-
 test("replicas are left to an autoscaler unless a number is set", () => {
   expect(render().deployment.spec).not.toHaveProperty("replicas");
   const settings = { ...DEFAULT_SETTINGS, proxyReplicas: 3 };
-  const [plan] = planProxies([{ gateway: gateway("edge"), ports: [] }], { objects: [] }, settings);
+  const [plan] = planProxies([request(gateway("edge"), [])], { objects: [] }, settings);
   expect(renderProxy(plan, EMPTY).steps.at(-1)?.[0].spec).toHaveProperty("replicas", 3);
 });
 

@@ -3,10 +3,10 @@ import { type KubeObject, objectKey } from "../kube-object.ts";
 import { DEFAULT_CLASS, SYSTEM_NAMESPACE } from "../names.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { seniority, sortedBy } from "../ordering.ts";
-import { isProblem, Problem } from "../problem.ts";
+import { isProblem, type Problem } from "../problem.ts";
 import { profileAt } from "../profile/lookup.ts";
 import type { Profile } from "../profile/schema.ts";
-import { type ParametersRef, parametersRef } from "./shared-schemas.ts";
+import { parametersRef } from "./shared-schemas.ts";
 
 const classParametersRef = parametersRef.extend({ namespace: z.string().optional() });
 const classSchema = z.object({
@@ -57,8 +57,4 @@ export function servedGateways(index: ObjectIndex, classes: readonly ServedClass
     const gatewayClass = byName.get(classNameOf(object));
     return gatewayClass && !object.metadata.deletionTimestamp ? [{ object, gatewayClass }] : [];
   });
-}
-
-export function checkParameters(ref: ParametersRef | undefined): Problem | undefined {
-  return ref && new Problem("InvalidParameters", `parametersRef names a ${ref.kind}, which is not a supported kind.`);
 }

@@ -1,8 +1,9 @@
 import * as z from "zod";
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
 const QUANTITY = /^(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/;
+
+export const namespaceName = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "Must be a namespace's name");
 
 /** The key of a label or an annotation. */
 export const metadataKey = z
@@ -31,10 +32,9 @@ const classFields = {
   mode: z
     .enum(["PerGateway", "Shared"])
     .describe("Class only. Pods for each Gateway, which is the default, or one Deployment for the whole class."),
-  namespace: z
-    .string()
-    .regex(DNS_LABEL, "Must be a namespace's name")
-    .describe("Class only. Where proxies run. By default the Gateway's namespace, or this profile's when Shared."),
+  namespace: namespaceName.describe(
+    "Class only. Where proxies run. By default the Gateway's namespace, or this profile's when Shared.",
+  ),
   podSecurityContext: kubernetesObject.describe("Class only. Replaces the pod's whole securityContext."),
   allowedLabels: keyPatterns.describe(
     "Class only. The keys of a Gateway's infrastructure labels that pass; a final * matches any ending. By default all pass in the Gateway's namespace, and none in another.",
@@ -124,6 +124,7 @@ export const proxyProfileSpecSchema = z
   .refine(({ replicas, autoscaling }) => !(replicas && autoscaling), "Set replicas or autoscaling, not both")
   .describe("How the proxies of a GatewayClass or a Gateway run.");
 
+export type Traffic = z.output<typeof trafficSchema>;
 export type Profile = z.output<typeof proxyProfileSpecSchema>;
 
 export const CLASS_FIELDS = Object.keys(classFields);

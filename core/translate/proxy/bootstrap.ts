@@ -1,6 +1,6 @@
 import { subscription, XDS_DIRECTORY } from "../envoy/config.ts";
 import { CLUSTERS_FILE, LISTENERS_FILE } from "./bundle.ts";
-import { READY_PATH, REPORT_PATH, STATUS_PORT } from "./status-port.ts";
+import { METRICS_PATH, READY_PATH, REPORT_PATH, STATUS_PORT } from "./status-port.ts";
 
 /** The loader's own route table. Its file cannot clash with a Gateway's, whose names hold no underscore. */
 export const STATUS_TABLE = "_status";
@@ -89,7 +89,12 @@ function adminQuery(path: string, query: string): Record<string, unknown> {
   };
 }
 
-/** The status port's route table, as a `printf` format that takes a version, the ready status and the report. */
+export const METRICS_ROUTE = JSON.stringify(adminQuery(METRICS_PATH, "/stats/prometheus?usedonly"));
+
+/**
+ * The status port's route table, as a `printf` format. It takes a version, the ready status, the report, and any more
+ * routes, each after a comma.
+ */
 export const STATUS_TABLE_FORMAT = JSON.stringify({
   version_info: "%s",
   resources: [
@@ -114,9 +119,10 @@ export const STATUS_TABLE_FORMAT = JSON.stringify({
             },
             adminQuery(VERSIONS_PATH, "/stats?type=TextReadouts&filter=version_text"),
             adminQuery(CONNECTIONS_PATH, "/stats?type=Gauges&filter=^listener.*downstream_cx_active"),
+            "more",
           ],
         },
       ],
     },
   ],
-});
+}).replace(',"more"', "%s");

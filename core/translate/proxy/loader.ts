@@ -1,5 +1,12 @@
 import { subscriptionFile, XDS_DIRECTORY } from "../envoy/config.ts";
-import { BOOTSTRAP, CONNECTIONS_PATH, STATUS_TABLE, STATUS_TABLE_FORMAT, VERSIONS_PATH } from "./bootstrap.ts";
+import {
+  BOOTSTRAP,
+  CONNECTIONS_PATH,
+  METRICS_ROUTE,
+  STATUS_TABLE,
+  STATUS_TABLE_FORMAT,
+  VERSIONS_PATH,
+} from "./bootstrap.ts";
 import {
   archiveOf,
   CLUSTERS_FILE,
@@ -34,6 +41,8 @@ readonly xds=${XDS_DIRECTORY} clusters=${CLUSTERS_FILE} listeners=${LISTENERS_FI
 readonly status_table=${subscriptionFile("routes", STATUS_TABLE)} prune_after_seconds=5 confirm_seconds=60
 declare -A installed=() versions=()
 serial=0 polls=0 seen_head= incomplete_head= loaded= rejected= reason= refusal= log_line= prune_at= started= stopping=
+metrics_route=
+[[ \${METRICS:-} == true ]] && metrics_route=',${METRICS_ROUTE}'
 
 say() { printf 'loader: %s\n' "$*" >&2; }
 
@@ -131,7 +140,7 @@ report() {
   local ready=503 body="\\\"loaded\\\":\\\"$loaded\\\""
   [[ -n $loaded && -z $stopping ]] && ready=200
   [[ -n $rejected ]] && body+=",\\\"rejected\\\":{\\\"revision\\\":\\\"$rejected\\\",\\\"reason\\\":\\\"$reason\\\"}"
-  printf '${STATUS_TABLE_FORMAT}' "$status_table" "$ready" "{$body}" >staged && mv staged "$xds/$status_table"
+  printf '${STATUS_TABLE_FORMAT}' "$status_table" "$ready" "{$body}" "$metrics_route" >staged && mv staged "$xds/$status_table"
 }
 
 # Joins and inflates the volume's parts into the archive "next". Fails until they have all arrived.
@@ -263,7 +272,8 @@ printf %s '${JSON.stringify(BOOTSTRAP)}' | sed "$rebind" >bootstrap.json
 trap 'stopping=\${stopping:-$SECONDS}' TERM INT
 trap : PIPE
 envoy --config-path bootstrap.json --disable-hot-restart --concurrency 2 --drain-strategy immediate \
-  --reject-unknown-dynamic-fields --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
+  --file-flush-interval-msec 1000 --reject-unknown-dynamic-fields \
+  --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
 envoy=$!
 trap 'kill "$envoy" 2>/dev/null' EXIT
 exec {log}<log

@@ -1,24 +1,58 @@
 import type { ObjectMeta } from "../kube-object.ts";
 import { GATEWAY_GROUP, ownershipLabels, PROXY_LABEL } from "../names.ts";
-import { gatewayLabelValue } from "./object-names.ts";
-import type { ProxyPlan, Role } from "./plan.ts";
+import { gatewayLabelValue, SITE_LABEL } from "./object-names.ts";
+import { homeOf } from "./placement.ts";
+import type { ProxyPlan, Role, SitePlan } from "./plan.ts";
 
 const GATEWAY_NAME_LABEL = `${GATEWAY_GROUP}/gateway-name`;
+const GATEWAY_NAMESPACE_LABEL = "wakegate.dev/gateway-namespace";
 
-export function podSelector(plan: ProxyPlan): Record<string, string> {
+type Entries = Record<string, string>;
+
+export function podSelector(plan: ProxyPlan): Entries {
   return { ...ownershipLabels(plan.settings.controllerName), [PROXY_LABEL]: plan.id };
 }
 
-export function proxyLabels(plan: ProxyPlan): Record<string, string> {
-  return { [GATEWAY_NAME_LABEL]: gatewayLabelValue(plan.gateway.metadata.name), ...podSelector(plan) };
+/** For an object that serves one Gateway, or with no `site`, all of a shared proxy's. Ours win over the Gateway's. */
+export function labelsAndAnnotations(
+  plan: ProxyPlan,
+  site: SitePlan | undefined,
+  ownAnnotations: Entries,
+): Pick<ObjectMeta, "labels" | "annotations"> {
+  const annotations = { ...site?.infrastructure?.annotations, ...ownAnnotations };
+  return {
+    labels: { ...(site && siteLabels(plan, site)), ...podSelector(plan) },
+    ...(Object.keys(annotations).length > 0 && { annotations }),
+  };
 }
 
-export function proxyMetadata(plan: ProxyPlan, role: Role): ObjectMeta {
-  const { name, uid } = plan.gateway.metadata;
-  const metadata = { name: plan.nameOf(role), namespace: plan.namespace, labels: proxyLabels(plan) };
-  if (uid === undefined) return metadata;
+function siteLabels(plan: ProxyPlan, { id, gateway, infrastructure }: SitePlan): Entries {
+  return {
+    ...infrastructure?.labels,
+    [GATEWAY_NAME_LABEL]: gatewayLabelValue(gateway.metadata.name),
+    ...(plan.namespace !== homeOf(gateway) && { [GATEWAY_NAMESPACE_LABEL]: homeOf(gateway) }),
+    ...(!plan.sole && { [SITE_LABEL]: id }),
+  };
+}
+
+export function objectMetadata(
+  plan: ProxyPlan,
+  site: SitePlan | undefined,
+  name: string,
+  annotations: Entries,
+): ObjectMeta {
+  const metadata = { name, namespace: plan.namespace, ...labelsAndAnnotations(plan, site, annotations) };
+  const owner = site?.gateway.metadata;
+  // The garbage collector deletes an object whose owner is in another namespace.
+  if (owner?.uid === undefined || owner.namespace !== plan.namespace) return metadata;
   return {
     ...metadata,
-    ownerReferences: [{ apiVersion: `${GATEWAY_GROUP}/v1`, kind: "Gateway", name, uid, controller: true }],
+    ownerReferences: [
+      { apiVersion: `${GATEWAY_GROUP}/v1`, kind: "Gateway", name: owner.name, uid: owner.uid, controller: true },
+    ],
   };
+}
+
+export function proxyMetadata(plan: ProxyPlan, role: Role, annotations: Entries = {}): ObjectMeta {
+  return objectMetadata(plan, plan.sole, plan.nameOf(role), annotations);
 }

@@ -1,4 +1,8 @@
+import type { ServedClass } from "../gateway-api/classes.ts";
+import type { Infrastructure } from "../gateway-api/infrastructure.ts";
 import type { KubeObject } from "../kube-object.ts";
+import type { Problem } from "../problem.ts";
+import type { Traffic } from "../profile/schema.ts";
 import type { TranslateSettings } from "../settings.ts";
 
 export interface ListenerPort {
@@ -6,44 +10,58 @@ export interface ListenerPort {
   protocol: "TCP" | "UDP";
 }
 
-/** A Gateway that needs a proxy, with the ports of its accepted listeners. Ports may repeat. */
-export interface ProxyRequest {
-  gateway: KubeObject;
-  ports: ListenerPort[];
-}
-
-export interface GatewayAddress {
-  type: "IPAddress" | "Hostname";
-  value: string;
-}
-
 export interface PortMapping extends ListenerPort {
   containerPort: number;
 }
 
-/** An object's place in a proxy: `deployment`, `service`, `head`, or a slot's part such as `a1`. */
-export type Role = string;
-
-/** What all of a proxy's objects have in common. */
-export interface ProxyIdentity {
-  id: string;
-  namespace: string;
+/** A Gateway, with the ports of its accepted listeners. Ports may repeat. */
+export interface ProxyRequest {
   gateway: KubeObject;
+  gatewayClass: ServedClass;
+  ports: ListenerPort[];
+  /** Absent if the Gateway is not accepted. It then keeps the objects that it has, and gets no others. */
+  infrastructure?: Infrastructure | undefined;
 }
 
-/** Where a Gateway's proxy runs and how it is doing, decided before its Envoy configuration is rendered. */
-export interface ProxyPlan extends ProxyIdentity {
-  /** The unprivileged port on which Envoy serves a listener's port. */
-  containerPort(port: ListenerPort): number;
-  addresses: GatewayAddress[];
-  /** Whether at least one pod is ready. */
-  available: boolean;
-  settings: TranslateSettings;
+/** An object's place in a proxy: `deployment`, `service`, `autoscaler`, `budget`, `head`, or a slot's part such as `a1`. */
+export type Role = string;
+
+/** Where a set of pods runs. */
+export interface Placement {
+  id: string;
+  namespace: string;
+}
+
+export interface Names {
   nameOf(role: Role): string;
   /** For each role whose first name was taken, which candidate it got. */
   renamed: Record<Role, number>;
   live: ReadonlyMap<Role, KubeObject>;
+}
+
+/** One Gateway's part of a proxy. */
+export interface SitePlan extends ProxyRequest {
+  id: string;
+  /** Starts the names of its Envoy resources. It is empty unless the proxy is shared. */
+  prefix: string;
+  serviceName: string;
+  /** The live Service that brings its traffic: ours, or a self-managed Gateway's own. */
+  service: KubeObject | undefined;
+  traffic: Traffic;
   ports: PortMapping[];
   /** The ports of the configuration that is stored now. */
   storedPorts: PortMapping[];
+  /** Why some of its traffic cannot arrive. */
+  problem: Problem | undefined;
+}
+
+/** A proxy's place, names and ports, decided before its Envoy configuration is rendered. */
+export interface ProxyPlan extends Placement, Names {
+  settings: TranslateSettings;
+  /** Oldest first. */
+  sites: SitePlan[];
+  /** The one site of a proxy that is not shared. */
+  sole: SitePlan | undefined;
+  /** Keys of live objects to leave as they are. */
+  kept: string[];
 }

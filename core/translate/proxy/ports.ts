@@ -1,51 +1,105 @@
 import * as z from "zod";
+import { uniqueBy } from "../collections.ts";
+import { digest } from "../digest.ts";
 import type { KubeObject } from "../kube-object.ts";
 import { PORTS_ANNOTATION, readAnnotation } from "./annotations.ts";
-import type { ListenerPort, PortMapping } from "./plan.ts";
+import type { ListenerPort, PortMapping, SitePlan } from "./plan.ts";
 import { STATUS_PORT } from "./status-port.ts";
 
-const FIRST_UNPRIVILEGED = 1024;
+export const FIRST_UNPRIVILEGED = 1024;
 /** From here on Linux picks source ports, so a connection to a backend could hold the port that a listener needs. */
-const FIRST_EPHEMERAL = 32768;
+export const FIRST_EPHEMERAL = 32768;
+/** Keeps the record of ports within the 256 KiB that an object's annotations may take. */
+export const MAX_PORTS = 2_500;
 const SHIFT = 10_000;
 
-const listenerPortSchema = z.object({ port: z.int().min(1).max(65535), protocol: z.enum(["TCP", "UDP"]) });
-const mappingsSchema = z.array(listenerPortSchema.extend({ containerPort: z.int() }));
-const serviceSchema = z.object({ ports: z.array(listenerPortSchema.extend({ targetPort: z.int() })) });
+const port = z.int().min(1).max(65535);
+const protocol = z.enum(["TCP", "UDP"]);
+const recordSchema = z.array(z.object({ port, protocol, containerPort: z.int(), site: z.string().default("") }));
+const serviceSchema = z.object({ ports: z.array(z.unknown()) });
+const servicePortSchema = z.object({ port, protocol: protocol.default("TCP"), targetPort: z.int().optional() });
 
 export function portKey({ port, protocol }: ListenerPort): string {
   return `${protocol.toLowerCase()}-${port}`;
 }
 
-/** The head Secret records the mapping. If it was deleted, the Service still shows what running pods listen on. */
-export function storedPorts(head: KubeObject | undefined, service: KubeObject | undefined): PortMapping[] {
-  const mappings =
-    readAnnotation(head, PORTS_ANNOTATION, mappingsSchema) ??
-    serviceSchema
-      .safeParse(service?.spec)
-      .data?.ports.map(({ port, protocol, targetPort }) => ({ port, protocol, containerPort: targetPort }));
-  const usable = (mappings ?? []).filter(({ containerPort }) => isUsable(containerPort));
-  return uniqueBy(uniqueBy(usable, portKey), containerKey);
+export function containerPortOf({ ports }: Pick<SitePlan, "ports">): (port: ListenerPort) => number | undefined {
+  const containerPorts = new Map(ports.map((mapping) => [portKey(mapping), mapping.containerPort]));
+  return (port: ListenerPort): number | undefined => containerPorts.get(portKey(port));
 }
 
-/** A port keeps its container port for as long as it is wanted, so no change to a Gateway moves another listener. */
-export function assignPorts(wanted: ListenerPort[], stored: PortMapping[]): PortMapping[] {
-  const kept = new Map(stored.map((mapping) => [portKey(mapping), mapping]));
-  // A port that is just being given up stays reserved: the Service sends its traffic there until it is updated.
-  const taken = new Set(stored.map(containerKey));
+/** Where a Service sends each of its ports, leaving out targets that Envoy cannot listen on. */
+export function servicePorts(service: KubeObject | undefined): PortMapping[] {
+  return (serviceSchema.safeParse(service?.spec).data?.ports ?? [])
+    .flatMap((entry) => servicePortSchema.safeParse(entry).data ?? [])
+    .map(({ port, protocol, targetPort = port }) => ({ port, protocol, containerPort: targetPort }))
+    .filter(({ containerPort }) => isUsable(containerPort));
+}
 
-  const assign = ({ port, protocol }: ListenerPort): PortMapping => {
-    const mapping = { port, protocol, containerPort: isUsable(port) ? port : SHIFT + (port % SHIFT) };
-    while (!isUsable(mapping.containerPort) || taken.has(containerKey(mapping))) {
-      mapping.containerPort = (mapping.containerPort + 1) % FIRST_EPHEMERAL;
+/** A proxy's container ports. Each stays with its listener port for as long as that is wanted. */
+export class PortTable {
+  readonly #recorded: Map<string, PortMapping[]> | undefined;
+  /** Ports that a listener has, or had in the stored configuration. */
+  readonly #held: Set<string>;
+  /** Ports that a Service still sends traffic to. */
+  readonly #targeted: Set<string>;
+
+  constructor(head: KubeObject | undefined, services: readonly KubeObject[]) {
+    const record = readAnnotation(head, PORTS_ANNOTATION, recordSchema);
+    const usable = (record ?? []).filter(({ containerPort }) => isUsable(containerPort)).reverse();
+    const distinct = uniqueBy(
+      uniqueBy(usable, (mapping) => mapping.site + portKey(mapping)),
+      containerKey,
+    ).reverse();
+    this.#recorded = record && Map.groupBy(distinct, ({ site }) => site);
+    this.#held = new Set(distinct.map(containerKey));
+    this.#targeted = new Set(services.flatMap(servicePorts).map(containerKey));
+  }
+
+  /** `site` is empty unless the proxy is shared. Ports past `MAX_PORTS` are left out. */
+  assign(
+    site: string,
+    wanted: readonly ListenerPort[],
+    service: KubeObject | undefined,
+  ): Pick<SitePlan, "ports" | "storedPorts"> {
+    const recorded = (this.#recorded?.get(site) ?? []).map(({ port, protocol, containerPort }) => ({
+      port,
+      protocol,
+      containerPort,
+    }));
+    const known = new Map(recorded.map((mapping) => [portKey(mapping), mapping]));
+    // If the record was deleted, the Service still shows what running pods listen on.
+    for (const mapping of servicePorts(service)) {
+      if (known.has(portKey(mapping)) || this.#held.has(containerKey(mapping))) continue;
+      known.set(portKey(mapping), mapping);
+      this.#held.add(containerKey(mapping));
     }
-    taken.add(containerKey(mapping));
-    return mapping;
-  };
+    const ports = uniqueBy(wanted, portKey)
+      .sort((a, b) => a.port - b.port || (a.protocol < b.protocol ? -1 : 1))
+      .flatMap((port) => known.get(portKey(port)) ?? this.#take(site, port));
+    return { ports, storedPorts: this.#recorded ? recorded : [...known.values()] };
+  }
 
-  return uniqueBy(wanted, portKey)
-    .sort((a, b) => a.port - b.port || (a.protocol < b.protocol ? -1 : 1))
-    .map((port) => kept.get(portKey(port)) ?? assign(port));
+  #take(site: string, { port, protocol }: ListenerPort): PortMapping[] {
+    if (this.#held.size >= MAX_PORTS) return [];
+    const first = firstChoice(site, port);
+    for (let step = 0; step < FIRST_EPHEMERAL; step++) {
+      const mapping = { port, protocol, containerPort: (first + step) % FIRST_EPHEMERAL };
+      const key = containerKey(mapping);
+      if (!isUsable(mapping.containerPort) || this.#held.has(key) || this.#targeted.has(key)) continue;
+      this.#held.add(key);
+      return [mapping];
+    }
+    return [];
+  }
+}
+
+/** A shared proxy's ports are scattered, so that a new Gateway is unlikely to get one that a lagging pod still serves. */
+function firstChoice(site: string, port: number): number {
+  if (!site) return isUsable(port) ? port : SHIFT + (port % SHIFT);
+  return (
+    FIRST_UNPRIVILEGED + (Number.parseInt(digest(`${site}/${port}`, 8), 16) % (FIRST_EPHEMERAL - FIRST_UNPRIVILEGED))
+  );
 }
 
 function isUsable(port: number): boolean {
@@ -54,8 +108,4 @@ function isUsable(port: number): boolean {
 
 function containerKey({ containerPort, protocol }: PortMapping): string {
   return portKey({ port: containerPort, protocol });
-}
-
-function uniqueBy<T>(items: T[], keyOf: (item: T) => string): T[] {
-  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
 }

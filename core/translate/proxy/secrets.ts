@@ -16,7 +16,8 @@ import {
 } from "./bundle.ts";
 import { proxyMetadata } from "./metadata.ts";
 import { PART_LABEL, SLOT_ROLES } from "./object-names.ts";
-import type { PortMapping, ProxyPlan, Role } from "./plan.ts";
+import type { ProxyPlan, Role } from "./plan.ts";
+import { trafficRecord } from "./traffic-record.ts";
 
 /** The one key of a slot's Secret. */
 export const SLOT_KEY = "part";
@@ -24,23 +25,23 @@ export const SLOT_KEY = "part";
 const dataSchema = z.record(z.string(), z.string());
 
 /** The Secrets to write, and what they hold once written. */
-export interface Delivery extends Pick<RenderedProxy, "revision" | "steps" | "problem"> {
-  ports: PortMapping[];
-}
+export type Delivery = Pick<RenderedProxy, "revision" | "steps" | "problem">;
+
+type PortsField = "ports" | "storedPorts";
 
 export function deliver(plan: ProxyPlan, bundle: Bundle): Delivery {
   const stored = storedVolume(plan);
-  if (holdsBundle(stored, bundle)) return store(plan, stored, plan.ports);
+  if (holdsBundle(stored, bundle)) return store(plan, stored, "ports");
 
   const head = readHead(stored);
   const packed = packVolume(bundle, head?.slot === "a" && head.slotParts > 0 ? "b" : "a");
   const bytes = Object.entries(packed).reduce((sum, [name, part]) => sum + (name === HEAD_FILE ? 0 : part.length), 0);
   if (bytes > CAPACITY_BYTES) {
     const message = `The proxy's configuration takes ${bytes} bytes compressed, over the limit of ${CAPACITY_BYTES}, so changes are not delivered. Move routes or certificates to another Gateway.`;
-    return { ...store(plan, stored, plan.storedPorts), problem: { reason: "ConfigurationTooLarge", message } };
+    return { ...store(plan, stored, "storedPorts"), problem: { reason: "ConfigurationTooLarge", message } };
   }
   // The slot in use stays until the head has switched, because a pod may start in between.
-  return store(plan, { ...stored, ...packed }, plan.ports);
+  return store(plan, { ...stored, ...packed }, "ports");
 }
 
 /** The live head and the parts that it points to. The spare slot is left out, which gets it deleted. */
@@ -57,28 +58,35 @@ function storedVolume(plan: ProxyPlan): Volume {
   return volume;
 }
 
-function store(plan: ProxyPlan, volume: Volume, ports: PortMapping[]): Delivery {
+function store(plan: ProxyPlan, volume: Volume, ports: PortsField): Delivery {
   const slots = SLOT_ROLES.flatMap((role) => {
     const part = volume[role];
     return part ? [secret(plan, role, { [SLOT_KEY]: part })] : [];
   });
   const steps = [slots, headSecret(plan, volume, ports)].filter((step) => step.length > 0);
-  return { revision: readHead(volume)?.revision ?? "", steps, ports };
+  return { revision: readHead(volume)?.revision ?? "", steps };
 }
 
-function headSecret(plan: ProxyPlan, volume: Volume, ports: PortMapping[]): KubeObject[] {
+function headSecret(plan: ProxyPlan, volume: Volume, ports: PortsField): KubeObject[] {
   const { [HEAD_FILE]: line, [FIRST_PART]: firstPart } = volume;
   if (!line || !firstPart) return [];
-  const head = secret(plan, "head", { [HEAD_FILE]: line, [FIRST_PART]: firstPart });
-  head.metadata.annotations = {
-    [PORTS_ANNOTATION]: JSON.stringify(ports),
-    ...(Object.keys(plan.renamed).length > 0 ? { [RENAMED_ANNOTATION]: JSON.stringify(plan.renamed) } : {}),
+  const record =
+    plan.sole?.[ports] ?? plan.sites.flatMap((site) => site[ports].map((port) => ({ ...port, site: site.id })));
+  const annotations = {
+    [PORTS_ANNOTATION]: JSON.stringify(record),
+    ...(Object.keys(plan.renamed).length > 0 && { [RENAMED_ANNOTATION]: JSON.stringify(plan.renamed) }),
+    ...(plan.sole && trafficRecord(plan.sole.traffic)),
   };
-  return [head];
+  return [secret(plan, "head", { [HEAD_FILE]: line, [FIRST_PART]: firstPart }, annotations)];
 }
 
-function secret(plan: ProxyPlan, role: Role, data: Record<string, Uint8Array>): KubeObject {
-  const metadata = proxyMetadata(plan, role);
+function secret(
+  plan: ProxyPlan,
+  role: Role,
+  data: Record<string, Uint8Array>,
+  annotations: Record<string, string> = {},
+): KubeObject {
+  const metadata = proxyMetadata(plan, role, annotations);
   return {
     apiVersion: "v1",
     kind: "Secret",

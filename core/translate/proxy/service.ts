@@ -1,39 +1,49 @@
-import * as z from "zod";
+import type { Infrastructure } from "../gateway-api/infrastructure.ts";
 import type { KubeObject } from "../kube-object.ts";
-import { podSelector, proxyMetadata } from "./metadata.ts";
-import type { GatewayAddress, PortMapping, ProxyPlan } from "./plan.ts";
+import { addressFields, serviceType } from "./addresses.ts";
+import { objectMetadata, podSelector } from "./metadata.ts";
+import type { PortMapping, ProxyPlan, SitePlan } from "./plan.ts";
 import { portKey } from "./ports.ts";
+import { STATUS_PORT } from "./status-port.ts";
+import { trafficRecord } from "./traffic-record.ts";
 
 /** A Service needs a port, and deleting it would give up the Gateway's address. No proxy can listen on this one. */
 const CLOSED_PORT = { name: "closed", protocol: "TCP", port: 9, targetPort: 9 };
+const STATUS = { name: "status", protocol: "TCP" as const, port: STATUS_PORT, targetPort: STATUS_PORT };
 
-const statusSchema = z.object({
-  loadBalancer: z.object({
-    ingress: z.array(z.object({ ip: z.string().optional(), hostname: z.string().optional() })),
-  }),
-});
-
-export function renderService(plan: ProxyPlan, mappings: PortMapping[]): KubeObject {
+export function renderService(
+  plan: ProxyPlan,
+  site: SitePlan,
+  infrastructure: Infrastructure,
+  mappings: PortMapping[],
+): KubeObject {
+  const { annotations, exposeStatusPort, externalTrafficPolicy, loadBalancerClass, loadBalancerSourceRanges } =
+    infrastructure.profile.service ?? {};
+  const type = serviceType(infrastructure);
   const ports = mappings.map((mapping) => ({
     name: portKey(mapping),
     protocol: mapping.protocol,
     port: mapping.port,
     targetPort: mapping.containerPort,
   }));
+  // Some load balancers check the first port.
+  if (exposeStatusPort && !ports.some(({ port }) => port === STATUS_PORT)) ports.unshift(STATUS);
   return {
     apiVersion: "v1",
     kind: "Service",
-    metadata: proxyMetadata(plan, "service"),
-    spec: { type: "LoadBalancer", selector: podSelector(plan), ports: ports.length > 0 ? ports : [CLOSED_PORT] },
+    metadata: objectMetadata(plan, site, site.serviceName, {
+      ...annotations,
+      ...(!plan.sole && trafficRecord(site.traffic)),
+    }),
+    spec: {
+      type,
+      selector: podSelector(plan),
+      ports: ports.length > 0 ? ports : [CLOSED_PORT],
+      // The API server refuses these on other types, and a Gateway may have changed the type of its class.
+      ...(type !== "ClusterIP" && externalTrafficPolicy && { externalTrafficPolicy }),
+      ...(type === "LoadBalancer" && loadBalancerClass && { loadBalancerClass }),
+      ...(type === "LoadBalancer" && loadBalancerSourceRanges?.length ? { loadBalancerSourceRanges } : {}),
+      ...addressFields(infrastructure, site.service),
+    },
   };
-}
-
-export function serviceAddresses(service: KubeObject | undefined): GatewayAddress[] {
-  const addresses = new Map<string, GatewayAddress>();
-  for (const { ip, hostname } of statusSchema.safeParse(service?.status).data?.loadBalancer.ingress ?? []) {
-    if (ip) addresses.set(ip, { type: "IPAddress", value: ip });
-    if (hostname) addresses.set(hostname, { type: "Hostname", value: hostname });
-  }
-  // A Gateway's status holds at most 16.
-  return [...addresses.values()].slice(0, 16);
 }

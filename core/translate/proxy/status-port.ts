@@ -4,6 +4,8 @@ import * as z from "zod";
 export const STATUS_PORT = 15021;
 export const READY_PATH = "/ready";
 export const REPORT_PATH = "/report";
+/** It answers only where the profile asks for metrics. */
+export const METRICS_PATH = "/metrics";
 
 /** The JSON body at `REPORT_PATH`. */
 export const podReportSchema = z.object({

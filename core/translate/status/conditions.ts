@@ -3,7 +3,7 @@ import type { Problem } from "../problem.ts";
 
 export interface Verdict {
   type: string;
-  status: "True" | "False";
+  status: "True" | "False" | "Unknown";
   reason: string;
   message: string;
 }

@@ -1,10 +1,19 @@
 import type { Deployed } from "../deploy.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import { type KubeObject, objectKey, refKey } from "../kube-object.ts";
 import { Problem } from "../problem.ts";
-import type { GatewayAddress } from "../proxy/plan.ts";
-import { positive, type Verdict } from "./conditions.ts";
+import { type Assignment, assignAddresses, type GatewayAddress } from "../proxy/addresses.ts";
+import { hasReadyPod } from "../proxy/deployment.ts";
+import { LOADED_CONDITION } from "../proxy/placement.ts";
+import { containerPortOf, servicePorts } from "../proxy/ports.ts";
+import { addressesVerdict, addressProblem, storableAddresses } from "./address-status.ts";
+import { clip, positive, type Verdict } from "./conditions.ts";
+import { loadedVerdict, rejectionOf } from "./loaded-status.ts";
 
-const MAX_ADDRESSES = 16;
+interface Refusal {
+  message: string;
+  stopsTraffic: boolean;
+}
 
 /** The part of a Gateway's status that tells of its proxy. `verdicts` has a key for each such condition. */
 export function proxyStatus(
@@ -12,26 +21,76 @@ export function proxyStatus(
   deployed: Deployed | undefined,
   offline: boolean,
 ): { addresses: GatewayAddress[]; verdicts: Record<string, Verdict | undefined> } {
+  const unknown = { AddressesAssigned: undefined, [LOADED_CONDITION]: undefined };
+  if (!deployed) {
+    const problem = new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
+    return { addresses: [], verdicts: { Programmed: positive("Programmed", problem, ""), ...unknown } };
+  }
+  if (offline) {
+    const Programmed = positive("Programmed", configurationProblem(deployed), runningMessage(deployed, []));
+    return { addresses: [], verdicts: { Programmed, ...unknown } };
+  }
+  const assignment = assignAddresses(deployed.site);
+  const requested = deployed.site.infrastructure?.addresses.length;
+  const refusals = refusalsOf(deployed);
+  const problem = configurationProblem(deployed) ?? clusterProblem(deployed, assignment, refusals);
   return {
-    addresses: deployed?.plan.addresses.slice(0, MAX_ADDRESSES) ?? [],
+    addresses: storableAddresses(assignment.addresses, gateway.object),
     verdicts: {
-      Programmed: positive("Programmed", whyNotProgrammed(gateway, deployed, offline), "The proxy is running."),
+      Programmed: positive("Programmed", problem, runningMessage(deployed, refusals)),
+      AddressesAssigned: requested === undefined ? undefined : addressesVerdict(assignment, requested),
+      [LOADED_CONDITION]: loadedVerdict(deployed),
     },
   };
 }
 
-function whyNotProgrammed(
-  gateway: ResolvedGateway,
-  deployed: Deployed | undefined,
-  offline: boolean,
-): Problem | undefined {
-  if (!deployed) return new Problem("Invalid", "The Gateway is not accepted, so it has no proxy.");
-  const { plan, proxy } = deployed;
-  if (proxy.problem) return new Problem(proxy.problem.reason, proxy.problem.message);
-  const missing = gateway.requestedAddresses.find((wanted) => !plan.addresses.some(({ value }) => value === wanted));
-  if (missing)
-    return new Problem("AddressNotUsable", `Address ${missing} is not assigned: static addresses are not supported.`);
-  if (offline) return undefined;
-  if (plan.addresses.length === 0) return new Problem("AddressNotAssigned", "The proxy's Service has no address yet.");
-  return plan.available ? undefined : new Problem("Pending", "No proxy pod is ready yet.");
+function configurationProblem({ site, proxy }: Deployed): Problem | undefined {
+  if (!site.infrastructure) {
+    return new Problem(
+      "Invalid",
+      "The Gateway is not accepted. Its Service and pods stay as they are, and serve its valid listeners.",
+    );
+  }
+  return proxy.problem ? new Problem(proxy.problem.reason, proxy.problem.message) : site.problem;
+}
+
+function clusterProblem(deployed: Deployed, assignment: Assignment, refusals: Refusal[]): Problem | undefined {
+  const refusal = refusals.find(({ stopsTraffic }) => stopsTraffic);
+  if (refusal) return new Problem("NoResources", refusal.message);
+  const rejection = rejectionOf(deployed);
+  if (rejection) return new Problem("Invalid", rejection);
+  const problem =
+    addressProblem(assignment, deployed.site.infrastructure?.addresses.length ?? 0) ?? podProblem(deployed);
+  return problem && new Problem(problem.reason, [problem.message, ...refusals.map(({ message }) => message)].join(" "));
+}
+
+function podProblem({ plan, site, pods }: Deployed): Problem | undefined {
+  if (!site.infrastructure?.ownService) {
+    return hasReadyPod(plan.live.get("deployment")) ? undefined : new Problem("Pending", "No proxy pod is ready yet.");
+  }
+  const message = `No pod runs from the template that "wakegate pod-template" prints. The configuration is in Secret ${plan.nameOf("head")}.`;
+  return pods.length > 0 ? undefined : new Problem("Pending", message);
+}
+
+function runningMessage({ site }: Deployed, refusals: Refusal[]): string {
+  const dropped = site.infrastructure?.droppedKeys ?? [];
+  const notes = dropped.length > 0 ? [`These labels and annotations are not allowed: ${dropped.join(", ")}.`] : [];
+  return clip(["The proxy is running.", ...refusals.map(({ message }) => message), ...notes].join(" "));
+}
+
+/** Of a shared proxy's Services, only the Gateway's own counts. */
+function refusalsOf({ plan, site, proxy, refusals }: Deployed): Refusal[] {
+  if (refusals.size === 0) return [];
+  const service = refKey({ kind: "Service", namespace: plan.namespace, name: site.serviceName });
+  const stopsTraffic = ({ kind }: KubeObject): boolean => {
+    if (kind === "Deployment") return !hasReadyPod(plan.live.get("deployment"));
+    if (kind !== "Service") return kind === "Secret";
+    const targetOf = containerPortOf({ ports: servicePorts(site.service) });
+    return site.ports.some((mapping) => targetOf(mapping) !== mapping.containerPort);
+  };
+  return proxy.steps.flat().flatMap((object) => {
+    const key = objectKey(object);
+    const answer = object.kind === "Service" && key !== service ? undefined : refusals.get(key);
+    return answer ? [{ message: `The API server refused ${key}: ${answer}`, stopsTraffic: stopsTraffic(object) }] : [];
+  });
 }

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import { digest } from "../digest.ts";
+import { type KubeObject, objectKey, refKey } from "../kube-object.ts";
+import { PROXY_LABEL } from "../names.ts";
+import type { NameRegistry } from "./object-names.ts";
+import type { Placement, ProxyRequest } from "./plan.ts";
+
+export const LOADED_CONDITION = "wakegate.dev/Loaded";
+
+const conditionsSchema = z.object({ conditions: z.array(z.object({ type: z.string() })) });
+
+/** Also the id of its proxy, unless that is shared. */
+export function gatewayId(gateway: KubeObject): string {
+  return digest(objectKey(gateway));
+}
+
+export function homeOf(gateway: KubeObject): string {
+  return gateway.metadata.namespace ?? "default";
+}
+
+/** Where a Gateway's pods run. One that is not accepted stays where it is, and without live objects is nowhere. */
+export function place(request: ProxyRequest, registry: NameRegistry): Placement | undefined {
+  const { gateway, gatewayClass, infrastructure } = request;
+  const { mode, namespace = homeOf(gateway) } = gatewayClass.profile;
+  if (infrastructure) {
+    const id =
+      mode === "Shared" ? digest(refKey({ kind: "GatewayClass", name: gatewayClass.name })) : gatewayId(gateway);
+    return { id, namespace };
+  }
+  // Anyone can put our labels on an object of theirs, and this decides where private keys are written. So only the
+  // class's namespace counts. Without a class to ask, the oldest object does, if the status shows that we made some.
+  const candidates = registry.objectsOf(gatewayId(gateway));
+  const anchor = gatewayClass.rejected
+    ? candidates.find(() => hasHadProxy(gateway))
+    : candidates.find(({ metadata }) => metadata.namespace === namespace);
+  const id = anchor?.metadata.labels?.[PROXY_LABEL];
+  return anchor && id ? { id, namespace: homeOf(anchor) } : undefined;
+}
+
+function hasHadProxy({ status }: KubeObject): boolean {
+  return conditionsSchema.safeParse(status).data?.conditions.some(({ type }) => type === LOADED_CONDITION) ?? false;
+}

@@ -1,0 +1,105 @@
+import { type KubeObject, objectKey } from "../kube-object.ts";
+import { PROXY_LABEL } from "../names.ts";
+import { isProblem, Problem } from "../problem.ts";
+import type { TranslateSettings } from "../settings.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { byAge, NameRegistry, POD_ROLES, SECRET_ROLES, type Subject } from "./object-names.ts";
+import { gatewayId, homeOf, place } from "./placement.ts";
+import type { Placement, ProxyPlan, ProxyRequest, SitePlan } from "./plan.ts";
+import { containerPortOf, MAX_PORTS, PortTable } from "./ports.ts";
+import { checkOwnService } from "./self-managed.ts";
+import { trafficOf } from "./traffic-record.ts";
+
+interface Group extends Placement {
+  requests: [ProxyRequest, ...ProxyRequest[]];
+}
+
+/** The oldest Gateway chooses first, so the order of the requests does not decide who gets a contested name or port. */
+export function planProxies(requests: ProxyRequest[], snapshot: Snapshot, settings: TranslateSettings): ProxyPlan[] {
+  const registry = new NameRegistry(snapshot.objects, settings.controllerName);
+  const groups = new Map<string, Group>();
+  for (const request of requests.toSorted((a, b) => byAge(a.gateway, b.gateway))) {
+    const placement = request.infrastructure || !snapshot.offline ? place(request, registry) : undefined;
+    if (!placement) continue;
+    const key = `${placement.namespace}/${placement.id}`;
+    const group = groups.get(key);
+    if (group) group.requests.push(request);
+    else groups.set(key, { ...placement, requests: [request] });
+  }
+  return [...groups.values()].map((group) => planProxy(group, registry, settings));
+}
+
+function planProxy({ requests, ...placement }: Group, registry: NameRegistry, settings: TranslateSettings): ProxyPlan {
+  const [first] = requests;
+  const isShared = requests.length > 1 || placement.id !== gatewayId(first.gateway);
+  const subject = isShared
+    ? { ...placement, stem: `shared:${first.gatewayClass.name}` }
+    : subjectOf(first.gateway, placement.namespace);
+  const names = registry.claim(subject, [...SECRET_ROLES, ...POD_ROLES]);
+  const head = names.live.get("head");
+  const services = registry.servicesOf(placement);
+
+  const given = first.infrastructure?.ownService?.service;
+  const ownService = isProblem(given) ? undefined : given;
+  const table = ownService ? new PortTable(undefined, [ownService]) : new PortTable(head, services);
+
+  const sites = requests.map((request): SitePlan => {
+    const { gateway, infrastructure } = request;
+    const id = gatewayId(gateway);
+    const { nameOf, live } = registry.claim(subjectOf(gateway, placement.namespace), ["service"]);
+    const service = ownService ?? live.get("service");
+    // After a change of mode, the Service's ports are still those of other pods.
+    const isCurrent = ownService || (service?.metadata.labels?.[PROXY_LABEL] ?? placement.id) === placement.id;
+    const ports = table.assign(isShared ? id : "", request.ports, isCurrent ? service : undefined);
+    return {
+      ...request,
+      ...ports,
+      id,
+      prefix: isShared ? prefixOf(gateway) : "",
+      serviceName: nameOf("service"),
+      service,
+      traffic: trafficOf(infrastructure, isShared ? service : head),
+      problem: checkRoom(request, ports) ?? (given && checkOwnService(given, ports.ports)),
+    };
+  });
+
+  const workload = POD_ROLES.flatMap((role) => names.live.get(role) ?? []);
+  const kept = keptObjects(sites, workload, services).map(objectKey);
+  return { ...placement, ...names, settings, sites, sole: isShared ? undefined : sites[0], kept };
+}
+
+/** Outside its own namespace, a Gateway's names include that namespace, and so always end in a digest. */
+function subjectOf(gateway: KubeObject, namespace: string): Subject {
+  const { name } = gateway.metadata;
+  return {
+    id: gatewayId(gateway),
+    namespace,
+    stem: namespace === homeOf(gateway) ? name : `${homeOf(gateway)}/${name}`,
+  };
+}
+
+function prefixOf(gateway: KubeObject): string {
+  const readable = `${homeOf(gateway)}-${gateway.metadata.name}`.replace(/[^a-z0-9]+/g, "-").slice(0, 40);
+  return `${readable}-${gatewayId(gateway)}-`;
+}
+
+function checkRoom(request: ProxyRequest, assigned: Pick<SitePlan, "ports">): Problem | undefined {
+  const containerPort = containerPortOf(assigned);
+  const left = request.ports.find((port) => containerPort(port) === undefined);
+  return (
+    left && new Problem("NoResources", `Port ${left.port} is not served: a proxy has room for ${MAX_PORTS} ports.`)
+  );
+}
+
+/** A mistake must not stop pods or give up a load balancer's address. */
+function keptObjects(sites: SitePlan[], workload: KubeObject[], services: KubeObject[]): KubeObject[] {
+  const ownService = sites[0]?.infrastructure?.ownService;
+  if (ownService) {
+    // What has our labels and no owner is the user's: tools often copy a pod template's labels to the objects around it.
+    const isKept = ({ metadata }: KubeObject): boolean =>
+      isProblem(ownService.service) || !metadata.ownerReferences?.length;
+    return [...workload, ...services].filter(isKept);
+  }
+  const held = sites.filter(({ infrastructure }) => !infrastructure);
+  return [...(held.length === sites.length ? workload : []), ...held.flatMap(({ service }) => service ?? [])];
+}

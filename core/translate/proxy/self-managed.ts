@@ -1,0 +1,19 @@
+import type { KubeObject } from "../kube-object.ts";
+import { isProblem, Problem } from "../problem.ts";
+import type { PortMapping } from "./plan.ts";
+import { containerPortOf, FIRST_EPHEMERAL, FIRST_UNPRIVILEGED, servicePorts } from "./ports.ts";
+import { STATUS_PORT } from "./status-port.ts";
+
+/** Why a self-managed Gateway's Service does not bring its listeners' traffic to where Envoy listens. */
+export function checkOwnService(service: KubeObject | Problem, ports: readonly PortMapping[]): Problem | undefined {
+  if (isProblem(service)) return service;
+  const targetOf = containerPortOf({ ports: servicePorts(service) });
+  const needed = ports
+    .filter((mapping) => targetOf(mapping) !== mapping.containerPort)
+    .map(({ port, protocol, containerPort }) => `${protocol} port ${port} with a targetPort such as ${containerPort}`);
+  if (needed.length === 0) return undefined;
+  return new Problem(
+    "AddressNotUsable",
+    `Service ${service.metadata.name} needs ${needed.join(", and ")}. Each targetPort must be a different number from ${FIRST_UNPRIVILEGED} to ${FIRST_EPHEMERAL - 1}, other than ${STATUS_PORT}.`,
+  );
+}

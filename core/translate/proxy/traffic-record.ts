@@ -1,0 +1,18 @@
+import type { Infrastructure } from "../gateway-api/infrastructure.ts";
+import type { KubeObject } from "../kube-object.ts";
+import { type Traffic, trafficSchema } from "../profile/schema.ts";
+import { readAnnotation, TRAFFIC_ANNOTATION } from "./annotations.ts";
+
+/** A Gateway whose profile cannot be read goes on as recorded: without its PROXY protocol, every connection would fail. */
+export function trafficOf(infrastructure: Infrastructure | undefined, record: KubeObject | undefined): Traffic {
+  if (!infrastructure) return readAnnotation(record, TRAFFIC_ANNOTATION, trafficSchema) ?? {};
+  const { clientAddress, accessLog } = infrastructure.profile;
+  return {
+    ...(clientAddress?.proxyProtocol || clientAddress?.trustedHops ? { clientAddress } : {}),
+    ...(accessLog?.enabled ? { accessLog } : {}),
+  };
+}
+
+export function trafficRecord(traffic: Traffic): Record<string, string> {
+  return Object.keys(traffic).length > 0 ? { [TRAFFIC_ANNOTATION]: JSON.stringify(trafficSchema.parse(traffic)) } : {};
+}

@@ -1,0 +1,36 @@
+import type { Deployed } from "../deploy.ts";
+import { sortedBy } from "../ordering.ts";
+import { Problem } from "../problem.ts";
+import { LOADED_CONDITION } from "../proxy/placement.ts";
+import type { PodAnswer } from "../snapshot.ts";
+import { type Verdict, verdict } from "./conditions.ts";
+
+/** Which revision a Gateway's pods have loaded. It names no pod, so replacing one leaves it as it was. */
+export function loadedVerdict(deployed: Deployed): Verdict {
+  const { pods, proxy } = deployed;
+  const count = (outcome: PodAnswer["outcome"]): number => answers(deployed, outcome).length;
+  const say = (status: Verdict["status"], reason: string, more = ""): Verdict => {
+    const message = `Revision ${proxy.revision || "(none)"} is loaded by ${count("loaded")} of ${pods.length} pods.`;
+    return verdict(LOADED_CONDITION, status, new Problem(reason, `${message} ${more}`.trim()));
+  };
+  const rejection = rejectionOf(deployed);
+  if (rejection) return say("False", "Rejected", rejection);
+  if (pods.length === 0) return say("Unknown", "NoPods");
+  if (count("loaded") === pods.length) return say("True", "Loaded");
+  if (count("loaded") + count("unreachable") < pods.length) return say("Unknown", "Pending");
+  return say("Unknown", "Unreachable", `${count("unreachable")} cannot be asked through the API server.`);
+}
+
+/** Envoy's reason for refusing the current revision. On shared pods, it may quote another tenant's configuration. */
+export function rejectionOf(deployed: Deployed): string | undefined {
+  const [first] = sortedBy(answers(deployed, "rejected"), ({ reason = "" }) => reason);
+  if (!first) return undefined;
+  const { reason = "it gave no reason" } = first;
+  return reason.includes(deployed.site.prefix)
+    ? `Envoy rejected the configuration: ${reason}`
+    : "Envoy rejected the configuration. The reason is in the log of the shared pods.";
+}
+
+function answers({ pods, proxy }: Deployed, wanted: PodAnswer["outcome"]): PodAnswer[] {
+  return pods.filter(({ revision, outcome }) => revision === proxy.revision && outcome === wanted);
+}
