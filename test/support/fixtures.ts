@@ -29,6 +29,31 @@ export function route(name: string, spec: object, metadata = {}) {
   return object(GATEWAY_API, "HTTPRoute", name, { parentRefs: [{ name: "edge" }], ...spec }, metadata);
 }
 
+export function listenerSet(name: string, listeners: object[], metadata = {}) {
+  const parentRef = { name: "edge", namespace: "shop" };
+  return object(GATEWAY_API, "ListenerSet", name, { parentRef, listeners }, metadata);
+}
+
+export function passthrough(name: string, hostname: string | undefined, port = 443) {
+  return { name, port, protocol: "TLS", hostname, tls: { mode: "Passthrough" } };
+}
+
+/** A TLSRoute, TCPRoute or UDPRoute on one listener. `weights` is by the Service's name. */
+export function streamRoute(
+  kind: string,
+  name: string,
+  sectionName: string,
+  weights: object,
+  spec = {},
+  metadata = {},
+) {
+  const backendRefs = Object.entries(weights).map(([backend, weight]) => ({ name: backend, port: 8080, weight }));
+  const parentRefs = [{ name: "edge", sectionName }];
+  return object(GATEWAY_API, kind, name, { parentRefs, rules: [{ backendRefs }], ...spec }, metadata);
+}
+
+export const createdIn = (year: number) => ({ creationTimestamp: `${year}-01-01T00:00:00Z` });
+
 /** A route for the host `<name>.test`. */
 export function site(name: string, ...rules: object[]) {
   return route(name, { hostnames: [`${name}.test`], rules });
@@ -81,8 +106,8 @@ export function verdicts(holder) {
 
 export const gatewayVerdicts = (translation: Translation) => verdicts(statusOf(translation, "Gateway/shop/edge"));
 
-export function listenerStatus(translation: Translation, name: string) {
-  const listener = statusOf(translation, "Gateway/shop/edge").listeners.find((entry) => entry.name === name);
+export function listenerStatus(translation: Translation, name: string, owner = "Gateway/shop/edge") {
+  const listener = statusOf(translation, owner).listeners.find((entry) => entry.name === name);
   return { ...verdicts(listener), attachedRoutes: listener.attachedRoutes };
 }
 

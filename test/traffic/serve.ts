@@ -25,13 +25,18 @@ export async function serve(objects: KubeObject[], { gatewayName = "edge", adjus
   afterAll(envoy.stop);
   const { ports } = proxy.steps.flat().find(({ kind }) => kind === "Service").spec;
 
+  /** Where the Service sends one of its ports. */
+  function target(port: number, protocol = "TCP") {
+    const { targetPort } = ports.find((entry) => entry.port === port && entry.protocol === protocol);
+    return { host: envoy.address, port: targetPort };
+  }
+
   /** Connects as through the Service. The path goes as written, and the SNI is the URL's host unless given. */
   function open(url: string, { headers = {}, ...options } = {}) {
     const [, scheme, host, path] = /^(https?):\/\/([^/]+)(.*)$/.exec(url);
     const [name, port = scheme === "https" ? 443 : 80] = host.split(":");
     return (scheme === "https" ? httpsRequest : httpRequest)({
-      host: envoy.address,
-      port: ports.find((entry) => entry.port === Number(port)).targetPort,
+      ...target(Number(port)),
       path: path || "/",
       servername: name,
       rejectUnauthorized: false,
@@ -65,5 +70,5 @@ export async function serve(objects: KubeObject[], { gatewayName = "edge", adjus
     return counts;
   }
 
-  return { translation, proxy, open, send, reach, spread };
+  return { translation, proxy, target, open, send, reach, spread };
 }

@@ -13,14 +13,17 @@ import {
   HEALTHY,
   HTTP,
   https,
+  listenerSet,
   listenerStatus,
   NOW,
+  passthrough,
   regexPath,
   requestHeaders,
   route,
   service,
   site,
   statusOf,
+  streamRoute,
   to,
   translated,
   verdicts,
@@ -179,7 +182,18 @@ describe("on a real API server", async () => {
   );
   const stored = [
     ...objects.filter(({ kind }) => kind !== "Service"),
-    gateway([https("a", "*.test"), https("b", "b.test"), { ...HTTP, protocol: "TCP" }], {}, { name: "troubled" }),
+    gateway(
+      [https("a", "*.test"), https("b", "b.test"), { ...HTTP, protocol: "TCP" }],
+      { allowedListeners: { namespaces: { from: "Same" } } },
+      { name: "troubled" },
+    ),
+    {
+      ...listenerSet("extra", []),
+      spec: { parentRef: { name: "troubled" }, listeners: [HTTP, passthrough("pass", "p.test")] },
+    },
+    streamRoute("TLSRoute", "stream", "http", { web: 1 }, { hostnames: ["p.test"] }),
+    streamRoute("TCPRoute", "stream", "http", { absent: 1 }),
+    streamRoute("UDPRoute", "stream", "http", { web: 1 }),
     site("huge", ...huge),
     site("partly", to("web"), to("absent"), to("web", regexPath("("))),
     route("sections", {
@@ -200,13 +214,13 @@ describe("on a real API server", async () => {
         await cluster.request("PATCH", `${pathOf({ kind: object.kind, ...object.metadata })}/status`, { status });
     }
     const first = translate({ objects: [service("web"), ...(await read())] }, DEFAULT_SETTINGS, NOW);
-    expect(first.statuses).toHaveLength(9);
+    expect(first.statuses).toHaveLength(13);
     for (const { object, status } of first.statuses)
       await cluster.request("PATCH", `${pathOf(object)}/status`, { status });
 
     const live = await read();
     const second = translate({ objects: [service("web"), ...live] }, DEFAULT_SETTINGS, new Date("2027-01-01"));
-    expect(second.statuses).toHaveLength(7);
+    expect(second.statuses).toHaveLength(11);
     for (const { object, status } of second.statuses) {
       expect(live.find((candidate) => objectKey(candidate) === refKey(object)).status).toStrictEqual(status);
     }
