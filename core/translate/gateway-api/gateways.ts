@@ -24,7 +24,6 @@ export interface ResolvedGateway {
   /** Present unless it is rejected. */
   infrastructure?: Infrastructure | undefined;
   clientCertificate?: Certificate | undefined;
-  requestedAddresses: string[];
   insecureFallback?: boolean;
   /** Its own references, apart from its listeners'. */
   unresolved?: Problem | undefined;
@@ -36,7 +35,7 @@ export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[
   const spec = parseGateway(object);
   if (isProblem(spec)) {
     const listenerSets = sets.map((set) => ({ object: set, rejected: PARENT_NOT_ACCEPTED, listeners: [] }));
-    return { object, gatewayClass, rejected: spec, listeners: [], listenerSets, requestedAddresses: [] };
+    return { object, gatewayClass, rejected: spec, listeners: [], listenerSets };
   }
 
   const declared = new Map([[object, spec.listeners]]);
@@ -64,7 +63,6 @@ export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[
       return { object: set, listeners, rejected: fault ?? (listeners.some(isServed) ? undefined : NO_LISTENER) };
     }),
     infrastructure: isProblem(infrastructure) ? undefined : infrastructure,
-    requestedAddresses: isProblem(infrastructure) ? [] : infrastructure.addresses.flatMap(({ value }) => value || []),
     insecureFallback: allowsInsecureFallback(spec),
     ...(isProblem(client) ? { unresolved: client } : { clientCertificate: client }),
   };
