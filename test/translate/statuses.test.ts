@@ -151,14 +151,18 @@ test("a Gateway is Programmed once it has an address and a ready pod, and its li
   expect(listenerStatus(withStatus({}), "http").Programmed).toBe("True/Programmed");
   expect(gatewayVerdicts(withStatus(address)).Programmed).toBe("False/Pending");
   const running = withStatus({ ...address, Deployment: { readyReplicas: 1, availableReplicas: 1 } });
-  expect(gatewayVerdicts(running)).toEqual(HEALTHY);
+  expect(gatewayVerdicts(running)).toEqual({
+    ...HEALTHY,
+    AddressesAssigned: "True/AddressesAssigned",
+    "wakegate.dev/Loaded": "Unknown/NoPods",
+  });
   expect(statusOf(running, "Gateway/shop/edge").addresses).toEqual([{ type: "IPAddress", value: "127.0.0.7" }]);
 });
 
 test("a requested address that was not assigned is reported", () => {
-  expect(gatewayVerdicts(translated([gateway([HTTP], { addresses: [{ value: "127.0.0.7" }] })])).Programmed).toBe(
-    "False/AddressNotUsable",
-  );
+  const asking = gateway([HTTP], { addresses: [{ value: "127.0.0.7" }] });
+  const translation = translate({ objects: [asking] }, DEFAULT_SETTINGS, NOW);
+  expect(gatewayVerdicts(translation).Programmed).toBe("False/AddressNotUsable");
 });
 
 test("a configuration too large to deliver shows on its Gateway", () => {
