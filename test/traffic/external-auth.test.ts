@@ -79,6 +79,7 @@ describe("on a rule", async () => {
     guarded("missing", auth({}, "nowhere")),
     guarded("foreign", auth({ backendRef: ref("auth", { namespace: "other" }) })),
     guarded("bad-header", auth({ http: { allowedHeaders: ["a b"] } })),
+    guarded("bad-path", auth({ http: { path: "/check/%2E./admin" } })),
     guarded("bad-protocol", auth({ protocol: "LDAP" })),
     guarded("twice", auth(), auth()),
     guarded("cors", auth(), CORS),
@@ -147,6 +148,7 @@ describe("on a rule", async () => {
     ["missing", { ResolvedRefs: "False/BackendNotFound" }],
     ["foreign", { ResolvedRefs: "False/RefNotPermitted" }],
     ["bad-header", { Accepted: "False/UnsupportedValue" }],
+    ["bad-path", { Accepted: "False/UnsupportedValue" }],
     ["bad-protocol", { Accepted: "False/UnsupportedValue" }],
     ["twice", { Accepted: "False/IncompatibleFilters" }],
   ])("a filter that cannot work closes its rule, and no wider rule takes over: %s", async (name, verdicts) => {

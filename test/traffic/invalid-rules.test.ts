@@ -127,7 +127,7 @@ describe("rules that Envoy would refuse", async () => {
 });
 
 describe("filters that cannot be honoured", async () => {
-  const auth = { type: "ExternalAuth", externalAuth: { protocol: "HTTP", backendRef: { name: "b", port: 8080 } } };
+  const auth = { type: "FutureAuth" };
   const custom = { type: "ExtensionRef", extensionRef: { group: "example.com", kind: "Login", name: "staff" } };
   const { reach, translation } = await serve([
     gateway(),

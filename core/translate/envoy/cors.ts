@@ -1,6 +1,12 @@
 import type { Cors, MessageChanges } from "../model/http.ts";
 import { quoteRegex } from "../model/regex.ts";
+import { UNRESOLVED } from "./forwarding.ts";
 import { type Json, typed } from "./values.ts";
+
+interface RenderedRoute extends Json {
+  match: Json & { headers?: Json[] };
+  response_headers_to_add?: Json[];
+}
 
 export const CORS_FILTER = { name: "cors", typed_config: typed("filters.http.cors.v3.Cors") };
 
@@ -23,9 +29,41 @@ export function renderCors(cors: Cors): Json {
   };
 }
 
+/**
+ * Envoy's filter passes over a route that redirects. These two go before it: one that the filter takes for a
+ * forwarding route and so answers preflights on, and a copy that sets the headers itself.
+ */
+export function corsRoutesBefore(redirect: RenderedRoute, cors: Cors): Json[] {
+  if (cors.origins.length === 0) return [];
+  const { name, match, response_headers_to_add = [] } = redirect;
+  const narrowed = (...conditions: Json[]): Json => ({ ...match, headers: [...(match.headers ?? []), ...conditions] });
+  const patterns = cors.origins.map((origin) => (origin === "*" ? ".+" : originPattern(origin)));
+  const isAllowed = { name: "origin", string_match: { safe_regex: { regex: patterns.join("|") } } };
+  const isPreflight = [
+    { name: ":method", string_match: { exact: "OPTIONS" } },
+    { name: "access-control-request-method", present_match: true },
+  ];
+  const granted = Object.entries({
+    "access-control-allow-origin": "%REQ(origin)%",
+    "access-control-allow-credentials": cors.credentials ? "true" : "",
+  }).map(([key, value]) => ({ header: { key, value }, append_action: "OVERWRITE_IF_EXISTS_OR_ADD" }));
+  return [
+    {
+      name,
+      match: narrowed(isAllowed, ...isPreflight),
+      route: { cluster: UNRESOLVED },
+      typed_per_filter_config: renderCors(cors),
+    },
+    { ...redirect, match: narrowed(isAllowed), response_headers_to_add: [...response_headers_to_add, ...granted] },
+  ];
+}
+
 function originMatcher(origin: string): Json {
-  if (origin === "*" || !origin.includes("*")) return { exact: origin };
-  return { safe_regex: { regex: origin.split("*").map(quoteRegex).join("[\\w.-]+") } };
+  return origin === "*" || !origin.includes("*") ? { exact: origin } : { safe_regex: { regex: originPattern(origin) } };
+}
+
+function originPattern(origin: string): string {
+  return origin.split("*").map(quoteRegex).join("[\\w.-]+");
 }
 
 /** For a lone `*`, Envoy answers with what the preflight asked for, which also works with credentials. */

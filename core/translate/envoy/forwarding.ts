@@ -6,7 +6,7 @@ import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import type { Json } from "./values.ts";
 
 /** No cluster has this name, so its share of a rule's requests gets the route's code for a missing cluster. */
-const UNRESOLVED = "unresolved";
+export const UNRESOLVED = "unresolved";
 
 export function renderForward(
   action: Forward,

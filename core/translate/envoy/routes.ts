@@ -9,7 +9,7 @@ import {
 } from "../model/http.ts";
 import type { Listener } from "../model/listener.ts";
 import type { SiteClusters } from "./clusters.ts";
-import { renderCors, VARY_BY_ORIGIN } from "./cors.ts";
+import { corsRoutesBefore, renderCors, VARY_BY_ORIGIN } from "./cors.ts";
 import { renderForward } from "./forwarding.ts";
 import { renderRouteGuards } from "./guards.ts";
 import { renderMatch } from "./matches.ts";
@@ -21,34 +21,33 @@ import type { Json } from "./values.ts";
 /** Mirrors draw on the same random number in millionths. A coarser unit here keeps the two choices independent. */
 const SHARE_UNIT = { count: 10_000, name: "TEN_THOUSAND" };
 
-/** An entry is one route, unless it has shares: a weighted cluster can differ from its neighbours only in headers. */
+/** Each share gets routes of its own, because a weighted cluster can differ from its neighbours only in headers. */
 export function renderRoutes(
   { name, match, handling }: HttpEntry,
   hostname: string | undefined,
   listener: Listener,
   clusters: SiteClusters,
 ): Json[] {
-  const route = (condition: Json, how: Handling): Json => ({
-    name,
-    match: condition,
-    ...renderHandling(how, match.path, listener, clusters),
-  });
+  const routes = (condition: Json, how: Handling): Json[] => {
+    const route = { name, match: condition, ...renderHandling(how, match.path, listener, clusters) };
+    return how.cors && how.action.kind === "redirect" ? [...corsRoutesBefore(route, how.cors), route] : [route];
+  };
   const condition = renderMatch(match, hostname);
-  if (!Array.isArray(handling)) return [route(condition, handling)];
+  if (!Array.isArray(handling)) return routes(condition, handling);
 
   const resumed = handling.flatMap((share) =>
-    sessionsWith(share).map((header) =>
-      route(renderMatch({ ...match, headers: [...match.headers, header] }, hostname), share),
+    sessionsWith(share).flatMap((header) =>
+      routes(renderMatch({ ...match, headers: [...match.headers, header] }, hostname), share),
     ),
   );
   const shares = handling.filter(({ weight }) => weight > 0);
   const total = shares.reduce((sum, { weight }) => sum + weight, 0);
   // A request keeps one random number for all routes, so each fraction includes those before it.
   let reached = 0;
-  const drawn = shares.map((share) => {
+  const drawn = shares.flatMap((share) => {
     reached += share.weight;
     const fraction = { numerator: Math.round((reached / total) * SHARE_UNIT.count), denominator: SHARE_UNIT.name };
-    return route(reached < total ? { ...condition, runtime_fraction: { default_value: fraction } } : condition, share);
+    return routes(reached < total ? { ...condition, runtime_fraction: { default_value: fraction } } : condition, share);
   });
   return [...resumed, ...drawn];
 }

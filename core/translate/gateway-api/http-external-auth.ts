@@ -21,6 +21,7 @@ const schema = z.object({
           .string()
           .max(1024)
           .regex(/^(?:[\w\-/.~!$&'()*+,;=:@]|%[\da-f]{2})*$/i, "Must hold only a URL path's characters")
+          .refine((path) => !/(?:^|\/)(?:\.|%2e){1,2}(?:\/|$)/i.test(path), 'Must not have a "." or ".." segment')
           .default(""),
         allowedHeaders: headerNames,
         allowedResponseHeaders: headerNames,

@@ -33,7 +33,7 @@ export type PathModifierSpec = z.output<typeof pathModifier>;
 
 export const serviceRef = z.object({ ...referenceFields("", "Service"), port: portNumber.optional() });
 
-const names = z.array(z.string()).default([]);
+const names = z.array(z.string()).max(64).default([]);
 const cors = z.object({
   allowOrigins: names,
   allowMethods: names,
