@@ -156,7 +156,9 @@ test("a Gateway is Programmed once it has an address and a ready pod, and its li
     AddressesAssigned: "True/AddressesAssigned",
     "wakegate.dev/Loaded": "Unknown/NoPods",
   });
-  expect(statusOf(running, "Gateway/shop/edge").addresses).toEqual([{ type: "IPAddress", value: "127.0.0.7" }]);
+  expect(statusOf(running, "Gateway/shop/edge").addresses).toEqual([
+    { type: "IPAddress", value: "127.0.0.7", routability: "" },
+  ]);
 });
 
 test("a requested address that was not assigned is reported", () => {
