@@ -8,7 +8,7 @@ import { objectKey } from "./kube-object.ts";
 import { transportOf } from "./model/listener.ts";
 import type { Upstream } from "./model/upstreams.ts";
 import type { ObjectIndex } from "./object-index.ts";
-import { homeOf } from "./proxy/placement.ts";
+import { homeOf, placementKey } from "./proxy/placement.ts";
 import type { ListenerPort, ProxyPlan, ProxyRequest, SitePlan } from "./proxy/plan.ts";
 import { planProxies } from "./proxy/planning.ts";
 import { containerPortOf, portKey } from "./proxy/ports.ts";
@@ -37,7 +37,9 @@ export function deploy(
   settings: TranslateSettings,
 ): Map<ResolvedGateway, Deployed> {
   const gateways = new Map(api.gateways.map((gateway) => [gateway.object, gateway]));
-  const podsByProxy = Map.groupBy(snapshot.pods ?? [], ({ namespace, proxy }) => `${namespace}/${proxy}`);
+  const podsByProxy = Map.groupBy(snapshot.pods ?? [], ({ namespace, proxy }) =>
+    placementKey({ namespace, id: proxy }),
+  );
   const refusals = new Map(snapshot.refusedWrites?.map(({ object, message }) => [object, message]));
   const deployed = new Map<ResolvedGateway, Deployed>();
 
@@ -47,7 +49,7 @@ export function deploy(
       return gateway ? [{ gateway, site, envoy: envoySite(gateway, site, api) }] : [];
     });
     const proxy = renderProxy(plan, renderEnvoy(parts.map(({ envoy }) => envoy)));
-    const pods = podsByProxy.get(`${plan.namespace}/${plan.id}`) ?? [];
+    const pods = podsByProxy.get(placementKey(plan)) ?? [];
     for (const { gateway, site, envoy } of parts) {
       deployed.set(gateway, { plan, site, proxy, pods, refusals, upstreams: envoy.clusters.upstreams });
     }

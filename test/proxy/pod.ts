@@ -18,7 +18,7 @@ export const PATIENCE = { timeout: 30_000, interval: 10 };
 type Reply = { status?: number; headers: IncomingHttpHeaders; body: string };
 
 /** Runs the pod template's command, with real Envoy, on a loopback address of its own until the test ends. */
-export async function startPod(env: Record<string, string> = {}) {
+export async function startPod(env: Record<string, string> = {}, deployment = render().deployment) {
   const root = mkdtempSync(join(tmpdir(), "wakegate-pod-"));
   const [bin, work, config] = ["bin", "work", "config"].map((name) => join(root, name));
   const address = `127.${randomInt(100, 200)}.${randomInt(256)}.${randomInt(1, 255)}`;
@@ -26,10 +26,10 @@ export async function startPod(env: Record<string, string> = {}) {
   mkdirSync(work);
   symlinkSync(await findProgram("envoy"), join(bin, "envoy"));
 
-  const [container] = render().deployment.spec.template.spec.containers;
+  const [container] = deployment.spec.template.spec.containers;
   const loader = spawn(container.command[0], container.command.slice(1), {
     detached: true,
-    stdio: ["ignore", "ignore", "pipe"],
+    stdio: ["ignore", "pipe", "pipe"],
     env: {
       ...Object.fromEntries(container.env.map(({ name, value }) => [name, value])),
       PATH: `${bin}:${process.env.PATH}`,
@@ -43,6 +43,10 @@ export async function startPod(env: Record<string, string> = {}) {
   loader.stderr.on("data", (chunk) => {
     log += chunk;
   });
+  let output = "";
+  loader.stdout.on("data", (chunk) => {
+    output += chunk;
+  });
   const exited = once(loader, "close").then(([code]) => code);
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail") console.error(log);
@@ -51,7 +55,7 @@ export async function startPod(env: Record<string, string> = {}) {
     rmSync(root, { recursive: true });
   });
 
-  const request = (path: string, options: { port?: number; agent?: Agent; method?: string } = {}) =>
+  const request = (path: string, options: { port?: number; agent?: Agent; method?: string; headers?: object } = {}) =>
     new Promise<Reply>((resolve, reject) => {
       get({ host: address, port: PORT, path, agent: false, ...options }, (response) => {
         text(response).then(
@@ -90,6 +94,7 @@ export async function startPod(env: Record<string, string> = {}) {
     loaded,
     load: (envoy: EnvoyConfig) => loaded(offer(envoy)),
     log: () => log,
+    output: () => output,
     terminate: () => loader.kill("SIGTERM"),
     /** The loader's oldest child. */
     envoyPid: () => Number.parseInt(readFileSync(`/proc/${loader.pid}/task/${loader.pid}/children`, "utf8"), 10),

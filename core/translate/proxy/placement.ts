@@ -1,9 +1,10 @@
 import * as z from "zod";
+import { uniqueBy } from "../collections.ts";
 import { digest } from "../digest.ts";
 import { type KubeObject, objectKey, refKey } from "../kube-object.ts";
 import { PROXY_LABEL } from "../names.ts";
 import type { NameRegistry } from "./object-names.ts";
-import type { Placement, ProxyRequest } from "./plan.ts";
+import type { Placement, ProxyRequest, SitePlan } from "./plan.ts";
 
 export const LOADED_CONDITION = "wakegate.dev/Loaded";
 
@@ -33,8 +34,25 @@ export function place(request: ProxyRequest, registry: NameRegistry): Placement 
   const anchor = gatewayClass.rejected
     ? candidates.find(() => hasHadProxy(gateway))
     : candidates.find(({ metadata }) => metadata.namespace === namespace);
-  const id = anchor?.metadata.labels?.[PROXY_LABEL];
-  return anchor && id ? { id, namespace: homeOf(anchor) } : undefined;
+  return anchor && placementOf(anchor);
+}
+
+/** What served these Gateways in another place or mode. It stays until the new place, which may be a typo, has a Secret. */
+export function formerObjects(sites: readonly SitePlan[], current: Placement, registry: NameRegistry): KubeObject[] {
+  const isFormer = (object: KubeObject): boolean => placementKey(placementOf(object)) !== placementKey(current);
+  const own = sites.flatMap(({ id }) => registry.objectsOf(id)).filter(isFormer);
+  const ofSharedPods = uniqueBy(own.map(placementOf), placementKey).flatMap(({ id, namespace }) =>
+    registry.objectsOf(id).filter((object) => homeOf(object) === namespace),
+  );
+  return [...new Set([...own, ...ofSharedPods])];
+}
+
+export function placementKey({ namespace, id }: Placement): string {
+  return `${namespace}/${id}`;
+}
+
+function placementOf(object: KubeObject): Placement {
+  return { id: object.metadata.labels?.[PROXY_LABEL] ?? "", namespace: homeOf(object) };
 }
 
 function hasHadProxy({ status }: KubeObject): boolean {

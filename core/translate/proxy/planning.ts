@@ -4,7 +4,7 @@ import { isProblem, Problem } from "../problem.ts";
 import type { TranslateSettings } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { byAge, NameRegistry, POD_ROLES, SECRET_ROLES, type Subject } from "./object-names.ts";
-import { gatewayId, homeOf, place } from "./placement.ts";
+import { formerObjects, gatewayId, homeOf, place, placementKey } from "./placement.ts";
 import type { Placement, ProxyPlan, ProxyRequest, SitePlan } from "./plan.ts";
 import { containerPortOf, MAX_PORTS, PortTable } from "./ports.ts";
 import { checkOwnService } from "./self-managed.ts";
@@ -21,7 +21,7 @@ export function planProxies(requests: ProxyRequest[], snapshot: Snapshot, settin
   for (const request of requests.toSorted((a, b) => byAge(a.gateway, b.gateway))) {
     const placement = request.infrastructure || !snapshot.offline ? place(request, registry) : undefined;
     if (!placement) continue;
-    const key = `${placement.namespace}/${placement.id}`;
+    const key = placementKey(placement);
     const group = groups.get(key);
     if (group) group.requests.push(request);
     else groups.set(key, { ...placement, requests: [request] });
@@ -37,11 +37,12 @@ function planProxy({ requests, ...placement }: Group, registry: NameRegistry, se
     : subjectOf(first.gateway, placement.namespace);
   const names = registry.claim(subject, [...SECRET_ROLES, ...POD_ROLES]);
   const head = names.live.get("head");
-  const services = registry.servicesOf(placement);
 
   const given = first.infrastructure?.ownService?.service;
   const ownService = isProblem(given) ? undefined : given;
-  const table = ownService ? new PortTable(undefined, [ownService]) : new PortTable(head, services);
+  const table = ownService
+    ? new PortTable(undefined, [ownService])
+    : new PortTable(head, registry.servicesOf(placement));
 
   const sites = requests.map((request): SitePlan => {
     const { gateway, infrastructure } = request;
@@ -64,7 +65,8 @@ function planProxy({ requests, ...placement }: Group, registry: NameRegistry, se
   });
 
   const workload = POD_ROLES.flatMap((role) => names.live.get(role) ?? []);
-  const kept = keptObjects(sites, workload, services).map(objectKey);
+  const former = head ? [] : formerObjects(sites, placement, registry);
+  const kept = [...keptObjects(sites, workload, registry), ...former].map(objectKey);
   return { ...placement, ...names, settings, sites, sole: isShared ? undefined : sites[0], kept };
 }
 
@@ -92,13 +94,15 @@ function checkRoom(request: ProxyRequest, assigned: Pick<SitePlan, "ports">): Pr
 }
 
 /** A mistake must not stop pods or give up a load balancer's address. */
-function keptObjects(sites: SitePlan[], workload: KubeObject[], services: KubeObject[]): KubeObject[] {
-  const ownService = sites[0]?.infrastructure?.ownService;
-  if (ownService) {
+function keptObjects(sites: SitePlan[], workload: KubeObject[], registry: NameRegistry): KubeObject[] {
+  const [first] = sites;
+  const ownService = first?.infrastructure?.ownService;
+  if (first && ownService) {
     // What has our labels and no owner is the user's: tools often copy a pod template's labels to the objects around it.
     const isKept = ({ metadata }: KubeObject): boolean =>
       isProblem(ownService.service) || !metadata.ownerReferences?.length;
-    return [...workload, ...services].filter(isKept);
+    const atHome = registry.objectsOf(first.id).filter((object) => homeOf(object) === homeOf(first.gateway));
+    return atHome.filter((object) => object.kind !== "Secret" && isKept(object));
   }
   const held = sites.filter(({ infrastructure }) => !infrastructure);
   return [...(held.length === sites.length ? workload : []), ...held.flatMap(({ service }) => service ?? [])];
