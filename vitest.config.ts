@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -5,6 +6,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: ["test/cluster/**", "test/deploy/**"],
     globalSetup: ["test/support/global-setup.ts"],
+    // Most tests wait on other processes, so more files than cores run at once.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 60_000,
     hookTimeout: 180_000,
     env: { AWS_EC2_METADATA_DISABLED: "true" },

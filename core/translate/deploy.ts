@@ -7,7 +7,6 @@ import { listenerPorts, servedListeners } from "./gateway-api/served.ts";
 import { objectKey } from "./kube-object.ts";
 import { transportOf } from "./model/listener.ts";
 import type { Upstream } from "./model/upstreams.ts";
-import type { ObjectIndex } from "./object-index.ts";
 import { homeOf, placementKey } from "./proxy/placement.ts";
 import type { ListenerPort, ProxyPlan, ProxyRequest, SitePlan } from "./proxy/plan.ts";
 import { planProxies } from "./proxy/planning.ts";
@@ -32,7 +31,6 @@ export interface Deployed {
 /** Gives each accepted Gateway its proxy. One that is not accepted keeps any that it has, with a current configuration. */
 export function deploy(
   api: GatewayApi,
-  _index: ObjectIndex,
   snapshot: Snapshot,
   settings: TranslateSettings,
 ): Map<ResolvedGateway, Deployed> {

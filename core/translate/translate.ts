@@ -29,7 +29,7 @@ export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolu
   const api = resolveGatewayApi(index, grants, backendsOf(upstreams, grants), controllerName);
 
   function finish(now: Date): Translation {
-    const deployed = deploy(api, index, snapshot, settings);
+    const deployed = deploy(api, snapshot, settings);
     return {
       proxies: [...new Set([...deployed.values()].map(({ proxy }) => proxy))],
       statuses: renderStatuses(api, tlsPolicies, index, deployed, { controllerName, now, offline }),

@@ -70,9 +70,9 @@ export async function applyTraffic(
     if (!configured || !(await applySteps(workspace, steps.slice(firstUnrelated)))) unfinished.add(proxy.id);
   });
 
-  // What a proxy leaves behind may be in use for as long as its replacement is not in place.
+  // Pods and Secrets may be in use for as long as their replacements are not in place.
   const deletions = planDeletions(proxies, [...seen.values()], context.settings.controllerName).filter(
-    ({ metadata }) => !unfinished.has(metadata.labels?.[PROXY_LABEL]),
+    ({ kind, metadata }) => kind === "Service" || !unfinished.has(metadata.labels?.[PROXY_LABEL]),
   );
   await limit.map(deletions, (live) => deleteObject(workspace, live));
   return needed.concat(deletions.map(objectKey));

@@ -57,7 +57,7 @@ export class Writes {
       await send();
     } catch (error) {
       this.#context.connection.signal?.throwIfAborted();
-      await this.#recover(ref, error);
+      await this.#recover(ref, outcome, error);
       return false;
     }
     this.#failures.delete(key);
@@ -68,12 +68,13 @@ export class Writes {
     return true;
   }
 
-  async #recover(ref: ObjectRef, error: unknown): Promise<void> {
+  async #recover(ref: ObjectRef, outcome: Change["outcome"], error: unknown): Promise<void> {
     // The namespace takes our objects with it, and their Gateway is about to follow.
     if (error instanceof ApiError && error.causes.includes("NamespaceTerminating")) return;
     const key = refKey(ref);
     const conflicts = (this.#conflicts.get(key) ?? 0) + 1;
-    if (!isStale(error) || conflicts > CONFLICTS_ALLOWED) return this.#fail(key, error);
+    const lacksNamespace = outcome === "created" && hasStatus(error, 404);
+    if (lacksNamespace || !isStale(error) || conflicts > CONFLICTS_ALLOWED) return this.#fail(key, error);
     this.#conflicts.set(key, conflicts);
     try {
       await this.#view.refresh(ref);
@@ -88,6 +89,6 @@ export class Writes {
     const message = describeError(error);
     if (this.#failures.get(key)?.message !== message)
       this.#context.logger.warn({ object: key, error: message }, "write failed");
-    this.#failures.set(key, { message, at: this.#context.now(), isRefusal: hasStatus(error, 400, 403, 422) });
+    this.#failures.set(key, { message, at: this.#context.now(), isRefusal: hasStatus(error, 400, 403, 404, 422) });
   }
 }

@@ -27,6 +27,9 @@ const EJECT_UNREACHABLE = {
   base_ejection_time: "10s",
 };
 
+// By default Envoy goes back to the ejected pods as soon as they are the majority.
+const LAST_RESORT = { healthy_panic_threshold: { value: 1 } };
+
 const PROTOCOL_OPTIONS = {
   http1: protocolOptions({ http_protocol_options: {} }),
   http2: protocolOptions({ http2_protocol_options: { max_concurrent_streams: 100 } }),
@@ -88,7 +91,7 @@ function renderCluster(
   const tiers = tls === "invalid" ? [] : [pods, clusterIp ? [clusterIp] : []].filter((tier) => tier.length > 0);
   const cluster = staticCluster(name, tiers.map(renderTier));
   if (protocol !== "stream") cluster.typed_extension_protocol_options = PROTOCOL_OPTIONS[protocol];
-  if (pods.length > 0) cluster.outlier_detection = EJECT_UNREACHABLE;
+  if (pods.length > 0) Object.assign(cluster, { outlier_detection: EJECT_UNREACHABLE, common_lb_config: LAST_RESORT });
   if (tls && tls !== "invalid") cluster.transport_socket = upstreamTlsSocket(tls, ALPN[protocol], client);
   return cluster;
 }

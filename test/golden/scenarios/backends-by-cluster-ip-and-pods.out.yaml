@@ -40,6 +40,8 @@ statuses:
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 1
           conditions:
             - type: Accepted
@@ -60,6 +62,7 @@ statuses:
               message: All references are resolved.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
+      attachedListenerSets: 0
   - object:
       kind: HTTPRoute
       namespace: shop
@@ -123,14 +126,42 @@ envoy:
                     initial_stream_window_size: 65536
                     initial_connection_window_size: 1048576
                   http_filters:
-                    - name: drop-host-port
+                    - name: listener-guards
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
                       disabled: true
+                    - name: cors
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: guard-1
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-2
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-3
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-4
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
                         clear_route_cache: false
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
                     - name: envoy.filters.http.router
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -208,6 +239,9 @@ envoy:
           enforcing_local_origin_success_rate: 0
           max_ejection_percent: 100
           base_ejection_time: 10s
+        common_lb_config:
+          healthy_panic_threshold:
+            value: 1
       - name: shop/six/80
         type: STATIC
         connect_timeout: 5s

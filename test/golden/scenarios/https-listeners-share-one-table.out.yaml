@@ -45,6 +45,8 @@ statuses:
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 1
           conditions:
             - type: Accepted
@@ -68,13 +70,15 @@ statuses:
             - type: OverlappingTLSConfig
               status: "True"
               reason: OverlappingHostnames
-              message: The hostname overlaps that of listener rest. A request on the other's connection gets status 421.
+              message: The hostname overlaps another listener's on this port. A request on the other's connection gets status 421.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
         - name: rest
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 1
           conditions:
             - type: Accepted
@@ -98,13 +102,15 @@ statuses:
             - type: OverlappingTLSConfig
               status: "True"
               reason: OverlappingHostnames
-              message: The hostname overlaps that of listener www. A request on the other's connection gets status 421.
+              message: The hostname overlaps another listener's on this port. A request on the other's connection gets status 421.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
         - name: ungranted
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 1
           conditions:
             - type: Accepted
@@ -125,6 +131,7 @@ statuses:
               message: No ReferenceGrant in namespace certs lets Gateways in shop use Secret admin.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
+      attachedListenerSets: 0
   - object:
       kind: HTTPRoute
       namespace: shop
@@ -206,14 +213,42 @@ envoy:
                     initial_stream_window_size: 65536
                     initial_connection_window_size: 1048576
                   http_filters:
-                    - name: drop-host-port
+                    - name: listener-guards
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
                       disabled: true
+                    - name: cors
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: guard-1
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-2
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-3
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-4
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
                         clear_route_cache: false
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
                     - name: envoy.filters.http.router
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -224,9 +259,6 @@ envoy:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext
                 common_tls_context:
-                  alpn_protocols:
-                    - h2
-                    - http/1.1
                   tls_params:
                     tls_minimum_protocol_version: TLSv1_2
                     ecdh_curves:
@@ -234,6 +266,9 @@ envoy:
                       - P-256
                       - P-384
                       - P-521
+                  alpn_protocols:
+                    - h2
+                    - http/1.1
                   tls_certificate_sds_secret_configs:
                     - name: shop-www-2b7d890c2c5c49ea
                       sds_config:
@@ -279,14 +314,42 @@ envoy:
                     initial_stream_window_size: 65536
                     initial_connection_window_size: 1048576
                   http_filters:
-                    - name: drop-host-port
+                    - name: listener-guards
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
                       disabled: true
+                    - name: cors
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: guard-1
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-2
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-3
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-4
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
                         clear_route_cache: false
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
                     - name: envoy.filters.http.router
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -297,9 +360,6 @@ envoy:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext
                 common_tls_context:
-                  alpn_protocols:
-                    - h2
-                    - http/1.1
                   tls_params:
                     tls_minimum_protocol_version: TLSv1_2
                     ecdh_curves:
@@ -307,6 +367,9 @@ envoy:
                       - P-256
                       - P-384
                       - P-521
+                  alpn_protocols:
+                    - h2
+                    - http/1.1
                   tls_certificate_sds_secret_configs:
                     - name: certs-wildcard-87b52d9b2ac08ee2
                       sds_config:

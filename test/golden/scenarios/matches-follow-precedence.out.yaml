@@ -21,12 +21,26 @@ statuses:
           observedGeneration: 1
           lastTransitionTime: 2026-03-01T12:00:00Z
       supportedFeatures:
+        - name: BackendTLSPolicy
+        - name: BackendTLSPolicySANValidation
+        - name: ClusterTrustBundle
+        - name: GRPCRoute
+        - name: GRPCRouteNamedRouteRule
+        - name: GRPCRouteRequestHeaderModifier
         - name: Gateway
         - name: GatewayAddressEmpty
+        - name: GatewayAddressRoutability
+        - name: GatewayAddressRoutabilityCluster
+        - name: GatewayBackendClientCertificate
+        - name: GatewayFrontendClientCertificateValidation
+        - name: GatewayFrontendClientCertificateValidationInsecureFallback
         - name: GatewayHTTPListenerIsolation
         - name: GatewayHTTPSListenerDetectMisdirectedRequests
+        - name: GatewayInfrastructure
+        - name: GatewayListenerFilters
         - name: GatewayPort8080
         - name: GatewayRouteHostnameIntersectionPrecedence
+        - name: GatewayStaticAddresses
         - name: HTTPRoute
         - name: HTTPRoute303RedirectStatusCode
         - name: HTTPRoute307RedirectStatusCode
@@ -35,6 +49,8 @@ statuses:
         - name: HTTPRouteBackendProtocolWebSocket
         - name: HTTPRouteBackendRequestHeaderModification
         - name: HTTPRouteBackendTimeout
+        - name: HTTPRouteBackendURLRewrite
+        - name: HTTPRouteCORS
         - name: HTTPRouteDestinationPortMatching
         - name: HTTPRouteHostRewrite
         - name: HTTPRouteMethodMatching
@@ -44,10 +60,21 @@ statuses:
         - name: HTTPRoutePathRewrite
         - name: HTTPRoutePortRedirect
         - name: HTTPRouteQueryParamMatching
+        - name: HTTPRouteRequestMirror
+        - name: HTTPRouteRequestMultipleMirrors
+        - name: HTTPRouteRequestPercentageMirror
         - name: HTTPRouteRequestTimeout
         - name: HTTPRouteResponseHeaderModification
+        - name: HTTPRouteRetryCodes
+        - name: HTTPRouteRetryConnectionError
         - name: HTTPRouteSchemeRedirect
+        - name: ListenerSet
         - name: ReferenceGrant
+        - name: TCPRoute
+        - name: TLSRoute
+        - name: TLSRouteModeMixed
+        - name: TLSRouteModeTerminate
+        - name: UDPRoute
   - object:
       kind: Gateway
       namespace: shop
@@ -78,6 +105,8 @@ statuses:
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 2
           conditions:
             - type: Accepted
@@ -98,6 +127,7 @@ statuses:
               message: All references are resolved.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
+      attachedListenerSets: 0
   - object:
       kind: HTTPRoute
       namespace: shop
@@ -185,14 +215,42 @@ envoy:
                     initial_stream_window_size: 65536
                     initial_connection_window_size: 1048576
                   http_filters:
-                    - name: drop-host-port
+                    - name: listener-guards
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
                       disabled: true
+                    - name: cors
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: guard-1
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-2
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-3
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-4
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
                         clear_route_cache: false
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
                     - name: envoy.filters.http.router
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

@@ -14,7 +14,7 @@ diagnostics:
       namespace: shop
       name: edge
     reason: UnsupportedProtocol
-    message: "Listener mail: Protocol example.com/smtp is not supported; use HTTP or HTTPS."
+    message: "Listener mail: Protocol example.com/smtp is not supported; use one of HTTP, HTTPS, TLS, TCP, UDP."
   - severity: error
     object:
       kind: HTTPRoute
@@ -36,13 +36,6 @@ diagnostics:
       name: partly-broken
     reason: BackendNotFound
     message: Service shop/gone does not exist.
-  - severity: warning
-    object:
-      kind: HTTPRoute
-      namespace: shop
-      name: partly-broken
-    reason: UnsupportedValue
-    message: spec.rules[2].retry is not supported and has no effect.
   - severity: error
     object:
       kind: HTTPRoute
@@ -81,6 +74,8 @@ statuses:
           supportedKinds:
             - group: gateway.networking.k8s.io
               kind: HTTPRoute
+            - group: gateway.networking.k8s.io
+              kind: GRPCRoute
           attachedRoutes: 1
           conditions:
             - type: Accepted
@@ -108,13 +103,13 @@ statuses:
             - type: Accepted
               status: "False"
               reason: UnsupportedProtocol
-              message: Protocol example.com/smtp is not supported; use HTTP or HTTPS.
+              message: Protocol example.com/smtp is not supported; use one of HTTP, HTTPS, TLS, TCP, UDP.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
             - type: Programmed
               status: "False"
               reason: Invalid
-              message: Protocol example.com/smtp is not supported; use HTTP or HTTPS.
+              message: Protocol example.com/smtp is not supported; use one of HTTP, HTTPS, TLS, TCP, UDP.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
             - type: ResolvedRefs
@@ -123,6 +118,7 @@ statuses:
               message: All references are resolved.
               observedGeneration: 1
               lastTransitionTime: 2026-03-01T12:00:00Z
+      attachedListenerSets: 0
   - object:
       kind: HTTPRoute
       namespace: shop
@@ -217,14 +213,42 @@ envoy:
                     initial_stream_window_size: 65536
                     initial_connection_window_size: 1048576
                   http_filters:
-                    - name: drop-host-port
+                    - name: listener-guards
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
                       disabled: true
+                    - name: cors
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: guard-1
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-2
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-3
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: guard-4
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
                         clear_route_cache: false
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
                     - name: envoy.filters.http.router
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -285,4 +309,8 @@ envoy:
                         weight: 1
                   cluster_not_found_response_code: INTERNAL_SERVER_ERROR
                   timeout: 0s
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset-before-request,unavailable,retriable-status-codes
+                    num_retries: 2
+                request_body_buffer_limit: 1048576
     secrets: []
