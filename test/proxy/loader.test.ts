@@ -212,8 +212,18 @@ test("a stopping pod turns unready, keeps serving, closes kept connections and f
   expect(await pod.exited).toBe(0);
 });
 
-test("a connection that never ends holds a stopping pod only until the deadline", async () => {
+test("a request that never ends holds a stopping pod only until the deadline", async () => {
   const pod = await startPod({ DRAIN_DELAY_SECONDS: "0", DRAIN_DEADLINE_SECONDS: "2" });
+  const arrived = Promise.withResolvers<void>();
+  await pod.load(forwarding("web", await startBackend(() => arrived.resolve())));
+  const cut = pod.request("/").catch((error) => error.code);
+  await arrived.promise;
+  pod.terminate();
+  expect([await pod.exited, await cut]).toEqual([0, "ECONNRESET"]);
+});
+
+test("an idle connection does not hold a stopping pod until the deadline", async () => {
+  const pod = await startPod({ DRAIN_DELAY_SECONDS: "0", DRAIN_DEADLINE_SECONDS: "600" });
   await pod.load(serving(answer("hello")));
   await pod.request("/", { agent: keepAliveAgent() });
   pod.terminate();

@@ -168,3 +168,18 @@ test("changing, adding and removing routes leaves other routes' connections open
     expect(await nextMessage(socket)).toBe("still here");
   }
 });
+
+test("a quiet TCP connection keeps a stopping pod running", async () => {
+  const pod = await startPod({ DRAIN_DELAY_SECONDS: "0", DRAIN_DEADLINE_SECONDS: "600" });
+  const edge = gateway([{ name: "tcp", port: 5432, protocol: "TCP" }]);
+  await pod.load(translated([...shared, edge, streamRoute("TCPRoute", "tcp", "tcp", { plain: 1 })]).proxies[0].envoy);
+  const socket = connect(5432, pod.address);
+  await nextMessage(socket);
+  pod.terminate();
+  // Longer than the loader waits for idle HTTP connections.
+  await new Promise((resolve) => setTimeout(resolve, 6_000));
+  socket.write("still here");
+  expect(await nextMessage(socket)).toBe("still here");
+  socket.destroy();
+  expect(await pod.exited).toBe(0);
+});

@@ -118,7 +118,7 @@ export const STATUS_TABLE_FORMAT = JSON.stringify({
               ],
             },
             adminQuery(VERSIONS_PATH, "/stats?type=TextReadouts&filter=version_text"),
-            adminQuery(CONNECTIONS_PATH, "/stats?type=Gauges&filter=^listener.*downstream_cx_active"),
+            adminQuery(CONNECTIONS_PATH, "/stats?type=Gauges&filter=^listener.*downstream_cx_active|stream_rq_active"),
             "more",
           ],
         },

@@ -38,7 +38,7 @@ umask 077
 cd "$WORK_DIR" || exit 1
 
 readonly xds=${XDS_DIRECTORY} clusters=${CLUSTERS_FILE} listeners=${LISTENERS_FILE}
-readonly status_table=${subscriptionFile("routes", STATUS_TABLE)} prune_after_seconds=5 confirm_seconds=60
+readonly status_table=${subscriptionFile("routes", STATUS_TABLE)} prune_after_seconds=5 confirm_seconds=60 idle_seconds=3
 declare -A installed=() versions=()
 serial=0 polls=0 seen_head= incomplete_head= loaded= rejected= reason= refusal= log_line= prune_at= started= stopping=
 metrics_route=
@@ -248,17 +248,23 @@ poll() {
   fi
 }
 
-# Removing the listeners makes Envoy refuse new connections and close each open one after its next response.
+# Whether $answer counts any of $1 (cx or rq), other than the loader's own.
+counts() {
+  printf %s "$answer" | grep -Ev '^\w+\.(admin|_admin|_status)\.' | grep -E "$1_active: [1-9]" >/dev/null
+}
+
+# Removing the listeners makes Envoy refuse new connections and close each open one after its next response. One that
+# stays idle gets no response, so it does not hold up the exit for long.
 drain() {
   local deadline=$((stopping + DRAIN_DEADLINE_SECONDS))
   say "draining"
   report
   while [[ -n $loaded ]] && ((SECONDS < stopping + DRAIN_DELAY_SECONDS)); do pause 0.1; done
   install "$listeners" empty
-  while ((SECONDS < deadline)); do
+  local busy_at=$SECONDS
+  while ((SECONDS < deadline && SECONDS <= busy_at + idle_seconds)); do
     pause 0.1
-    ask ${CONNECTIONS_PATH} || continue
-    printf %s "$answer" | grep -Ev '^listener\.(admin|_status)\.' | grep -E 'cx_active: [1-9]' >/dev/null || break
+    if ! ask ${CONNECTIONS_PATH} || counts rq; then busy_at=$SECONDS; else counts cx || break; fi
   done
 }
 
