@@ -5,6 +5,7 @@ import { forgetPasses, getCluster } from "../core/store/clusters.ts";
 import { type Lock, noteStandby } from "../core/store/lock.ts";
 import type { TranslateSettings } from "../core/translate/settings.ts";
 import type { Connector } from "./fleet/connector.ts";
+import { linksOf } from "./fleet/links.ts";
 import { runProbe } from "./fleet/probe.ts";
 import type { Job, PassJob } from "./queue.ts";
 import type { Services } from "./services.ts";
@@ -92,7 +93,10 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
     trigger,
     handOver: AbortSignal.any(handOver ? [handOver, stop.signal] : [stop.signal]),
   };
-  const result = await reconcile({ connection, settings, timing, logger, now }, request).finally(() => stop.abort());
+  const result = await reconcile(
+    { connection, settings, timing, logger, now, links: linksOf(services, clusterId) },
+    request,
+  ).finally(() => stop.abort());
 
   const durationMs = now() - startedAt;
   logResult(logger, result, durationMs);

@@ -22,3 +22,4 @@ export const DISRUPTION_BUDGETS: Resource = {
   kind: "PodDisruptionBudget",
   plural: "poddisruptionbudgets",
 };
+export const EVENTS: Resource = { apiVersion: "v1", kind: "Event", plural: "events" };

@@ -1,4 +1,5 @@
 import type { Connection } from "../kube/http.ts";
+import type { Offer, Offers } from "../translate/links.ts";
 import type { TranslateSettings } from "../translate/settings.ts";
 
 export interface Logger {
@@ -20,9 +21,26 @@ export interface Timing {
   nudgeMs: number;
   /** How long the lock lasts unless it is renewed. */
   lockMs: number;
+  /** How often a pass that wrote nothing reads all EndpointSlices, to warn of backends without a ready pod. */
+  endpointCheckMs: number;
 }
 
-export const DEFAULT_TIMING: Timing = { quietMs: 3_000, batchMs: 100, rereadMs: 1_000, nudgeMs: 1_200, lockMs: 15_000 };
+export const DEFAULT_TIMING: Timing = {
+  quietMs: 3_000,
+  batchMs: 100,
+  rereadMs: 1_000,
+  nudgeMs: 1_200,
+  lockMs: 15_000,
+  endpointCheckMs: 300_000,
+};
+
+/** The way to the other clusters of a group. */
+export interface Links {
+  /** What the cluster of that name offers to this one: nothing if it is unknown or in another group. */
+  read(cluster: string): Promise<Offer[]>;
+  /** Replaces all that this cluster offers, and wakes the consumers whose offers changed. */
+  publish(offers: Offers, beforeWrite: () => void): Promise<void>;
+}
 
 /** What a pass works with. */
 export interface PassContext {
@@ -30,6 +48,7 @@ export interface PassContext {
   settings: TranslateSettings;
   timing: Timing;
   logger: Logger;
+  links?: Links | undefined;
   /** Wall-clock milliseconds, which unlike a monotonic clock go on while a function is frozen. */
   now(): number;
 }

@@ -2,6 +2,8 @@ import { PODS } from "../kube/builtin.ts";
 import { sleep } from "../kube/sleep.ts";
 import { type KubeObject, objectKey, refKey } from "../translate/kube-object.ts";
 import type { RenderedProxy, Translation } from "../translate/translation.ts";
+import { recordEvents } from "./apply/events.ts";
+import { LinkExchange } from "./apply/link-exchange.ts";
 import { PodDelivery } from "./apply/pod-delivery.ts";
 import { isRunning } from "./apply/pods.ts";
 import { StatusQueue } from "./apply/status-queue.ts";
@@ -57,7 +59,12 @@ export class Pass {
       background: (work) => this.#track(work),
     };
     this.#context = context;
-    this.#writers = { workspace, delivery: new PodDelivery(workspace), statuses: new StatusQueue(workspace) };
+    this.#writers = {
+      workspace,
+      delivery: new PodDelivery(workspace),
+      statuses: new StatusQueue(workspace),
+      links: new LinkExchange(context),
+    };
   }
 
   get dependencies(): readonly string[] | undefined {
@@ -72,6 +79,7 @@ export class Pass {
   async heedRing(): Promise<void> {
     // A kind that was installed during the pass is on no watch.
     if (this.#translation && (await this.#writers.workspace.view.discover())) this.#replan();
+    if (this.#writers.links.forget()) this.#replan();
     this.#activeAt = this.#context.now();
     this.#wasRung = true;
     this.#follow();
@@ -103,6 +111,19 @@ export class Pass {
         await this.#wakeup.wait(isLingering ? (quietFor < lullMs ? lullMs : timing.quietMs) - quietFor : lullMs);
       }
     }
+  }
+
+  /**
+   * Records Events, once the pass has settled, so that none tells of a state that lasted a moment. Backends are
+   * reached without their EndpointSlices, so those are read only here, and only if asked.
+   */
+  async warn({ checkEndpoints }: { checkEndpoints: boolean }): Promise<void> {
+    const { workspace } = this.#writers;
+    if (checkEndpoints && (await workspace.view.requireAllEndpoints())) {
+      this.#replan();
+      await this.settle();
+    }
+    await recordEvents(workspace, this.#translation?.diagnostics ?? [], checkEndpoints);
   }
 
   /** Ends every request and watch, and waits until none can still start a write. */

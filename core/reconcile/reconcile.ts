@@ -52,11 +52,14 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
       if (rung) await pass.heedRing();
       // Recording early lets the doorbell know the new dependencies while the watches still cover them.
       await pass.settle(record);
+      const isDue = startedAt - (lock.before.endpointsCheckedAt ?? 0) >= outer.timing.endpointCheckMs;
+      const checkEndpoints = isDue || pass.report().changes.length > 0;
+      await pass.warn({ checkEndpoints });
       await record();
       const report = pass.report();
       const unsettled = needsRetry(report) ? unsettledIfFailing : 0;
       const outcome = outcomeOf(report, startedAt, outer.now());
-      if (await lock.release({ ...outcome, unsettled }))
+      if (await lock.release({ ...outcome, unsettled, endpointsCheckedAt: checkEndpoints ? startedAt : undefined }))
         return { kind: "finished", report, retryInMs: retryDelayMs(unsettled) };
     }
   } catch (error) {
@@ -101,6 +104,7 @@ export async function reconcileWithoutStore(context: PassContext): Promise<PassR
   try {
     await pass.load();
     await pass.settle();
+    await pass.warn({ checkEndpoints: true });
     return pass.report();
   } finally {
     await pass.close();

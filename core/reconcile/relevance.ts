@@ -21,6 +21,7 @@ const subjectSchema = z.object({
   }),
   spec: z
     .object({
+      ingressClassName: z.string().optional(),
       gatewayClassName: z.string().optional(),
       parentRef: parentSchema.optional(),
       parentRefs: z.array(parentSchema).optional(),
@@ -38,6 +39,7 @@ function keysOf({ kind, metadata: { name, namespace, labels }, spec }: Subject):
   if (kind === "Gateway" && spec?.gatewayClassName !== DEFAULT_CLASS) {
     return [refKey({ kind: "GatewayClass", name: spec?.gatewayClassName ?? "" })];
   }
+  if (spec?.ingressClassName) return [refKey({ kind: "IngressClass", name: spec.ingressClassName })];
   if (spec?.parentRef) return [refKey({ ...spec.parentRef, namespace: spec.parentRef.namespace ?? namespace })];
   return spec?.parentRefs?.map((parent) => refKey({ ...parent, namespace: parent.namespace ?? namespace }));
 }

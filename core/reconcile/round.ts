@@ -3,6 +3,7 @@ import { objectKey, refKey } from "../translate/kube-object.ts";
 import type { Snapshot } from "../translate/snapshot.ts";
 import { type Resolution, resolve } from "../translate/translate.ts";
 import type { Translation } from "../translate/translation.ts";
+import type { LinkExchange } from "./apply/link-exchange.ts";
 import type { PodDelivery } from "./apply/pod-delivery.ts";
 import type { StatusQueue } from "./apply/status-queue.ts";
 import { applyTraffic } from "./apply/traffic.ts";
@@ -14,24 +15,33 @@ export interface Writers {
   workspace: Workspace;
   delivery: PodDelivery;
   statuses: StatusQueue;
+  links: LinkExchange;
 }
 
 /** Resolves the view, again after each read, until it refers to nothing that has not been read. */
 export async function resolveWhole({
   workspace,
   delivery,
+  links,
 }: Writers): Promise<{ snapshot: Snapshot; resolution: Resolution }> {
   const { view, context, writes } = workspace;
   for (;;) {
-    const snapshot = { ...view.snapshot(), pods: delivery.answers(), refusedWrites: writes.refusals() };
+    const snapshot = {
+      ...view.snapshot(),
+      pods: delivery.answers(),
+      refusedWrites: writes.refusals(),
+      offers: links.received(),
+    };
     const resolution = resolve(snapshot, context.settings);
-    if (!(await view.require(resolution.references))) return { snapshot, resolution };
+    const { references } = resolution;
+    const lacked = await Promise.all([view.require(references), links.require(references.clusters)]);
+    if (!lacked.includes(true)) return { snapshot, resolution };
   }
 }
 
 /** Plans and applies one translation: traffic first, then statuses, which go on in the background. */
 export async function applyRound(
-  { workspace, delivery, statuses }: Writers,
+  { workspace, delivery, statuses, links }: Writers,
   snapshot: Snapshot,
   translation: Translation,
 ): Promise<void> {
@@ -40,6 +50,7 @@ export async function applyRound(
 
   delivery.survey();
   const objectsNeeded = await applyTraffic(workspace, delivery, translation.proxies, seen);
+  await links.publish(translation.offers);
   // A Gateway's status tells of its pods and of refused writes, so it waits for the round that knows of them.
   const isOutdated = !isEqual(writes.refusals(), snapshot.refusedWrites);
   const unsettled = translation.proxies.filter((proxy) => isOutdated || delivery.wasUnasked(proxy));

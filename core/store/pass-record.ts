@@ -15,6 +15,7 @@ export const passRecordSchema = z.object({
   /** How many passes in a row have left something to retry. */
   unsettled: z.number().default(0),
   lastPass: z.object({ at: z.number(), durationMs: z.number(), writes: z.number(), succeeded: z.boolean() }).optional(),
+  endpointsCheckedAt: z.number().optional(),
   lastSuccessAt: z.number().optional(),
   lastError: z.object({ at: z.number(), message: z.string() }).optional(),
   /** From the last pass that could read the cluster. */

@@ -30,18 +30,19 @@ export interface Deployed {
 
 /** Gives each accepted Gateway its proxy. One that is not accepted keeps any that it has, with a current configuration. */
 export function deploy(
+  all: readonly ResolvedGateway[],
   api: GatewayApi,
   snapshot: Snapshot,
   settings: TranslateSettings,
 ): Map<ResolvedGateway, Deployed> {
-  const gateways = new Map(api.gateways.map((gateway) => [gateway.object, gateway]));
+  const gateways = new Map(all.map((gateway) => [gateway.object, gateway]));
   const podsByProxy = Map.groupBy(snapshot.pods ?? [], ({ namespace, proxy }) =>
     placementKey({ namespace, id: proxy }),
   );
   const refusals = new Map(snapshot.refusedWrites?.map(({ object, message }) => [object, message]));
   const deployed = new Map<ResolvedGateway, Deployed>();
 
-  for (const plan of planProxies(api.gateways.map(requestOf), snapshot, settings)) {
+  for (const plan of planProxies(all.map(requestOf), snapshot, settings)) {
     const parts = plan.sites.flatMap((site) => {
       const gateway = gateways.get(site.gateway);
       return gateway ? [{ gateway, site, envoy: envoySite(gateway, site, api) }] : [];

@@ -1,4 +1,4 @@
-import { GATEWAY_GROUP, WAKEGATE_GROUP } from "./names.ts";
+import { GATEWAY_GROUP, NETWORKING_GROUP, WAKEGATE_GROUP } from "./names.ts";
 
 export const ROUTE_KINDS = ["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute"] as const;
 
@@ -11,12 +11,19 @@ export const OPTIONAL_KINDS = [
   { kind: "BackendTLSPolicy", group: GATEWAY_GROUP, plural: "backendtlspolicies", hasStatus: true },
   { kind: "ReferenceGrant", group: GATEWAY_GROUP, plural: "referencegrants", hasStatus: false },
   { kind: "ProxyProfile", group: WAKEGATE_GROUP, plural: "proxyprofiles", hasStatus: false },
+  { kind: "RoutePolicy", group: WAKEGATE_GROUP, plural: "routepolicies", hasStatus: true },
+  { kind: "StaticRoute", group: WAKEGATE_GROUP, plural: "staticroutes", hasStatus: true },
+  { kind: "Exposure", group: WAKEGATE_GROUP, plural: "exposures", hasStatus: true },
+  { kind: "ExposureLink", group: WAKEGATE_GROUP, plural: "exposurelinks", hasStatus: false },
+  { kind: "IngressClass", group: NETWORKING_GROUP, plural: "ingressclasses", hasStatus: false },
+  { kind: "Ingress", group: NETWORKING_GROUP, plural: "ingresses", hasStatus: true },
 ] as const;
 
 /** Each group's versions, the preferred one first. */
 export const GROUP_VERSIONS: Record<string, string[]> = {
   [GATEWAY_GROUP]: ["v1", "v1beta1", "v1alpha3", "v1alpha2"],
   [WAKEGATE_GROUP]: ["v1alpha1"],
+  [NETWORKING_GROUP]: ["v1"],
 };
 
 export const CERTIFICATES_GROUP = "certificates.k8s.io";

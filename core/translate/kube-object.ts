@@ -46,3 +46,8 @@ export function refKey(ref: ObjectRef): string {
 export function objectKey(object: KubeObject): string {
   return refKey(refOf(object));
 }
+
+export function refOfKey(key: string): ObjectRef {
+  const [kind = "", first = "", second] = key.split("/");
+  return second === undefined ? { kind, name: first } : { kind, namespace: first, name: second };
+}

@@ -7,6 +7,7 @@ export const SYSTEM_NAMESPACE = "wakegate-system";
 export const SERVICE_ACCOUNT = "wakegate";
 export const SERVICE_ACCOUNT_USER = `system:serviceaccount:${SYSTEM_NAMESPACE}:${SERVICE_ACCOUNT}`;
 export const WAKEGATE_GROUP = "wakegate.dev";
+export const NETWORKING_GROUP = "networking.k8s.io";
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 
 export const MANAGED_BY_LABEL = "app.kubernetes.io/managed-by";

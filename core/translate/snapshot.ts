@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectRef } from "./kube-object.ts";
+import type { Offers } from "./links.ts";
 
 /** A referenced Secret or ConfigMap that could not be read for a reason other than not existing. */
 export interface UnreadableReference extends ObjectRef {
@@ -33,6 +34,10 @@ export interface Snapshot {
   /** One for each running proxy pod. */
   pods?: readonly PodAnswer[];
   refusedWrites?: readonly RefusedWrite[];
+  /** What other clusters offer to this one. Absent where there is no registry to ask, so links are unknown. */
+  offers?: Offers | undefined;
+  /** `objects` holds every EndpointSlice, so a Service with none has no endpoint. */
+  hasAllEndpoints?: boolean;
   /** The objects come from files, so statuses are those that a cluster would show once its proxies run. */
   offline?: boolean;
 }

@@ -1,17 +1,26 @@
+import { uniqueBy } from "./collections.ts";
 import { deploy } from "./deploy.ts";
+import { resolveExposures } from "./exposure/resolve.ts";
+import type { Outcome, Stage } from "./front-end.ts";
 import { BackendTlsPolicies } from "./gateway-api/backend-tls.ts";
 import { backendsOf } from "./gateway-api/backends.ts";
 import { ReferenceGrants } from "./gateway-api/reference-grants.ts";
 import { resolveGatewayApi } from "./gateway-api/resolve.ts";
+import { resolveIngresses } from "./ingress/resolve.ts";
 import { REFERENCED_KINDS } from "./kinds.ts";
-import { objectKey, refKey } from "./kube-object.ts";
+import { objectKey, refKey, refOfKey } from "./kube-object.ts";
+import { lostMatches } from "./model/contests.ts";
 import { Upstreams } from "./model/upstreams.ts";
 import { ObjectIndex } from "./object-index.ts";
+import { sortedBy } from "./ordering.ts";
+import { applyRoutePolicies } from "./policy/resolve.ts";
 import type { TranslateSettings } from "./settings.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { resolveStaticRoutes } from "./static-route/resolve.ts";
 import { collectDiagnostics } from "./status/diagnostics.ts";
 import { renderStatuses } from "./status/statuses.ts";
-import type { References, Translation } from "./translation.ts";
+import { listenerWarnings, serviceWarnings } from "./status/warnings.ts";
+import type { Diagnostic, References, Translation } from "./translation.ts";
 
 /** The first half of a translation, which tells whether the snapshot lacks something before the costly half runs. */
 export interface Resolution {
@@ -21,29 +30,61 @@ export interface Resolution {
 
 export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolution {
   const { controllerName } = settings;
-  const offline = snapshot.offline ?? false;
+  const { offline = false, hasAllEndpoints = false } = snapshot;
   const index = new ObjectIndex(snapshot);
   const grants = new ReferenceGrants(index);
   const tlsPolicies = new BackendTlsPolicies(index, grants);
   const upstreams = new Upstreams(index, tlsPolicies);
-  const api = resolveGatewayApi(index, grants, backendsOf(upstreams, grants), controllerName);
+  const backends = backendsOf(upstreams, grants);
+  const api = resolveGatewayApi(index, grants, backends, controllerName);
+
+  const stage: Stage = { snapshot, index, grants, upstreams, backends, api, controllerName };
+  const routers = [resolveIngresses(stage), resolveStaticRoutes(stage)];
+  // Last, because an Exposure takes only a host that no older object holds.
+  const exposures = resolveExposures(stage);
+  const gateways = [...api.gateways, ...routers.flatMap((frontEnd) => frontEnd.gateways ?? [])];
+  const frontEnds = [...routers, exposures, applyRoutePolicies(stage, gateways)];
 
   function finish(now: Date): Translation {
-    const deployed = deploy(api, snapshot, settings);
+    const deployed = deploy(gateways, api, snapshot, settings);
+    const lost = lostMatches([...api.attachments.values()].map(({ entries }) => entries));
+    const outcome: Outcome = { deployed, lost, now, time: now.toISOString().replace(/\.\d+Z$/, "Z") };
+    const reports = frontEnds.map((frontEnd) => frontEnd.report(outcome));
     return {
       proxies: [...new Set([...deployed.values()].map(({ proxy }) => proxy))],
-      statuses: renderStatuses(api, tlsPolicies, index, deployed, { controllerName, now, offline }),
-      diagnostics: collectDiagnostics(api, tlsPolicies, index, deployed, offline),
+      statuses: [
+        ...renderStatuses(api, tlsPolicies, index, deployed, { controllerName, time: outcome.time, offline }),
+        ...reports.flatMap(({ statuses }) => sortedBy(statuses, ({ object }) => refKey(object))),
+      ],
+      diagnostics: inOrder([
+        ...collectDiagnostics(api, tlsPolicies, index, deployed, offline),
+        ...reports.flatMap(({ diagnostics }) => diagnostics),
+        ...[...lost].flatMap(([key, problems]) =>
+          problems.map((problem): Diagnostic => ({ severity: "warning", object: refOfKey(key), ...problem })),
+        ),
+        ...listenerWarnings(gateways, api, now),
+        ...serviceWarnings(deployed.values(), upstreams, index, hasAllEndpoints),
+      ]),
+      offers: exposures.offers(outcome),
       dependencies: [
         ...api.classes.map(({ name }) => refKey({ kind: "GatewayClass", name })),
         ...api.parents.map(objectKey),
+        ...frontEnds.flatMap(({ dependencies = [] }) => dependencies),
         ...index.lookedUp(({ kind }) => kind === "Service" || kind === "ConfigMap").map(refKey),
       ].sort(),
     };
   }
 
   const objects = index.lookedUp(({ kind }) => REFERENCED_KINDS.has(kind));
-  return { references: { objects, endpointServices: upstreams.endpointServices() }, finish };
+  return {
+    references: { objects, endpointServices: upstreams.endpointServices(), clusters: exposures.clusters },
+    finish,
+  };
+}
+
+function inOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const keyOf = ({ object, message }: Diagnostic): string => `${refKey(object)} ${message}`;
+  return sortedBy(uniqueBy(diagnostics, keyOf), keyOf);
 }
 
 /** The same snapshot, in any order, gives the same result. A user's mistake shows in it and never throws. */

@@ -1,5 +1,6 @@
 import type { EnvoyConfig } from "./envoy/config.ts";
 import type { KubeObject, ObjectRef } from "./kube-object.ts";
+import type { Offers } from "./links.ts";
 
 /** One set of Envoy pods and the configuration they should run. */
 export interface RenderedProxy {
@@ -28,6 +29,8 @@ export interface DesiredStatus {
    * and a condition that has not flipped keeps its `lastTransitionTime`.
    */
   status: Record<string, unknown>;
+  /** If present, the status goes by server-side apply, a part for each field manager. `status` is then their sum. */
+  parts?: { fieldManager: string; status: Record<string, unknown> }[];
 }
 
 export interface Diagnostic {
@@ -41,6 +44,8 @@ export interface Translation {
   proxies: RenderedProxy[];
   statuses: DesiredStatus[];
   diagnostics: Diagnostic[];
+  /** What this cluster offers to others. */
+  offers: Offers;
   /**
    * Sorted keys of the classes, Gateways and ListenerSets that are served, and of every Service and ConfigMap that was looked up,
    * found or not. A change to any other object of those kinds cannot alter the result.
@@ -54,4 +59,6 @@ export interface References {
   objects: ObjectRef[];
   /** Services whose EndpointSlices are needed. */
   endpointServices: ObjectRef[];
+  /** Other clusters whose offers are needed. */
+  clusters: string[];
 }

@@ -5,13 +5,13 @@ import { HTTPException } from "hono/http-exception";
 import pLimit from "p-limit";
 import { describeError } from "../../core/kube/errors.ts";
 import type { Logger } from "../../core/reconcile/context.ts";
-import { type Cluster, DuplicateClusterError, removeCluster } from "../../core/store/clusters.ts";
+import { type Cluster, DuplicateClusterError } from "../../core/store/clusters.ts";
 import { SealingError } from "../../core/store/sealing.ts";
 import { NewerFormatError } from "../../core/store/table.ts";
 import { wake } from "../wake.ts";
 import { requireToken } from "./auth.ts";
 import { clusterInfo } from "./cluster-info.ts";
-import { change, clusterNamed, pageOfClusters, register, replaceCredentials, reseal } from "./registry.ts";
+import { change, clusterNamed, pageOfClusters, register, replaceCredentials, reseal, unregister } from "./registry.ts";
 import * as routes from "./routes.ts";
 import type { ClusterInfo } from "./schemas.ts";
 import type { ApiServices } from "./services.ts";
@@ -53,7 +53,7 @@ function addClusterRoutes(api: OpenAPIHono, services: ApiServices): void {
     return c.json(before, 202);
   });
   api.openapi(routes.removeCluster, async (c) => {
-    await removeCluster(services.table, await named(c.req.valid("param")));
+    await unregister(services, await named(c.req.valid("param")));
     return c.body(null, 204);
   });
   api.openapi(routes.reseal, async (c) => c.json(await reseal(services, c.req.valid("query")), 200));

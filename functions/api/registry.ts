@@ -1,7 +1,15 @@
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { describeError } from "../../core/kube/errors.ts";
-import { addCluster, type Cluster, getClusterByName, listClusters, updateCluster } from "../../core/store/clusters.ts";
+import {
+  addCluster,
+  type Cluster,
+  getClusterByName,
+  listClusters,
+  removeCluster,
+  updateCluster,
+} from "../../core/store/clusters.ts";
+import { listOffers } from "../../core/store/offers.ts";
 import { openAccess, type PlainAccess, sealAccess } from "../fleet/access.ts";
 import { requestProbe } from "../fleet/probe.ts";
 import { wake } from "../wake.ts";
@@ -82,6 +90,13 @@ export async function replaceCredentials(
   const updated = await updateCluster(services.table, id, () => ({ access: sealAccess(services.keyring, id, access) }));
   await wake(services, id);
   return found(updated, name);
+}
+
+/** Its offers go with it, so their consumers are woken. */
+export async function unregister(services: ApiServices, cluster: Cluster): Promise<void> {
+  const consumers = await listOffers(services.table, cluster.id);
+  await removeCluster(services.table, cluster);
+  for (const id of consumers.keys()) await wake(services, id);
 }
 
 /** Seals one page of clusters' credentials with the newest key. */

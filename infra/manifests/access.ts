@@ -86,6 +86,7 @@ export function permissions(): KubeObject[] {
         rule(CERTIFICATES_GROUP, ["clustertrustbundles"], ["get"]),
         rule("", ["namespaces"], READ),
         rule("", ["configmaps"], ["get"]),
+        rule("", ["events"], ["get", "create"]),
         rule("discovery.k8s.io", ["endpointslices"], READ),
         rule("", ["services", "secrets"], [...READ, "create", "patch", "delete"]),
         rule("apps", ["deployments"], [...READ, "create", "patch", "delete"]),

@@ -1,4 +1,6 @@
-import { mergePatch } from "../../kube/objects.ts";
+import type { Connection } from "../../kube/http.ts";
+import { apply, mergePatch, preconditionOf } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resource.ts";
 import { type KubeObject, refKey, refOf } from "../../translate/kube-object.ts";
 import { FIELD_MANAGER } from "../../translate/names.ts";
 import type { DesiredStatus } from "../../translate/translation.ts";
@@ -7,6 +9,31 @@ import { appliedStatus, isStored, needsWrite, type StatusWrite, statusHash } fro
 import type { Workspace } from "./workspace.ts";
 
 const CONCURRENT_WRITES = 12;
+
+async function sendStatus(
+  connection: Connection,
+  resource: Resource,
+  { live, status, parts }: StatusWrite,
+): Promise<KubeObject> {
+  const subresource = "status";
+  if (!parts) return mergePatch(connection, resource, live, { status }, { fieldManager: FIELD_MANAGER, subresource });
+  const { apiVersion, kind, metadata } = live;
+  let stored = live;
+  for (const part of parts) {
+    const object = {
+      apiVersion,
+      kind,
+      metadata: { namespace: metadata.namespace, name: metadata.name },
+      status: part.status,
+    };
+    stored = await apply<KubeObject>(connection, resource, object, {
+      fieldManager: part.fieldManager,
+      subresource,
+      precondition: preconditionOf(stored),
+    });
+  }
+  return stored;
+}
 
 /** Writes statuses in the background, so that thousands of them never hold up the next change to traffic. */
 export class StatusQueue {
@@ -34,11 +61,11 @@ export class StatusQueue {
     this.#desired = new Map();
     this.#pending = new Map();
     const needed: string[] = [];
-    for (const { object, status } of statuses) {
+    for (const { object, status, parts } of statuses) {
       const key = refKey(object);
       const live = seen.get(key);
       if (!live) continue;
-      const write = { live, status };
+      const write = { live, status, parts };
       this.#desired.set(key, write);
       if (!needsWrite(write, lastApplied.statuses.get(key))) continue;
       needed.push(key);
@@ -70,14 +97,14 @@ export class StatusQueue {
     }
   }
 
-  #write(key: string, { live, status }: StatusWrite): Promise<boolean> {
+  #write(key: string, write: StatusWrite): Promise<boolean> {
+    const { live, status } = write;
     const { context, view, lastApplied, writes } = this.#workspace;
     return writes.attempt({
       ref: refOf(live),
       outcome: "status",
       async send(): Promise<void> {
-        const options = { fieldManager: FIELD_MANAGER, subresource: "status" };
-        const stored = await mergePatch(context.connection, view.resourceOf(live.kind), live, { status }, options);
+        const stored = await sendStatus(context.connection, view.resourceOf(live.kind), write);
         view.put(stored);
         if (isStored(status, stored)) lastApplied.statuses.delete(key);
         else lastApplied.statuses.set(key, appliedStatus(status, stored));

@@ -19,6 +19,7 @@ const storedSchema = z.object({
   objects: z.array(z.tuple([z.string(), appliedSchema])),
   statuses: z.array(z.tuple([z.string(), appliedSchema])),
   pods: z.array(z.tuple([z.string(), deliverySchema])),
+  events: z.array(z.string()).default([]),
   interest: z.string(),
 });
 
@@ -29,6 +30,8 @@ export interface LastApplied {
   statuses: Map<string, Applied>;
   /** By uid. */
   pods: Map<string, Delivery>;
+  /** The ids of the Events that have been recorded. */
+  events: Set<string>;
   /** The hash of the interest that is stored beside this state. */
   interest: string;
 }
@@ -39,15 +42,22 @@ export function parseLastApplied(text: string | undefined): LastApplied {
     objects: new Map(stored?.objects),
     statuses: new Map(stored?.statuses),
     pods: new Map(stored?.pods),
+    events: new Set(stored?.events),
     interest: stored?.interest ?? "",
   };
 }
 
-export function serializeLastApplied({ objects, statuses, pods, interest }: LastApplied): string {
+export function serializeLastApplied({ objects, statuses, pods, events, interest }: LastApplied): string {
   const sorted = <T>(entries: Map<string, T>): [string, T][] => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
-  return JSON.stringify({ objects: sorted(objects), statuses: sorted(statuses), pods: sorted(pods), interest });
+  return JSON.stringify({
+    objects: sorted(objects),
+    statuses: sorted(statuses),
+    pods: sorted(pods),
+    events: [...events].sort(),
+    interest,
+  });
 }
 
-export function keepOnly(entries: Map<string, unknown>, isWanted: (key: string) => boolean): void {
+export function keepOnly(entries: Map<string, unknown> | Set<string>, isWanted: (key: string) => boolean): void {
   for (const key of entries.keys()) if (!isWanted(key)) entries.delete(key);
 }

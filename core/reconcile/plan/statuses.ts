@@ -1,5 +1,6 @@
 import { digest } from "../../translate/digest.ts";
 import type { KubeObject } from "../../translate/kube-object.ts";
+import type { DesiredStatus } from "../../translate/translation.ts";
 import { hashOf, isEqual } from "./compare.ts";
 import type { Applied } from "./last-applied.ts";
 
@@ -9,6 +10,7 @@ export interface StatusWrite {
   /** The object as translate saw it, since `status` holds that version's foreign entries. */
   live: KubeObject;
   status: Status;
+  parts?: DesiredStatus["parts"];
 }
 
 const isEmpty = (value: unknown): boolean => value == null || (Array.isArray(value) && value.length === 0);

@@ -24,6 +24,7 @@ export class ClusterView {
   readonly #collections = new Map<string, Collection>();
   readonly #watches = new Map<string, AbortController>();
   #follower: Follower | undefined;
+  #hasAllEndpoints = false;
 
   constructor(connection: Connection, settings: TranslateSettings) {
     this.#connection = connection;
@@ -58,7 +59,11 @@ export class ClusterView {
     const referenced = this.referenced
       .objects()
       .filter((object) => !this.#collections.get(object.kind)?.get(objectKey(object)));
-    return { objects: listed.concat(referenced), unreadable: this.referenced.unreadable() };
+    return {
+      objects: listed.concat(referenced),
+      unreadable: this.referenced.unreadable(),
+      hasAllEndpoints: this.#hasAllEndpoints,
+    };
   }
 
   /** Reads what a snapshot turned out to refer to. Returns whether that snapshot lacked any of it. */
@@ -66,6 +71,14 @@ export class ClusterView {
     return (await Promise.all([this.referenced.require(objects), this.#requireEndpoints(endpointServices)])).includes(
       true,
     );
+  }
+
+  /** From now on the view holds every EndpointSlice. Returns whether it did not before. */
+  async requireAllEndpoints(): Promise<boolean> {
+    if (this.#hasAllEndpoints) return false;
+    await this.#add({ resource: ENDPOINT_SLICES });
+    this.#hasAllEndpoints = true;
+    return true;
   }
 
   all(kind: string): KubeObject[] {
@@ -105,7 +118,12 @@ export class ClusterView {
   async #requireEndpoints(services: ObjectRef[]): Promise<boolean> {
     const current = this.#collections.get(ENDPOINT_SLICES.kind);
     const source = endpointSource(services);
-    if (services.length === 0 || (current && current.source.labelSelector === source.labelSelector)) return false;
+    if (
+      this.#hasAllEndpoints ||
+      services.length === 0 ||
+      (current && current.source.labelSelector === source.labelSelector)
+    )
+      return false;
     await this.#add(source);
     return true;
   }

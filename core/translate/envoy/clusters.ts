@@ -1,8 +1,9 @@
+import { isIpAddress } from "../model/host-upstreams.ts";
 import type { Certificate } from "../model/listener.ts";
 import type { Endpoint, Upstream } from "../model/upstreams.ts";
 import { upstreamTlsSocket } from "./backend-tls.ts";
 import type { EnvoyResource } from "./config.ts";
-import { type Json, socketAddress, typed } from "./values.ts";
+import { duration, type Json, socketAddress, typed } from "./values.ts";
 
 // The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
 const UNLIMITED = 1_000_000;
@@ -29,6 +30,8 @@ const EJECT_UNREACHABLE = {
 
 // By default Envoy goes back to the ejected pods as soon as they are the majority.
 const LAST_RESORT = { healthy_panic_threshold: { value: 1 } };
+
+const BY_DNS = { type: "STRICT_DNS", dns_lookup_family: "V4_PREFERRED", respect_dns_ttl: true };
 
 const PROTOCOL_OPTIONS = {
   http1: protocolOptions({ http_protocol_options: {} }),
@@ -85,11 +88,15 @@ export function staticCluster(name: string, endpoints: Json[]): EnvoyResource {
 
 function renderCluster(
   name: string,
-  { protocol, clusterIp, pods, tls }: Upstream,
+  { protocol, clusterIp, host, pods, tls, hashed, connectTimeoutMs }: Upstream,
   client: Certificate | undefined,
 ): EnvoyResource {
-  const tiers = tls === "invalid" ? [] : [pods, clusterIp ? [clusterIp] : []].filter((tier) => tier.length > 0);
+  const single = clusterIp ?? host;
+  const tiers = tls === "invalid" ? [] : [pods, single ? [single] : []].filter((tier) => tier.length > 0);
   const cluster = staticCluster(name, tiers.map(renderTier));
+  if (host && !isIpAddress(host.address)) Object.assign(cluster, BY_DNS);
+  if (hashed) cluster.lb_policy = "RING_HASH";
+  if (connectTimeoutMs) cluster.connect_timeout = duration(connectTimeoutMs);
   if (protocol !== "stream") cluster.typed_extension_protocol_options = PROTOCOL_OPTIONS[protocol];
   if (pods.length > 0) Object.assign(cluster, { outlier_detection: EJECT_UNREACHABLE, common_lb_config: LAST_RESORT });
   if (tls && tls !== "invalid") cluster.transport_socket = upstreamTlsSocket(tls, ALPN[protocol], client);

@@ -20,6 +20,8 @@ export interface ResolvedGateway {
   listeners: ResolvedListener[];
   /** All that name it, in order of precedence. */
   listenerSets: ResolvedListenerSet[];
+  /** Those that other front ends add, such as an Ingress's TLS hosts. They must conflict with no other. */
+  guestListeners: ResolvedListener[];
   gatewayClass: ServedClass;
   /** Present unless it is rejected. */
   infrastructure?: Infrastructure | undefined;
@@ -35,7 +37,7 @@ export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[
   const spec = parseGateway(object);
   if (isProblem(spec)) {
     const listenerSets = sets.map((set) => ({ object: set, rejected: PARENT_NOT_ACCEPTED, listeners: [] }));
-    return { object, gatewayClass, rejected: spec, listeners: [], listenerSets };
+    return { object, gatewayClass, rejected: spec, listeners: [], listenerSets, guestListeners: [] };
   }
 
   const declared = new Map([[object, spec.listeners]]);
@@ -62,13 +64,17 @@ export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[
       const fault = refusals.get(set) ?? (rejected && PARENT_NOT_ACCEPTED);
       return { object: set, listeners, rejected: fault ?? (listeners.some(isServed) ? undefined : NO_LISTENER) };
     }),
+    guestListeners: [],
     infrastructure: isProblem(infrastructure) ? undefined : infrastructure,
     insecureFallback: allowsInsecureFallback(spec),
     ...(isProblem(client) ? { unresolved: client } : { clientCertificate: client }),
   };
 }
 
-/** A Gateway's listeners and its ListenerSets', in order of precedence. */
-export function allListeners({ listeners, listenerSets }: ResolvedGateway): ResolvedListener[] {
-  return listeners.concat(listenerSets.flatMap((set) => set.listeners));
+/** A Gateway's listeners, its ListenerSets' and its guests', in order of precedence. */
+export function allListeners({ listeners, listenerSets, guestListeners }: ResolvedGateway): ResolvedListener[] {
+  return listeners.concat(
+    listenerSets.flatMap((set) => set.listeners),
+    guestListeners,
+  );
 }

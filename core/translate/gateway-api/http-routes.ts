@@ -59,7 +59,7 @@ export function routeResolver(traffic: Traffic, read: (object: KubeObject) => Ro
       if (rule.kind === "unresolved") referrer.unresolved.push(rule.problem);
       const handling = rule.kind === "served" ? resolveHandling(rule, traffic, referrer) : FAIL_CLOSED;
       const name = ruleName(key, index);
-      for (const match of rule.matches) entries.push({ name, seniority: rank, match, handling });
+      for (const match of rule.matches) entries.push({ source: key, name, seniority: rank, match, handling });
     }
     return { ...content, entries, unresolved: referrer.unresolved };
   };

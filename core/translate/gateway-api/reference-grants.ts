@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { memoize } from "../collections.ts";
+import { GROUP_OF_KIND } from "../kinds.ts";
 import type { KubeObject } from "../kube-object.ts";
-import { GATEWAY_GROUP } from "../names.ts";
 import { namespaceOf, type ObjectIndex } from "../object-index.ts";
 import { isProblem, Problem, parseOr } from "../problem.ts";
 
@@ -29,7 +29,7 @@ export class ReferenceGrants {
     for (const object of index.list("ReferenceGrant")) {
       const grant = parseGrant(object);
       if (isProblem(grant)) continue;
-      for (const from of grant.spec.from.filter(({ group }) => group === GATEWAY_GROUP)) {
+      for (const from of grant.spec.from.filter(({ group, kind }) => group === GROUP_OF_KIND.get(kind))) {
         for (const { group, kind, name = "" } of grant.spec.to) {
           this.#permitted.add(
             grantKey(from.kind, from.namespace, { group, kind, name, namespace: namespaceOf(object) }),

@@ -47,6 +47,9 @@ export function resolveGatewayApi(
   );
   const parents = gateways.flatMap((gateway) => [gateway, ...gateway.listenerSets]);
   const byKey = new Map(parents.map((parent) => [objectKey(parent.object), parent]));
+  const classOf = new Map(
+    gateways.flatMap((gateway) => [gateway, ...gateway.listenerSets].map((parent) => [parent, gateway.gatewayClass])),
+  );
 
   const routes: ResolvedRoute[] = [];
   for (const kind of ROUTE_KINDS) {
@@ -58,7 +61,7 @@ export function resolveGatewayApi(
         return parent ? [{ ref, parent }] : [];
       });
       if (ours.length === 0) continue;
-      const content = RESOLVERS[kind](object, backends);
+      const content = RESOLVERS[kind](object, backends.under(ours.flatMap(({ parent }) => classOf.get(parent) ?? [])));
       routes.push({ object, content, parents: ours.map((parent) => resolveParent(object, content, parent, index)) });
     }
   }

@@ -139,6 +139,8 @@ export const FAIL_CLOSED: Handling = { action: { kind: "respond", status: 500 },
 
 /** One match and what happens to its requests. Front ends put only checked values here. */
 export interface HttpEntry {
+  /** The key of the object that it came from. */
+  source: string;
   /** Names the object and rule that it came from. */
   name: string;
   /** Decides between equal matches; entries of one object share it and keep their order. */

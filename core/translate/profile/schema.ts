@@ -36,6 +36,12 @@ const classFields = {
     "Class only. Where proxies run. By default the Gateway's namespace, or this profile's when Shared.",
   ),
   podSecurityContext: kubernetesObject.describe("Class only. Replaces the pod's whole securityContext."),
+  allowExternalName: z
+    .boolean()
+    .describe("Class only. Whether an ExternalName Service may be a backend. The default is false."),
+  allowHostUpstreams: z
+    .boolean()
+    .describe("Class only. Whether a StaticRoute may send traffic to a host by name or address. The default is false."),
   allowedLabels: keyPatterns.describe(
     "Class only. The keys of a Gateway's infrastructure labels that pass; a final * matches any ending. By default all pass in the Gateway's namespace, and none in another.",
   ),

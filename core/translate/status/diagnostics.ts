@@ -1,4 +1,3 @@
-import { uniqueBy } from "../collections.ts";
 import type { Deployed } from "../deploy.ts";
 import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import { classNameOf } from "../gateway-api/classes.ts";
@@ -8,9 +7,8 @@ import { parentsOf } from "../gateway-api/parent-refs.ts";
 import { parseGrant } from "../gateway-api/reference-grants.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { ROUTE_KINDS } from "../kinds.ts";
-import { type KubeObject, objectKey, refKey, refOf } from "../kube-object.ts";
+import { type KubeObject, objectKey, refOf } from "../kube-object.ts";
 import type { ObjectIndex } from "../object-index.ts";
-import { sortedBy } from "../ordering.ts";
 import { isProblem, Problem } from "../problem.ts";
 import type { Diagnostic } from "../translation.ts";
 import { tlsPoliciesOf } from "./backend-tls-status.ts";
@@ -62,9 +60,7 @@ export function collectDiagnostics(
   for (const route of allRoutes(index)) report("error", route, [parentsOf(route)]);
   for (const grant of index.list("ReferenceGrant")) report("error", grant, [parseGrant(grant)]);
   if (offline) reportLeftOut(api, index, report);
-
-  const distinct = uniqueBy(diagnostics, ({ object, message }) => `${refKey(object)} ${message}`);
-  return sortedBy(distinct, ({ object }) => refKey(object));
+  return diagnostics;
 }
 
 /** In a cluster such objects may be another controller's. Among files, a typo or a forgotten file is more likely. */

@@ -17,7 +17,7 @@ import { routeStatus } from "./route-status.ts";
 
 export interface StatusOptions {
   controllerName: string;
-  now: Date;
+  time: string;
   offline: boolean;
 }
 
@@ -27,10 +27,8 @@ export function renderStatuses(
   tlsPolicies: BackendTlsPolicies,
   index: ObjectIndex,
   deployed: Map<ResolvedGateway, Deployed>,
-  options: StatusOptions,
+  context: StatusOptions,
 ): DesiredStatus[] {
-  // Kubernetes keeps whole seconds.
-  const context = { ...options, time: options.now.toISOString().replace(/\.\d+Z$/, "Z") };
   const routes = new Map(api.routes.map((route) => [route.object, route]));
   const ancestors = tlsPolicyAncestors(tlsPolicies, deployed);
   const gateways = api.gateways.map((gateway) => ({

@@ -1,0 +1,29 @@
+import { append } from "../collections.ts";
+import { compareText } from "../ordering.ts";
+import { Problem } from "../problem.ts";
+import { ANY_HOST } from "./hostnames.ts";
+import type { HttpEntry } from "./http.ts";
+
+/** Finds the entries that never get a request, because an older object has the same hostname and match. */
+export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly HttpEntry[]>>): Map<string, Problem[]> {
+  const lost = new Map<string, Problem[]>();
+  for (const byHostname of listeners) {
+    for (const [hostname, entries] of byHostname) {
+      if (entries.every(({ source }) => source === entries[0]?.source)) continue;
+      for (const rivals of Map.groupBy(entries, ({ match }) => JSON.stringify(match, canonical)).values()) {
+        const [winner, ...others] = rivals.sort((a, b) => compareText(a.seniority, b.seniority));
+        for (const { source, match } of others.filter((entry) => entry.source !== winner?.source)) {
+          const place = `${hostname === ANY_HOST ? "every host" : hostname} ${match.path.value}`;
+          append(lost, source, new Problem("Conflicted", `${winner?.source} is older and takes ${place}.`));
+        }
+      }
+    }
+  }
+  return lost;
+}
+
+/** Front ends build equal matches with their fields in different orders. */
+function canonical(_key: string, value: unknown): unknown {
+  const isRecord = typeof value === "object" && value !== null && !Array.isArray(value);
+  return isRecord ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;
+}

@@ -1,0 +1,30 @@
+import * as z from "zod";
+import { digest } from "../digest.ts";
+import { type Problem, unsupported } from "../problem.ts";
+import type { BackendTls, Upstream } from "./upstreams.ts";
+
+// The last label starts with a letter, because a resolver reads 127.1 and 0x7f000001 as addresses.
+const DNS_NAME = /^(?=.{1,254}$)([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\.)*[a-z]([-a-z0-9]{0,61}[a-z0-9])?\.?$/;
+/** The proxy itself, and the link-local range that holds a cloud's metadata service. */
+const LOCAL = /^((.*\.)?localhost\.?|(0|127|169\.254)\.[\d.]+|::1?|::ffff:.*|fe[89ab].:.*)$/;
+
+export function isIpAddress(text: string): boolean {
+  return z.ipv4().safeParse(text).success || z.ipv6().safeParse(text).success;
+}
+
+/** A backend that is no Service. Whoever calls this has checked that the class allows one. */
+export function hostUpstream(
+  host: string,
+  port: number,
+  protocol: Upstream["protocol"],
+  tls?: BackendTls,
+): Upstream | Problem {
+  const isAddress = isIpAddress(host);
+  const address =
+    isAddress && host.includes(":") ? new URL(`http://[${host}]`).hostname.slice(1, -1) : host.toLowerCase();
+  if (!isAddress && !DNS_NAME.test(address))
+    return unsupported(`"${host.slice(0, 253)}" is neither a host name nor an IP address.`);
+  if (LOCAL.test(address)) return unsupported(`${address} is local to the proxy, so it cannot be a backend.`);
+  const name = `host:${address}/${port}/${protocol}${tls ? `/${digest(JSON.stringify(tls), 8)}` : ""}`;
+  return { name, service: "", portNames: [], protocol, takesPolicy: false, tls, host: { address, port }, pods: [] };
+}
