@@ -27,15 +27,15 @@ diagnostics:
       kind: HTTPRoute
       namespace: shop
       name: partly-broken
-    reason: InvalidKind
-    message: The custom filter Login staff is not supported, so the rule's requests get status 500.
+    reason: BackendNotFound
+    message: Service shop/gone does not exist.
   - severity: error
     object:
       kind: HTTPRoute
       namespace: shop
       name: partly-broken
-    reason: BackendNotFound
-    message: Service shop/gone does not exist.
+    reason: InvalidKind
+    message: The custom filter Login staff is not supported, so the rule's requests get status 500.
   - severity: error
     object:
       kind: HTTPRoute
