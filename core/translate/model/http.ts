@@ -1,8 +1,15 @@
+import type { AddressGuard } from "./addresses.ts";
+import type { AuthRequest, BasicAuth, ClientCertificate } from "./guards.ts";
+import type { TrafficPolicy } from "./policy.ts";
 import type { Upstream } from "./upstreams.ts";
+import type { UrlTemplate } from "./urls.ts";
 
-/** A prefix matches whole segments, and has no trailing slash unless it is `/`. */
+/**
+ * A prefix matches whole segments, and has no trailing slash unless it is `/`. A `start-regex` ignores case and is
+ * anchored only at the start; it ranks among the prefixes, by its length. Make one with `pathMatch`.
+ */
 export interface PathMatch {
-  kind: "exact" | "prefix" | "regex";
+  kind: "exact" | "prefix" | "regex" | "start-regex";
   value: string;
 }
 
@@ -17,6 +24,13 @@ export interface HttpMatch {
   method?: string | undefined;
   headers: ValueMatch[];
   query: ValueMatch[];
+  /** A wildcard such as `*.example.com`, which here stands for exactly one label. */
+  oneLabelOf?: string | undefined;
+  /**
+   * Only requests that came without TLS: by their `connection`, or by the `forwarded` protocol, which only a trusted
+   * hop can set. It does not raise precedence, so put such an entry before its twin.
+   */
+  insecure?: "connection" | "forwarded" | undefined;
   /** The gRPC names that `path` was made from, which set precedence in its place. */
   rpc?: { service: string; method: string };
 }
@@ -45,10 +59,20 @@ export interface PathChange {
   value: string;
 }
 
+/** Replaces the whole path if it matches `pattern` as a `start-regex`. Make one with `captureRewrite`. */
+export interface CaptureRewrite {
+  replace: "captures";
+  pattern: string;
+  /** Text, and the numbers of groups. */
+  parts: (string | number)[];
+}
+
 export interface Timeouts {
   /** Zero means none. */
   requestMs: number;
   backendMs: number;
+  /** The longest silence, in both directions. */
+  idleMs?: number | undefined;
 }
 
 export type Backend =
@@ -76,7 +100,7 @@ export type Session =
 export interface Forward {
   kind: "forward";
   backends: Backend[];
-  path?: PathChange | undefined;
+  path?: PathChange | CaptureRewrite | undefined;
   timeouts: Timeouts;
   retry?: Retry | undefined;
   mirrors: Mirror[];
@@ -94,7 +118,14 @@ export interface Redirect {
   path?: PathChange | undefined;
 }
 
-export type HttpAction = Forward | Redirect | { kind: "respond"; status: number };
+/** With a `location` from `urlTemplate`, it redirects to that URL. */
+export interface Respond {
+  kind: "respond";
+  status: number;
+  location?: UrlTemplate | undefined;
+}
+
+export type HttpAction = Forward | Redirect | Respond;
 
 /** In each list, `*` stands for anything. */
 export interface Cors {
@@ -120,14 +151,21 @@ export interface ExternalAuth {
   maxBodyBytes: number;
 }
 
-/** A check that a request must pass. `closed` stands for one that cannot be made, so nothing passes. */
-export type Guard = ExternalAuth | { kind: "closed" };
+/** A check that a request must pass. `closed` stands for one that cannot be made, and answers `status` or 500. */
+export type Guard =
+  | ExternalAuth
+  | AuthRequest
+  | BasicAuth
+  | ClientCertificate
+  | AddressGuard
+  | { kind: "closed"; status?: number | undefined };
 
 /** What happens to a request. */
 export interface Handling {
   action: HttpAction;
   changes: MessageChanges;
   cors?: Cors | undefined;
+  /** Any number, checked in order, after the policy's address lists and limits. */
   guards: Guard[];
 }
 
@@ -143,11 +181,15 @@ export interface HttpEntry {
   source: string;
   /** Names the object and rule that it came from. */
   name: string;
+  /** The name of its rule, by which a policy can target it. */
+  section?: string | undefined;
   /** Decides between equal matches; entries of one object share it and keep their order. */
   seniority: string;
   match: HttpMatch;
   /** Shares are for backends that differ in more than headers. At least one has a weight. */
   handling: Handling | Share[];
+  /** A front end puts here what the object itself asks for, which wins over RoutePolicies field by field. */
+  policy?: TrafficPolicy | undefined;
 }
 
 export const EVERY_REQUEST: HttpMatch = { path: { kind: "prefix", value: "/" }, headers: [], query: [] };

@@ -2,7 +2,7 @@ import { compareText } from "../ordering.ts";
 import type { HttpEntry, HttpMatch } from "./http.ts";
 
 // The specification leaves regular expressions open. After prefixes, a `/` rule would hide them all.
-const PATH_RANK = { exact: 0, regex: 1, prefix: 2 };
+const PATH_RANK = { exact: 0, regex: 1, prefix: 2, "start-regex": 2 };
 
 export function byPrecedence(first: HttpEntry, second: HttpEntry): number {
   const a = first.match;

@@ -29,6 +29,11 @@ export function quoteRegex(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
+/** For a pattern that passed `checkRegex`. */
+export function groupCount(pattern: string): number {
+  return RE2JS.compile(pattern).groupCount();
+}
+
 function findFault(pattern: string): string | undefined {
   if (pattern === "") return "it is empty";
   if (!pattern.isWellFormed() || ESCAPED_SURROGATE.test(pattern)) return "it is not valid Unicode";
