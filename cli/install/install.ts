@@ -17,8 +17,9 @@ const WITHOUT_KIND: Record<string, string> = {
   ValidatingAdmissionPolicyBinding: "",
 };
 
-export const controllerOf = (object: KubeObject): unknown =>
-  (object.spec as { controllerName?: string } | undefined)?.controllerName;
+const specOf = (object: KubeObject): Record<string, unknown> => (object.spec ?? {}) as Record<string, unknown>;
+
+export const controllerOf = (object: KubeObject): unknown => specOf(object).controllerName ?? specOf(object).controller;
 
 /** Nothing if the cluster does not serve the object's kind. */
 export async function resourceOf(
@@ -28,11 +29,9 @@ export async function resourceOf(
   return (await discover(connection, object.apiVersion)).find(({ kind }) => kind === object.kind);
 }
 
-const specOf = (object: KubeObject): Record<string, unknown> => (object.spec ?? {}) as Record<string, unknown>;
-
-/** The class and its profile are the administrator's to edit, so what they say is never overwritten. */
+/** The classes and their profile are the administrator's to edit, so what they say is never overwritten. */
 async function installOne(connection: Connection, resource: Resource, object: KubeObject): Promise<string | undefined> {
-  const isEditable = object.kind === "GatewayClass" || object.kind === "ProxyProfile";
+  const isEditable = ["GatewayClass", "IngressClass", "ProxyProfile"].includes(object.kind);
   const live = isEditable ? await get<KubeObject>(connection, resource, object.metadata) : undefined;
   if (live && controllerOf(live) !== controllerOf(object)) {
     return `${objectKey(live)} belongs to the controller ${controllerOf(live)} and is left alone`;
@@ -43,7 +42,7 @@ async function installOne(connection: Connection, resource: Resource, object: Ku
       ? `${objectKey(live)} pins the proxies to ${pinned}; edit it to roll them to ${offered}`
       : undefined;
   }
-  if (live && specOf(live).parametersRef) return undefined;
+  if (live && (specOf(live).parametersRef || specOf(live).parameters)) return undefined;
   await apply(connection, resource, object, { fieldManager: INSTALL_MANAGER });
   if (object.kind === "CustomResourceDefinition") await awaitServed(connection, object);
   return undefined;

@@ -4,6 +4,7 @@ import { get, mergePatch } from "../../core/kube/objects.ts";
 import type { Resource } from "../../core/kube/resource.ts";
 import { servedClasses, servedGateways } from "../../core/translate/gateway-api/classes.ts";
 import { type KubeObject, objectKey, refKey } from "../../core/translate/kube-object.ts";
+import { isOwned } from "../../core/translate/names.ts";
 import { ObjectIndex } from "../../core/translate/object-index.ts";
 import { type Fields, listIn } from "../../core/translate/status/conditions.ts";
 import { INSTALL_MANAGER } from "./install.ts";
@@ -12,7 +13,11 @@ const OUR_CONDITION =
   /^(Accepted|Programmed|ResolvedRefs|AddressesAssigned|InsecureFrontendValidationMode|wakegate\.dev\/.*)$/;
 const ATTEMPTS = 5;
 
-/** The keys of the classes, Gateways and ListenerSets whose whole status is Wakegate's. */
+function balancerAddresses({ status }: KubeObject): unknown[] {
+  return listIn((status as Fields | undefined)?.loadBalancer, "ingress").map(({ ip, hostname }) => ip ?? hostname);
+}
+
+/** The keys of the objects whose whole status is Wakegate's. */
 export function servedKeys(objects: KubeObject[], controllerName: string): Set<string> {
   const index = new ObjectIndex({ objects });
   const classes = servedClasses(index, controllerName);
@@ -24,12 +29,20 @@ export function servedKeys(objects: KubeObject[], controllerName: string): Set<s
     if (keys.has(refKey({ kind: "Gateway", namespace: set.metadata.namespace, ...parentRef })))
       keys.add(objectKey(set));
   }
+  const addresses = new Set(objects.filter((object) => isOwned(object, controllerName)).flatMap(balancerAddresses));
+  for (const ingress of index.list("Ingress")) {
+    if (balancerAddresses(ingress).some((address) => addresses.has(address))) keys.add(objectKey(ingress));
+  }
+  for (const object of [...index.list("StaticRoute"), ...index.list("Exposure")]) keys.add(objectKey(object));
   return keys;
 }
 
 /** Without conditions, the CRD's default comes back: "Waiting for controller". */
-function unserved({ status }: KubeObject): Fields {
-  const foreign = listIn(status, "conditions").filter(({ type }) => !OUR_CONDITION.test(String(type)));
+function unserved({ kind, status }: KubeObject): Fields {
+  if (kind === "Ingress") return { loadBalancer: { ingress: null } };
+  const foreign = listIn(status, "conditions").filter(
+    ({ type }) => kind !== "Exposure" && !OUR_CONDITION.test(String(type)),
+  );
   const cleared = Object.fromEntries(Object.keys(status ?? {}).map((field) => [field, null]));
   return { ...cleared, conditions: foreign.length > 0 ? foreign : null };
 }

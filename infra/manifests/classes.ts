@@ -1,8 +1,14 @@
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { DEFAULT_CLASS, GATEWAY_GROUP, SYSTEM_NAMESPACE, WAKEGATE_GROUP } from "../../core/translate/names.ts";
+import {
+  DEFAULT_CLASS,
+  GATEWAY_GROUP,
+  NETWORKING_GROUP,
+  SYSTEM_NAMESPACE,
+  WAKEGATE_GROUP,
+} from "../../core/translate/names.ts";
 import { installedMetadata } from "./metadata.ts";
 
-/** The default class, and the profile that pins its image so that upgrading Wakegate rolls no proxy. */
+/** The default classes, and the profile that pins their image so that upgrading Wakegate rolls no proxy. */
 export function classes(controllerName: string, image: string): KubeObject[] {
   const profile = { kind: "ProxyProfile", name: DEFAULT_CLASS, namespace: SYSTEM_NAMESPACE };
   return [
@@ -17,6 +23,12 @@ export function classes(controllerName: string, image: string): KubeObject[] {
       kind: "GatewayClass",
       metadata: installedMetadata(DEFAULT_CLASS),
       spec: { controllerName, parametersRef: { group: WAKEGATE_GROUP, ...profile } },
+    },
+    {
+      apiVersion: `${NETWORKING_GROUP}/v1`,
+      kind: "IngressClass",
+      metadata: installedMetadata(DEFAULT_CLASS),
+      spec: { controller: controllerName, parameters: { apiGroup: WAKEGATE_GROUP, scope: "Namespace", ...profile } },
     },
   ];
 }

@@ -1,8 +1,15 @@
 import * as z from "zod";
+import {
+  exposureLinkSpecSchema,
+  exposureSpecSchema,
+  exposureStatusSchema,
+} from "../../core/translate/exposure/schema.ts";
 import { OPTIONAL_KINDS } from "../../core/translate/kinds.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
 import { WAKEGATE_GROUP } from "../../core/translate/names.ts";
+import { routePolicySpecSchema, routePolicyStatusSchema } from "../../core/translate/policy/schema.ts";
 import { proxyProfileSpecSchema } from "../../core/translate/profile/schema.ts";
+import { staticRouteSpecSchema, staticRouteStatusSchema } from "../../core/translate/static-route/schema.ts";
 import { installedMetadata } from "./metadata.ts";
 import { structuralSchema } from "./structural-schema.ts";
 
@@ -20,6 +27,10 @@ interface Definition {
   columns: Column[];
 }
 
+function conditionColumn(name: string, type: string, field: "status" | "reason", within = ".status"): Column {
+  return { name, jsonPath: `${within}.conditions[?(@.type=="${type}")].${field}` };
+}
+
 const DEFINITIONS: Record<string, Definition> = {
   ProxyProfile: {
     description: "How the proxies of a GatewayClass or a Gateway run.",
@@ -27,6 +38,48 @@ const DEFINITIONS: Record<string, Definition> = {
     columns: [
       { name: "Mode", jsonPath: ".spec.mode" },
       { name: "Image", jsonPath: ".spec.image" },
+    ],
+  },
+  RoutePolicy: {
+    description: "Limits and rules for the requests of a Gateway or a route.",
+    spec: routePolicySpecSchema,
+    status: routePolicyStatusSchema,
+    columns: [
+      { name: "Kind", jsonPath: ".spec.targetRefs[0].kind" },
+      { name: "Target", jsonPath: ".spec.targetRefs[0].name" },
+      conditionColumn("Accepted", "Accepted", "status", ".status.ancestors[0]"),
+      conditionColumn("Reason", "Accepted", "reason", ".status.ancestors[0]"),
+    ],
+  },
+  StaticRoute: {
+    description: "Sends hosts to one upstream, or redirects them.",
+    spec: staticRouteSpecSchema,
+    status: staticRouteStatusSchema,
+    columns: [
+      { name: "Fleet", jsonPath: ".spec.fleet.name" },
+      { name: "Hosts", jsonPath: ".spec.hosts" },
+      conditionColumn("Accepted", "Accepted", "status"),
+      conditionColumn("Reason", "Accepted", "reason"),
+      conditionColumn("Resolved", "ResolvedRefs", "status"),
+    ],
+  },
+  Exposure: {
+    description: "Makes a Service reachable, and tells where.",
+    spec: exposureSpecSchema,
+    status: exposureStatusSchema,
+    columns: [
+      { name: "Mode", jsonPath: ".spec.mode" },
+      { name: "Phase", jsonPath: ".status.phase" },
+      conditionColumn("Reason", "Ready", "reason"),
+      { name: "Endpoint", jsonPath: ".status.endpoint" },
+    ],
+  },
+  ExposureLink: {
+    description: "Lets Exposures in other clusters forward to one in this namespace.",
+    spec: exposureLinkSpecSchema,
+    columns: [
+      { name: "Exposure", jsonPath: ".spec.exposure" },
+      { name: "Consumers", jsonPath: ".spec.consumers" },
     ],
   },
 };
