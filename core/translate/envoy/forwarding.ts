@@ -1,9 +1,11 @@
 import { combineChanges } from "../model/headers.ts";
 import type { Backend, Forward, MessageChanges, Mirror, PathMatch } from "../model/http.ts";
+import type { TrafficPolicy } from "../model/policy.ts";
+import { withAffinity } from "./affinity.ts";
 import type { SiteClusters } from "./clusters.ts";
 import { REPLAY_BUFFER, renderRetries } from "./retries.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
-import type { Json } from "./values.ts";
+import { duration, type Json } from "./values.ts";
 
 /** No cluster has this name, so its share of a rule's requests gets the route's code for a missing cluster. */
 export const UNRESOLVED = "unresolved";
@@ -11,6 +13,7 @@ export const UNRESOLVED = "unresolved";
 export function renderForward(
   action: Forward,
   changes: MessageChanges,
+  policy: TrafficPolicy,
   matched: PathMatch,
   clusters: SiteClusters,
 ): Json {
@@ -30,7 +33,13 @@ export function renderForward(
   if (action.mirrors.length > 0) {
     route.request_mirror_policies = action.mirrors.map((mirror) => renderMirror(mirror, clusters));
   }
-  return { route, ...(isPlain && renderHeaderChanges(changes)), ...(action.retry?.attempts && REPLAY_BUFFER) };
+  if (action.timeouts.idleMs) route.idle_timeout = duration(action.timeouts.idleMs);
+  if (policy.webSockets === false) route.upgrade_configs = [{ upgrade_type: "websocket", enabled: false }];
+  return {
+    route: action.session ? route : withAffinity(route, policy.affinity),
+    ...(isPlain && renderHeaderChanges(changes)),
+    ...(action.retry?.attempts && REPLAY_BUFFER),
+  };
 }
 
 /** Envoy applies a route's header changes after a cluster's, so each share carries the rule's along with its own. */

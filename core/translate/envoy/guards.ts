@@ -1,6 +1,12 @@
 import type { Guard } from "../model/http.ts";
+import type { Listener } from "../model/listener.ts";
+import type { TrafficPolicy } from "../model/policy.ts";
+import { addressStep } from "./addresses.ts";
+import { authRequestStep } from "./auth-requests.ts";
+import { clientCertificateSteps } from "./client-certificates.ts";
 import type { SiteClusters } from "./clusters.ts";
 import { externalAuthSteps } from "./external-auth.ts";
+import { rateLimitStep } from "./rate-limits.ts";
 import { type Json, typed } from "./values.ts";
 
 export type OpenGuard = Exclude<Guard, { kind: "closed" }>;
@@ -12,37 +18,122 @@ export const LISTENER_GUARDS_FILTER = {
 };
 
 /**
- * Each runs one filter that the route supplies. A list like the listener's would not do: Envoy builds it from the
- * first route that matched, and a listener's guard can move the request to another. A rule and its backend have a
- * guard each at most, of two steps.
+ * Each runs filters that the route supplies. A list like the listener's would not do: Envoy builds it from the first
+ * route that matched, and a listener's guard can move the request to another.
  */
-export const ROUTE_GUARD_FILTERS = [1, 2, 3, 4].map((step) => ({
-  name: `guard-${step}`,
+export const ROUTE_GUARD_FILTERS = [1, 2, 3, 4].map((place) => ({
+  name: `guard-${place}`,
   typed_config: typed("filters.http.composite.v3.Composite"),
 }));
 
+/** The other two places are for a policy's checks and its body limit. */
+const PLACES_FOR_GUARDS = ROUTE_GUARD_FILTERS.length - 2;
+
 const MATCH_AGAIN = typed("filters.http.set_filter_state.v3.Config", { clear_route_cache: true });
+const IS_NO_UPGRADE = {
+  not_matcher: {
+    single_predicate: {
+      input: {
+        name: "upgrade",
+        typed_config: {
+          "@type": "type.googleapis.com/envoy.type.matcher.v3.HttpRequestHeaderMatchInput",
+          header_name: "upgrade",
+        },
+      },
+      value_match: { exact: "websocket", ignore_case: true },
+    },
+  },
+};
+
+export function isOpen(guard: Guard): guard is OpenGuard {
+  return guard.kind !== "closed";
+}
+
+/** Such a guard waits for an answer, and may change the request's headers. */
+export function asksService({ kind }: Guard): boolean {
+  return kind === "external-auth" || kind === "auth-request";
+}
+
+/** The answer to all of a route's requests, if none of them can pass its guards. */
+export function closedStatus(guards: readonly Guard[], { clients }: Listener): number | undefined {
+  for (const guard of guards) {
+    if (guard.kind === "closed") return guard.status ?? 500;
+    if (guard.kind === "client-certificate" && guard.authorities !== clients?.authorities) return 400;
+  }
+  return guards.length > PLACES_FOR_GUARDS && runsOf(guards).length > PLACES_FOR_GUARDS ? 500 : undefined;
+}
 
 export function renderListenerGuards(guards: readonly OpenGuard[], clusters: SiteClusters): Json {
-  const filters = [...stepsOf(guards, clusters), MATCH_AGAIN].map((typed_config, index) => ({
-    name: `listener-guard-${index + 1}`,
-    typed_config,
-  }));
+  const steps = [...stepsOf(guards, clusters), ...(guards.some(asksService) ? [MATCH_AGAIN] : [])];
+  const filters = steps.map((typed_config, index) => ({ name: `listener-guard-${index + 1}`, typed_config }));
   const config = typed("filters.http.filter_chain.v3.FilterChainConfigPerRoute", { filter_chain: { filters } });
   return { [LISTENER_GUARDS_FILTER.name]: config };
 }
 
-export function renderRouteGuards(guards: readonly OpenGuard[], clusters: SiteClusters): Json {
-  const configs = stepsOf(guards, clusters).map((typed_config, index) => {
-    const name = ROUTE_GUARD_FILTERS[index]?.name;
-    if (!name) throw new Error("A route has more guard steps than the filter chain has places for.");
-    const run = typed("filters.http.composite.v3.ExecuteFilterAction", { typed_config: { name, typed_config } });
-    const matcher = { on_no_match: { action: { name, typed_config: run } } };
-    return [name, typed("filters.http.composite.v3.CompositePerRoute", { matcher })];
-  });
-  return Object.fromEntries(configs);
+/** For guards that have no `closedStatus`. */
+export function renderRouteGuards(guards: readonly OpenGuard[], policy: TrafficPolicy, clusters: SiteClusters): Json {
+  const checks = policySteps(policy);
+  const matchers = [
+    ...(checks.length > 0 ? [always(checks)] : []),
+    ...(policy.maxBodyBytes ? [bodyLimit(policy.maxBodyBytes)] : []),
+    ...runsOf(guards).map((run) => always(stepsOf(run, clusters))),
+  ];
+  return Object.fromEntries(
+    matchers.map((matcher, index) => [
+      ROUTE_GUARD_FILTERS[index]?.name,
+      typed("filters.http.composite.v3.CompositePerRoute", { matcher }),
+    ]),
+  );
+}
+
+/** A request that has waited goes on after the whole place, so a guard that waits must be the last in its own. */
+function runsOf<T extends Guard>(guards: readonly T[]): T[][] {
+  const runs: T[][] = [[]];
+  for (const guard of guards) {
+    runs.at(-1)?.push(guard);
+    if (asksService(guard)) runs.push([]);
+  }
+  return runs.filter((run) => run.length > 0);
+}
+
+function policySteps({ allow, deny, rateLimit }: TrafficPolicy): Json[] {
+  return [
+    ...(allow || deny?.length ? [addressStep({ kind: "addresses", allow, deny })] : []),
+    ...(rateLimit?.limits.length ? [rateLimitStep(rateLimit.limits, rateLimit.status)] : []),
+  ];
+}
+
+/** Counts the body as it streams. A WebSocket's frames would count too. */
+function bodyLimit(bytes: number): Json {
+  const step = typed("filters.http.body_size_limit.v3.BodySizeLimit", { max_request_bytes: bytes });
+  return { matcher_list: { matchers: [{ predicate: IS_NO_UPGRADE, on_match: execute([step]) }] } };
+}
+
+function always(steps: readonly Json[]): Json {
+  return { on_no_match: execute(steps) };
+}
+
+function execute(steps: readonly Json[]): Json {
+  const filters = steps.map((typed_config, index) => ({ name: `step-${index + 1}`, typed_config }));
+  const run = filters.length === 1 ? { typed_config: filters[0] } : { filter_chain: { typed_config: filters } };
+  return { action: { name: "run", typed_config: typed("filters.http.composite.v3.ExecuteFilterAction", run) } };
 }
 
 function stepsOf(guards: readonly OpenGuard[], clusters: SiteClusters): Json[] {
-  return guards.flatMap((guard) => externalAuthSteps(guard, clusters));
+  return guards.flatMap((guard) => guardSteps(guard, clusters));
+}
+
+function guardSteps(guard: OpenGuard, clusters: SiteClusters): Json[] {
+  switch (guard.kind) {
+    case "addresses":
+      return [addressStep(guard)];
+    case "client-certificate":
+      return clientCertificateSteps(guard);
+    case "basic-auth":
+      return [typed("filters.http.basic_auth.v3.BasicAuth", { users: { inline_string: guard.users } })];
+    case "auth-request":
+      return [authRequestStep(guard, clusters)];
+    case "external-auth":
+      return externalAuthSteps(guard, clusters);
+  }
 }

@@ -1,6 +1,12 @@
 import type { SiteClusters } from "./clusters.ts";
 import { CORS_FILTER } from "./cors.ts";
-import { LISTENER_GUARDS_FILTER, type OpenGuard, ROUTE_GUARD_FILTERS, renderListenerGuards } from "./guards.ts";
+import {
+  asksService,
+  LISTENER_GUARDS_FILTER,
+  type OpenGuard,
+  ROUTE_GUARD_FILTERS,
+  renderListenerGuards,
+} from "./guards.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
 import { type Json, typed } from "./values.ts";
@@ -24,8 +30,9 @@ const FILTER_CONFIG = { "@type": "type.googleapis.com/envoy.config.route.v3.Filt
 
 export const SKIP_LISTENER_GUARDS = { [LISTENER_GUARDS_FILTER.name]: { ...FILTER_CONFIG, disabled: true } };
 
-/** The route is known only after the guards have run, so every filter that a route may need has to exist by then. */
+/** A service can move the request to another route, so every filter that a route may need has to exist by then. */
 export function guardedHostFilters(guards: readonly OpenGuard[], clusters: SiteClusters): Json {
+  if (!guards.some(asksService)) return renderListenerGuards(guards, clusters);
   return {
     ...renderListenerGuards(guards, clusters),
     ...Object.fromEntries(ROUTE_FILTERS.map(({ name }) => [name, { ...FILTER_CONFIG, config: {} }])),

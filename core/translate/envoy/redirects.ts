@@ -1,6 +1,7 @@
-import type { PathMatch, Redirect } from "../model/http.ts";
+import type { MessageChanges, PathMatch, Redirect, Respond } from "../model/http.ts";
 import type { Listener } from "../model/listener.ts";
-import { renderPathChange } from "./rewrites.ts";
+import type { UrlVariable } from "../model/urls.ts";
+import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import { type Json, typed } from "./values.ts";
 
 const DEFAULT_PORTS = { http: 80, https: 443 };
@@ -10,6 +11,13 @@ const RESPONSE_CODES = {
   303: "SEE_OTHER",
   307: "TEMPORARY_REDIRECT",
   308: "PERMANENT_REDIRECT",
+};
+
+const FORMATS: Partial<Record<UrlVariable, string>> = {
+  scheme: "%REQ(x-forwarded-proto)%",
+  host: "%REQ(:authority)%",
+  http_host: "%REQ(:authority)%",
+  request_uri: "%REQ(:path)%",
 };
 
 const DROP_PORT = "drop-host-port";
@@ -44,6 +52,23 @@ export function renderRedirect(action: Redirect, matched: PathMatch, listener: L
     ...(path && (path.replace === "path" ? { path_redirect: path.value } : renderPathChange(path, matched))),
   };
   if (hostname || !isDefaultPort) return { redirect };
-  const dropPort = typed("filters.http.lua.v3.LuaPerRoute", { name: DROP_PORT });
-  return { redirect, typed_per_filter_config: { [DROP_PORT]: dropPort } };
+  return { redirect, ...withoutPort() };
+}
+
+export function renderResponse({ status, location }: Respond, changes: MessageChanges): Json {
+  const route: Json = { direct_response: { status }, ...renderHeaderChanges(changes) };
+  if (!location) return route;
+  const parts = location.map((part) =>
+    typeof part === "string" ? part.replaceAll("%", "%%") : FORMATS[part.variable],
+  );
+  const header = { header: { key: "location", value: parts.join("") }, append_action: "OVERWRITE_IF_EXISTS_OR_ADD" };
+  return {
+    ...route,
+    response_headers_to_add: [header, ...((route.response_headers_to_add as Json[] | undefined) ?? [])],
+    ...(location.some((part) => typeof part !== "string" && part.variable === "host") && withoutPort()),
+  };
+}
+
+function withoutPort(): Json {
+  return { typed_per_filter_config: { [DROP_PORT]: typed("filters.http.lua.v3.LuaPerRoute", { name: DROP_PORT }) } };
 }

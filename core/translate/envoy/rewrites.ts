@@ -1,5 +1,6 @@
-import type { Header, HeaderChanges, MessageChanges, PathChange, PathMatch } from "../model/http.ts";
+import type { CaptureRewrite, Header, HeaderChanges, MessageChanges, PathChange, PathMatch } from "../model/http.ts";
 import { quoteRegex } from "../model/regex.ts";
+import { fromStart } from "./matches.ts";
 import type { Json } from "./values.ts";
 
 /** The fields that routes and weighted clusters share. */
@@ -25,13 +26,16 @@ export function headerOption({ name, value }: Header, action: string): Json {
 }
 
 /** The fields that forwarding and redirecting share. */
-export function renderPathChange({ replace, value }: PathChange, matched: PathMatch): Json {
+export function renderPathChange(change: PathChange | CaptureRewrite, matched: PathMatch): Json {
+  if (change.replace === "captures") return regexRewrite(fromStart(change.pattern), ...change.parts);
+  const { replace, value } = change;
   if (replace === "path") return regexRewrite("^\\C*", value);
   if (matched.value === "/") return { prefix_rewrite: `${value}/` };
   // Removing the prefix must leave exactly one slash, whether or not the path goes on.
   return value === "" ? regexRewrite(`^${quoteRegex(matched.value)}/?`, "/") : { prefix_rewrite: value };
 }
 
-function regexRewrite(regex: string, text: string): Json {
-  return { regex_rewrite: { pattern: { regex }, substitution: text.replaceAll("\\", "\\\\") } };
+function regexRewrite(regex: string, ...parts: CaptureRewrite["parts"]): Json {
+  const pieces = parts.map((part) => (typeof part === "number" ? `\\${part}` : part.replaceAll("\\", "\\\\")));
+  return { regex_rewrite: { pattern: { regex }, substitution: pieces.join("") } };
 }

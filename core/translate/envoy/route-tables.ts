@@ -2,6 +2,7 @@ import type { Listener } from "../model/listener.ts";
 import type { VirtualHost } from "../model/virtual-hosts.ts";
 import type { SiteClusters } from "./clusters.ts";
 import type { EnvoyResource } from "./config.ts";
+import { isOpen } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { renderRoutes } from "./routes.ts";
 import type { Json } from "./values.ts";
@@ -24,8 +25,7 @@ function renderHost({ domain, listener, groups }: VirtualHost, clusters: SiteClu
   const { guards } = listener;
   const routes = listener.protocol === "HTTPS" ? [misdirected(listener)] : [];
   const host = { name: domain, domains: [domain], routes };
-  if (!guards.every((guard) => guard.kind !== "closed"))
-    return { ...host, routes: [...routes, otherwise("closed", 500)] };
+  if (!guards.every(isOpen)) return { ...host, routes: [...routes, otherwise("closed", 500)] };
   for (const { entries, onlyFor } of groups) {
     for (const entry of entries) routes.push(...renderRoutes(entry, onlyFor, listener, clusters));
   }

@@ -1,19 +1,12 @@
 import { combineChanges } from "../model/headers.ts";
-import {
-  FAIL_CLOSED,
-  type Handling,
-  type HttpEntry,
-  type PathMatch,
-  type Share,
-  type ValueMatch,
-} from "../model/http.ts";
+import type { Handling, HttpEntry, Share, ValueMatch } from "../model/http.ts";
 import type { Listener } from "../model/listener.ts";
 import type { SiteClusters } from "./clusters.ts";
 import { corsRoutesBefore, renderCors, VARY_BY_ORIGIN } from "./cors.ts";
 import { renderForward } from "./forwarding.ts";
-import { renderRouteGuards } from "./guards.ts";
+import { closedStatus, isOpen, renderRouteGuards } from "./guards.ts";
 import { renderMatch } from "./matches.ts";
-import { renderRedirect } from "./redirects.ts";
+import { renderRedirect, renderResponse } from "./redirects.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
 import { renderSession, sessionMatches } from "./sessions.ts";
 import type { Json } from "./values.ts";
@@ -23,14 +16,16 @@ const SHARE_UNIT = { count: 10_000, name: "TEN_THOUSAND" };
 
 /** Each share gets routes of its own, because a weighted cluster can differ from its neighbours only in headers. */
 export function renderRoutes(
-  { name, match, handling }: HttpEntry,
+  entry: HttpEntry,
   hostname: string | undefined,
   listener: Listener,
   clusters: SiteClusters,
 ): Json[] {
+  const { name, match, handling } = entry;
+  if (match.insecure === "connection" && listener.protocol === "HTTPS") return [];
   const routes = (condition: Json, how: Handling): Json[] => {
-    const route = { name, match: condition, ...renderHandling(how, match.path, listener, clusters) };
-    return how.cors && how.action.kind === "redirect" ? [...corsRoutesBefore(route, how.cors), route] : [route];
+    const route = { name, match: condition, ...renderHandling(how, entry, listener, clusters) };
+    return how.cors && redirects(how) ? [...corsRoutesBefore(route, how.cors), route] : [route];
   };
   const condition = renderMatch(match, hostname);
   if (!Array.isArray(handling)) return routes(condition, handling);
@@ -58,35 +53,41 @@ function sessionsWith({ action }: Share): ValueMatch[] {
   return sessionMatches(action.session, pods);
 }
 
-function renderHandling(handling: Handling, matched: PathMatch, listener: Listener, clusters: SiteClusters): Json {
+function redirects({ action }: Handling): boolean {
+  return action.kind === "redirect" || (action.kind === "respond" && action.location !== undefined);
+}
+
+function renderHandling(handling: Handling, entry: HttpEntry, listener: Listener, clusters: SiteClusters): Json {
   const { action, changes, cors, guards } = handling;
-  if (!guards.every((guard) => guard.kind !== "closed")) return renderAction(FAIL_CLOSED, matched, listener, clusters);
+  const status = closedStatus(guards, listener);
+  if (status !== undefined) return { direct_response: { status } };
   const session = action.kind === "forward" ? action.session : undefined;
-  if (!cors && !session && guards.length === 0) return renderAction(handling, matched, listener, clusters);
+  if (!cors && !session && !entry.policy && guards.length === 0)
+    return renderAction(handling, entry, listener, clusters);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
-  const route = renderAction(varied, matched, listener, clusters);
+  const route = renderAction(varied, entry, listener, clusters);
   const filters = Object.assign(
-    renderRouteGuards(guards, clusters),
+    renderRouteGuards(guards.filter(isOpen), entry.policy ?? {}, clusters),
     route.typed_per_filter_config,
     cors && renderCors(cors),
     session && renderSession(session),
   );
-  return { ...route, typed_per_filter_config: filters };
+  return Object.keys(filters).length > 0 ? { ...route, typed_per_filter_config: filters } : route;
 }
 
 function renderAction(
   { action, changes }: Handling,
-  matched: PathMatch,
+  { match, policy = {} }: HttpEntry,
   listener: Listener,
   clusters: SiteClusters,
 ): Json {
   switch (action.kind) {
     case "forward":
-      return renderForward(action, changes, matched, clusters);
+      return renderForward(action, changes, policy, match.path, clusters);
     case "redirect":
-      return { ...renderRedirect(action, matched, listener), ...renderHeaderChanges(changes) };
+      return { ...renderRedirect(action, match.path, listener), ...renderHeaderChanges(changes) };
     case "respond":
-      return { direct_response: { status: action.status } };
+      return renderResponse(action, changes);
   }
 }

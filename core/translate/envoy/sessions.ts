@@ -25,14 +25,17 @@ export function renderSession(session: Session): Json {
 function renderState(session: Session): Json {
   const { name } = session;
   if (session.kind === "header") return typed("http.stateful_session.header.v3.HeaderBasedSessionState", { name });
-  const cookie = {
+  return typed("http.stateful_session.cookie.v3.CookieBasedSessionState", { cookie: cookieFields(session) });
+}
+
+export function cookieFields({ name, path, lifetimeSeconds }: Extract<Session, { kind: "cookie" }>): Json {
+  return {
     name,
-    path: session.path,
-    ttl: `${session.lifetimeSeconds ?? 0}s`,
+    path,
+    ttl: `${lifetimeSeconds ?? 0}s`,
     // Browsers refuse these names without the attribute.
     ...(/^__(?:secure|host)-/i.test(name) && { attributes: [{ name: "Secure" }] }),
   };
-  return typed("http.stateful_session.cookie.v3.CookieBasedSessionState", { cookie });
 }
 
 /** A request whose session is with one of the pods meets one of these. Envoy picks the backend before it reads the session. */

@@ -40,7 +40,7 @@ export function servedClasses(index: ObjectIndex, controllerName: string): Serve
   return [...classes, { name: DEFAULT_CLASS, profile: {} }];
 }
 
-function classProfile(ref: z.output<typeof classParametersRef>, index: ObjectIndex): Profile | Problem {
+export function classProfile(ref: z.output<typeof classParametersRef>, index: ObjectIndex): Profile | Problem {
   const isInstalled = ref.namespace === SYSTEM_NAMESPACE && ref.name === DEFAULT_CLASS;
   const profile = profileAt(ref, ref.namespace, index, isInstalled ? {} : undefined);
   return isProblem(profile) || profile.mode !== "Shared" ? profile : { namespace: ref.namespace, ...profile };

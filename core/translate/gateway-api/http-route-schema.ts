@@ -96,6 +96,7 @@ export type SessionSpec = z.output<typeof session>;
 
 /** What the rules of HTTPRoute and GRPCRoute have in common. */
 export const commonRule = z.object({
+  name: z.string().optional(),
   filters: z.array(filter).default([]),
   backendRefs: z.array(backendRef).max(1000).default([]),
   sessionPersistence: session.optional(),

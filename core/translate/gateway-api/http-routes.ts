@@ -31,6 +31,8 @@ export interface RouteInput {
 
 interface CompiledRoute extends Omit<RouteContent, "entries" | "unresolved"> {
   rules: CompiledRule[];
+  /** The names of the rules. */
+  sections: (string | undefined)[];
 }
 
 type RouteResolver = (object: KubeObject, backends: Backends) => RouteContent;
@@ -49,7 +51,7 @@ export const resolveHttpRoute = routeResolver("http", (object) => {
 export function routeResolver(traffic: Traffic, read: (object: KubeObject) => RouteInput | Problem): RouteResolver {
   const compile = memoize((object: KubeObject) => compileRoute(objectKey(object), read(object), traffic));
   return (object: KubeObject, backends: Backends): RouteContent => {
-    const { rules, ...content } = compile(object);
+    const { rules, sections, ...content } = compile(object);
     const key = objectKey(object);
     const rank = seniority(object);
     const referrer = referrerOf(object, backends);
@@ -59,14 +61,15 @@ export function routeResolver(traffic: Traffic, read: (object: KubeObject) => Ro
       if (rule.kind === "unresolved") referrer.unresolved.push(rule.problem);
       const handling = rule.kind === "served" ? resolveHandling(rule, traffic, referrer) : FAIL_CLOSED;
       const name = ruleName(key, index);
-      for (const match of rule.matches) entries.push({ source: key, name, seniority: rank, match, handling });
+      const section = sections[index];
+      for (const match of rule.matches) entries.push({ source: key, name, section, seniority: rank, match, handling });
     }
     return { ...content, entries, unresolved: referrer.unresolved };
   };
 }
 
 function compileRoute(key: string, input: RouteInput | Problem, traffic: Traffic): CompiledRoute {
-  if (isProblem(input)) return { hostnames: [], rules: [], rejected: input, warnings: [] };
+  if (isProblem(input)) return { hostnames: [], rules: [], sections: [], rejected: input, warnings: [] };
   const filters = traffic === "grpc" ? GRPC_FILTERS : HTTP_FILTERS;
   const rules = input.rules.map((rule, index) => compileRule(rule, ruleName(key, index), filters));
   const invalid = rules.flatMap((rule, index) =>
@@ -78,6 +81,7 @@ function compileRoute(key: string, input: RouteInput | Problem, traffic: Traffic
   return {
     hostnames: [...new Set(input.hostnames)],
     rules,
+    sections: input.rules.map(({ name }) => name),
     rejected: invalid.length === rules.length ? summary : undefined,
     partiallyInvalid: summary && invalid.length < rules.length ? unsupported(summary.message) : undefined,
     warnings: input.rules.flatMap((rule, index) => ignoredSessionFields(rule.sessionPersistence, index)),

@@ -39,6 +39,8 @@ export interface ResolvedListener {
   conflict?: Problem | undefined;
   overlap?: Problem | undefined;
   unresolved: Problem[];
+  /** The wider listener whose routes a guest serves, because it brings only a certificate for one of its hosts. */
+  within?: ResolvedListener | undefined;
 }
 
 /** Where references lead. */

@@ -1,4 +1,4 @@
-import { ANY_HOST } from "../model/hostnames.ts";
+import { ANY_HOST, coveringHostnames } from "../model/hostnames.ts";
 import { type AnyListener, transportOf } from "../model/listener.ts";
 import type { ListenerPort } from "../proxy/plan.ts";
 import type { Attached } from "./attachment.ts";
@@ -16,10 +16,21 @@ export function listenerPorts(gateway: ResolvedGateway): ListenerPort[] {
 export function servedListeners(gateway: ResolvedGateway, { attachments }: GatewayApi): AnyListener[] {
   const open = new Set(listenerPorts(gateway).flatMap(({ port, protocol }) => (protocol === "TCP" ? port : [])));
   return allListeners(gateway).flatMap((listener) => {
-    if (isServed(listener)) return modelListener(listener, attachments.get(listener));
+    const { within, hostname } = listener;
+    const attached = within ? narrowed(attachments.get(within), hostname) : attachments.get(listener);
+    if (isServed(listener)) return modelListener(listener, attached);
     // A rejected listener can only close its hostname on a port that an accepted one opened.
     return open.has(listener.spec.port) ? closedListener(listener) : [];
   });
+}
+
+/** Only what can answer for one exact host. */
+function narrowed(attached: Attached | undefined, hostname: string): Attached | undefined {
+  const groups = coveringHostnames(hostname).flatMap((name) => {
+    const entries = attached?.entries.get(name);
+    return entries ? [[name, entries] as const] : [];
+  });
+  return attached && { ...attached, entries: new Map(groups) };
 }
 
 function modelListener(listener: ResolvedListener, attached: Attached | undefined): AnyListener {

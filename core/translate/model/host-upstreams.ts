@@ -5,11 +5,19 @@ import type { BackendTls, Upstream } from "./upstreams.ts";
 
 // The last label starts with a letter, because a resolver reads 127.1 and 0x7f000001 as addresses.
 const DNS_NAME = /^(?=.{1,254}$)([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?\.)*[a-z]([-a-z0-9]{0,61}[a-z0-9])?\.?$/;
-/** The proxy itself, and the link-local range that holds a cloud's metadata service. */
-const LOCAL = /^((.*\.)?localhost\.?|(0|127|169\.254)\.[\d.]+|::1?|::ffff:.*|fe[89ab].:.*)$/;
+/** The proxy itself, and where a cloud keeps its metadata service: the link-local ranges, and EC2's IPv6 one. */
+const LOCAL = /^((.*\.)?localhost\.?|(0|127|169\.254)\.[\d.]+|::1?|::ffff:.*|fe[89ab].:.*|fd00:ec2:.*)$/;
+const IP_ADDRESS = z.union([z.ipv4(), z.ipv6()]);
 
 export function isIpAddress(text: string): boolean {
-  return z.ipv4().safeParse(text).success || z.ipv6().safeParse(text).success;
+  // zod judges IPv6 by putting it in a URL, where a bracket would end it early.
+  return /^[\da-f:.]+$/i.test(text) && IP_ADDRESS.safeParse(text).success;
+}
+
+/** TLS to a server whose certificate must cover `name`. Without `authorities`, the system's are trusted. */
+export function verifiedTls(name: string, authorities?: string): BackendTls {
+  const serverName = name.toLowerCase().replace(/\.$/, "");
+  return { serverName, verify: { authorities, altNames: [{ type: "DNS", value: serverName }] } };
 }
 
 /** A backend that is no Service. Whoever calls this has checked that the class allows one. */

@@ -165,7 +165,7 @@ export interface Handling {
   action: HttpAction;
   changes: MessageChanges;
   cors?: Cors | undefined;
-  /** Any number, checked in order, after the policy's address lists and limits. */
+  /** Checked in order, after the policy's address lists and limits. Put those that ask a service last, two at most. */
   guards: Guard[];
 }
 

@@ -21,7 +21,7 @@ export type Affinity =
 
 /** What RoutePolicies and annotations can ask for. A field without a value is left to a less specific policy. */
 export interface TrafficPolicy {
-  /** A request must be within all of the limits, or it gets `status`, from 400 to 599. */
+  /** A request must be within all of the limits, or it gets `status`, a standard error status. */
   rateLimit?: { limits: RateLimit[]; status: number } | undefined;
   /** From `parseCidrs`. Any other client gets 403, so an empty list lets nobody in. */
   allow?: Cidr[] | undefined;

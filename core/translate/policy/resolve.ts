@@ -1,6 +1,66 @@
 import type { FrontEnd, Stage } from "../front-end.ts";
-import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import { allListeners, type ResolvedGateway } from "../gateway-api/gateways.ts";
+import type { ResolvedListener } from "../gateway-api/listeners.ts";
+import { objectKey, refKey } from "../kube-object.ts";
+import type { Guard, HttpEntry } from "../model/http.ts";
+import { mergePolicies } from "../model/policy.ts";
+import { seniority, sortedBy } from "../ordering.ts";
+import { compilePolicy } from "./compile.ts";
+import { withPolicies } from "./entries.ts";
+import { reportPolicies, type Uses } from "./report.ts";
+import { claimTargets, fieldsOf, type Target, targetKey } from "./targets.ts";
 
-export function applyRoutePolicies(_stage: Stage, _gateways: readonly ResolvedGateway[]): FrontEnd {
-  return { report: () => ({ statuses: [], diagnostics: [] }) };
+/** Runs after the front ends, and gives each entry and listener the sum of the policies above it. */
+export function applyRoutePolicies(stage: Stage, gateways: readonly ResolvedGateway[]): FrontEnd {
+  const policies = sortedBy(stage.index.list("RoutePolicy"), seniority).map(compilePolicy);
+  const { claims, targets } = claimTargets(policies);
+  const uses: Uses = new Map();
+  const inCluster = new Set(stage.api.gateways);
+
+  for (const gateway of gateways) {
+    const targetsOn = (object: string, section: string | undefined): Target[] => {
+      if (targets.size === 0) return [];
+      const keys = section === undefined ? [object] : [object, targetKey(object, section)];
+      const found = keys.flatMap((key) => targets.get(key) ?? []);
+      for (const target of found) uses.set(target, (uses.get(target) ?? new Set()).add(gateway));
+      return found;
+    };
+    const own = new Set(gateway.listeners);
+    for (const listener of allListeners(gateway)) {
+      const section = own.has(listener) ? listener.spec.name : undefined;
+      const above = inCluster.has(gateway) ? targetsOn(objectKey(gateway.object), section) : [];
+      applyToListener(listener, above, (entry) => targetsOn(entry.source, entry.section), stage);
+    }
+  }
+
+  return {
+    dependencies: claims.flatMap(({ ref }) => (ref.kind === "Gateway" ? refKey(ref) : [])),
+    report: ({ time }) => reportPolicies(policies, claims, uses, stage, time),
+  };
+}
+
+/** `above` are the listener's Gateway and then the listener itself. */
+function applyToListener(
+  listener: ResolvedListener,
+  above: readonly Target[],
+  targetsOf: (entry: HttpEntry) => Target[],
+  { api: { attachments }, upstreams }: Stage,
+): void {
+  // The address lists guard the listener, where no route can lift them.
+  const { allow, deny, ...rest } = mergePolicies(above.map(({ settings }) => settings));
+  const guards: Guard[] = allow || deny?.length ? [{ kind: "addresses", allow, deny }] : [];
+  if (above.some(({ closed }) => closed)) guards.push({ kind: "closed" });
+  listener.guards = [...guards, ...listener.guards];
+
+  const attached = attachments.get(listener);
+  if (!attached) return;
+  const inherited = fieldsOf(rest).length > 0 ? rest : undefined;
+  const entries = new Map<string, HttpEntry[]>();
+  for (const [hostname, all] of attached.entries) {
+    entries.set(
+      hostname,
+      all.map((entry) => withPolicies(entry, inherited, targetsOf(entry), upstreams)),
+    );
+  }
+  attachments.set(listener, { ...attached, entries });
 }

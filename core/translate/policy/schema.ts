@@ -1,17 +1,15 @@
 import * as z from "zod";
 import { MAX_COUNT } from "../model/policy.ts";
 
-export const TARGET_KINDS = ["Gateway", "HTTPRoute", "GRPCRoute", "Ingress", "StaticRoute"] as const;
+const TARGET_KINDS = ["Gateway", "HTTPRoute", "GRPCRoute", "Ingress", "StaticRoute"] as const;
 
-const targetRef = z.object({
+export const targetRefSchema = z.object({
   group: z.string().max(253).optional().describe("The target's API group. It follows from the kind if left out."),
   kind: z.enum(TARGET_KINDS),
   name: z.string().min(1).max(253),
   sectionName: z.string().min(1).max(253).optional().describe("A Gateway's listener, or a named rule of a route."),
 });
-export type TargetRef = z.output<typeof targetRef>;
-
-export const targetRefsSchema = z.array(targetRef).min(1).max(16).describe("Objects in the policy's own namespace.");
+export type TargetRef = z.output<typeof targetRefSchema>;
 
 const count = z.int().min(1).max(MAX_COUNT);
 const ranges = z.array(z.string().max(64)).max(4096);
@@ -32,7 +30,7 @@ const limit = z.strictObject({
 });
 
 export const routePolicySpecSchema = z.strictObject({
-  targetRefs: targetRefsSchema,
+  targetRefs: z.array(targetRefSchema).min(1).max(16).describe("Objects in the policy's own namespace."),
   rateLimit: z
     .strictObject({
       limits: z.array(limit).max(8).describe("A request must be within all. An empty list lifts a wider policy's."),

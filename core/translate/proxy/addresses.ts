@@ -55,7 +55,7 @@ export function addressFields(infrastructure: Infrastructure, live: KubeObject |
 }
 
 /** Gives each requested address a different one of the Service's. */
-export function assignAddresses({ infrastructure, service }: SitePlan): Assignment {
+export function assignAddresses({ infrastructure, service }: Pick<SitePlan, "infrastructure" | "service">): Assignment {
   const { inside, outside } = addressesOf(service);
   const isBalanced = specSchema.safeParse(service?.spec).data?.type === "LoadBalancer";
   const usual = isBalanced ? outside : inside;

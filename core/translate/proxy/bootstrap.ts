@@ -6,6 +6,7 @@ import { METRICS_PATH, READY_PATH, REPORT_PATH, STATUS_PORT } from "./status-por
 export const STATUS_TABLE = "_status";
 export const VERSIONS_PATH = "/versions";
 export const CONNECTIONS_PATH = "/connections";
+export const WARMING_PATH = "/warming";
 
 const TYPE_PREFIX = "type.googleapis.com/envoy.";
 const ADMIN_CLUSTER = "_admin";
@@ -119,6 +120,7 @@ export const STATUS_TABLE_FORMAT = JSON.stringify({
             },
             adminQuery(VERSIONS_PATH, "/stats?type=TextReadouts&filter=version_text"),
             adminQuery(CONNECTIONS_PATH, "/stats?type=Gauges&filter=^listener.*downstream_cx_active|stream_rq_active"),
+            adminQuery(WARMING_PATH, "/stats?type=Gauges&filter=^cluster_manager.warming_clusters"),
             "more",
           ],
         },

@@ -6,6 +6,7 @@ import {
   STATUS_TABLE,
   STATUS_TABLE_FORMAT,
   VERSIONS_PATH,
+  WARMING_PATH,
 } from "./bootstrap.ts";
 import {
   archiveOf,
@@ -39,6 +40,7 @@ cd "$WORK_DIR" || exit 1
 
 readonly xds=${XDS_DIRECTORY} clusters=${CLUSTERS_FILE} listeners=${LISTENERS_FILE}
 readonly status_table=${subscriptionFile("routes", STATUS_TABLE)} prune_after_seconds=5 confirm_seconds=60 idle_seconds=3
+readonly warm_seconds=2
 declare -A installed=() versions=()
 serial=0 polls=0 seen_head= incomplete_head= loaded= rejected= reason= refusal= log_line= prune_at= started= stopping=
 metrics_route=
@@ -136,6 +138,19 @@ confirm() {
   versions=()
 }
 
+# Leaves in $warming the number of clusters that wait for their first answer from DNS.
+count_warming() {
+  warming=0
+  ask ${WARMING_PATH} && [[ $answer =~ warming_clusters:\ ([0-9]+) ]] && warming=\${BASH_REMATCH[1]}
+}
+
+# A route to a warming cluster answers 503, so new ones get a moment. The $1 that were warming before have had theirs,
+# so a name that gets no answer delays one change and no more.
+await_warming() {
+  local deadline=$((SECONDS + warm_seconds)) warming
+  while count_warming; ((warming > $1 && SECONDS < deadline)) && [[ -z $stopping ]]; do pause 0.01; done
+}
+
 report() {
   local ready=503 body="\\\"loaded\\\":\\\"$loaded\\\""
   [[ -n $loaded && -z $stopping ]] && ready=200
@@ -175,7 +190,7 @@ activate() {
 
 # Part of activate: installs the changed files whose names match a pattern.
 install_changed() {
-  local name pattern source
+  local name pattern source warming=
   for pattern; do
     for name in "\${!wanted[@]}"; do
       [[ $name == $pattern && \${installed[$name]:-} != "\${wanted[$name]}" ]] || continue
@@ -186,12 +201,14 @@ install_changed() {
         mv extracted wanted-clusters
         merge_clusters wanted-clusters running-clusters >union
         source=union
+        grep -qF '"type":"STRICT_DNS"' wanted-clusters && count_warming
       fi
       install "$name" "$source"
       installed[$name]=\${wanted[$name]}
     done
   done
-  confirm
+  confirm || return
+  [[ -z $warming ]] || await_warming "$warming"
 }
 
 # Prints the clusters of both files. Where both have a name, the first file wins.

@@ -1,11 +1,12 @@
 import type { ObjectMeta } from "../kube-object.ts";
 import { GATEWAY_GROUP, ownershipLabels, PROXY_LABEL } from "../names.ts";
 import { gatewayLabelValue, SITE_LABEL } from "./object-names.ts";
-import { homeOf } from "./placement.ts";
+import { homeOf, isIngressClass } from "./placement.ts";
 import type { ProxyPlan, Role, SitePlan } from "./plan.ts";
 
 const GATEWAY_NAME_LABEL = `${GATEWAY_GROUP}/gateway-name`;
 const GATEWAY_NAMESPACE_LABEL = "wakegate.dev/gateway-namespace";
+export const INGRESS_CLASS_LABEL = "wakegate.dev/ingress-class";
 
 type Entries = Record<string, string>;
 
@@ -29,7 +30,7 @@ export function labelsAndAnnotations(
 function siteLabels(plan: ProxyPlan, { id, gateway, infrastructure }: SitePlan): Entries {
   return {
     ...infrastructure?.labels,
-    [GATEWAY_NAME_LABEL]: gatewayLabelValue(gateway.metadata.name),
+    [isIngressClass(gateway) ? INGRESS_CLASS_LABEL : GATEWAY_NAME_LABEL]: gatewayLabelValue(gateway.metadata.name),
     ...(plan.namespace !== homeOf(gateway) && { [GATEWAY_NAMESPACE_LABEL]: homeOf(gateway) }),
     ...(!plan.sole && { [SITE_LABEL]: id }),
   };

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { uniqueBy } from "../collections.ts";
 import { digest } from "../digest.ts";
 import { type KubeObject, objectKey, refKey } from "../kube-object.ts";
-import { PROXY_LABEL } from "../names.ts";
+import { PROXY_LABEL, SYSTEM_NAMESPACE } from "../names.ts";
 import type { NameRegistry } from "./object-names.ts";
 import type { Placement, ProxyRequest, SitePlan } from "./plan.ts";
 
@@ -15,8 +15,13 @@ export function gatewayId(gateway: KubeObject): string {
   return digest(objectKey(gateway));
 }
 
+/** An IngressClass with a proxy of its own stands where a Gateway would. */
+export function isIngressClass({ kind }: KubeObject): boolean {
+  return kind === "IngressClass";
+}
+
 export function homeOf(gateway: KubeObject): string {
-  return gateway.metadata.namespace ?? "default";
+  return isIngressClass(gateway) ? SYSTEM_NAMESPACE : (gateway.metadata.namespace ?? "default");
 }
 
 /** Where a Gateway's pods run. One that is not accepted stays where it is, and without live objects is nowhere. */

@@ -4,7 +4,7 @@ import { isProblem, Problem } from "../problem.ts";
 import type { TranslateSettings } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { byAge, NameRegistry, POD_ROLES, SECRET_ROLES, type Subject } from "./object-names.ts";
-import { formerObjects, gatewayId, homeOf, place, placementKey } from "./placement.ts";
+import { formerObjects, gatewayId, homeOf, isIngressClass, place, placementKey } from "./placement.ts";
 import type { Placement, ProxyPlan, ProxyRequest, SitePlan } from "./plan.ts";
 import { containerPortOf, MAX_PORTS, PortTable } from "./ports.ts";
 import { checkOwnService } from "./self-managed.ts";
@@ -72,7 +72,8 @@ function planProxy({ requests, ...placement }: Group, registry: NameRegistry, se
 
 /** Outside its own namespace, a Gateway's names include that namespace, and so always end in a digest. */
 function subjectOf(gateway: KubeObject, namespace: string): Subject {
-  const { name } = gateway.metadata;
+  // No Gateway's name holds a colon.
+  const name = `${isIngressClass(gateway) ? "ingress:" : ""}${gateway.metadata.name}`;
   return {
     id: gatewayId(gateway),
     namespace,

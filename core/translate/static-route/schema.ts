@@ -31,7 +31,7 @@ const upstream = z.object({
   preserveHost: z
     .boolean()
     .optional()
-    .describe("Sends the client's Host header to the host, in place of its own name."),
+    .describe("Sends the client's Host to a host or an ExternalName Service, in place of its own name."),
 });
 
 const redirect = z.object({

@@ -1,0 +1,29 @@
+import type { ClientCertificate } from "../model/guards.ts";
+import { scriptStep } from "./scripts.ts";
+import { type Json, typed } from "./values.ts";
+
+const REQUIRE_VERIFIED = `
+function envoy_on_request(request)
+  local tls = request:streamInfo():downstreamSslConnection()
+  if not (tls and tls:peerCertificatePresented() and tls:peerCertificateValidated()) then
+    request:respond({[":status"] = "400"}, "A valid client certificate is required.")
+  end
+end`;
+
+export function clientCertificateSteps({ subject }: ClientCertificate): Json[] {
+  const verified = scriptStep("client-certificate", REQUIRE_VERIFIED);
+  return subject === undefined ? [verified] : [verified, subjectStep(subject)];
+}
+
+function subjectStep(pattern: string): Json {
+  const single_predicate = {
+    input: { name: "subject", typed_config: typed("matching.common_inputs.ssl.v3.SubjectInput") },
+    value_match: { safe_regex: { google_re2: {}, regex: `\\C*(?:${pattern})\\C*` } },
+  };
+  const allow = { "@type": "type.googleapis.com/envoy.config.rbac.v3.Action", name: "subject", action: "ALLOW" };
+  const on_match = { action: { name: "allow", typed_config: allow } };
+  // A request that matches nothing is denied.
+  return typed("filters.http.rbac.v3.RBAC", {
+    matcher: { matcher_list: { matchers: [{ predicate: { single_predicate }, on_match }] } },
+  });
+}

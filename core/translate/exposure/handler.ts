@@ -1,0 +1,63 @@
+import * as z from "zod";
+import type { Stage } from "../front-end.ts";
+import type { Backends } from "../gateway-api/backends.ts";
+import type { KubeObject } from "../kube-object.ts";
+import type { Upstream } from "../model/upstreams.ts";
+import { namespaceOf } from "../object-index.ts";
+import { isProblem, Problem } from "../problem.ts";
+import { isStream } from "./request.ts";
+import type { ExposureSpec, RemoteTarget } from "./schema.ts";
+
+const SUSPENDED_ANNOTATION = "wakegate.dev/suspended";
+
+/** Where an Exposure's traffic goes: a Service here, or an Exposure in another cluster. */
+export interface Handler {
+  upstream: Upstream;
+  /** A Service's name and port inside the cluster. */
+  local?: { host: string; port: number };
+  remote?: RemoteTarget;
+  /** It changes the status only. */
+  unreachable?: Problem | undefined;
+}
+
+const portsSchema = z.object({ ports: z.array(z.object({ port: z.int(), protocol: z.string().default("TCP") })) });
+
+export function serviceHandler(
+  exposure: KubeObject,
+  spec: ExposureSpec,
+  backends: Backends,
+  { index, grants, upstreams, snapshot }: Stage,
+): Handler | Problem {
+  const { name = "", namespace = namespaceOf(exposure), port: wanted } = spec.serviceRef ?? {};
+  const ref = { group: "", kind: "Service" as const, namespace, name };
+  const id = `Service ${namespace}/${name}`;
+  const refusal = grants.check(exposure, ref);
+  if (refusal) return new Problem("LinkDenied", refusal.message);
+  const service = index.get(ref);
+  if (!service) return new Problem("ServiceMissing", `${id} does not exist.`);
+  if (service.metadata.annotations?.[SUSPENDED_ANNOTATION] === "true") {
+    return new Problem("ServiceSuspended", `${id} is annotated ${SUSPENDED_ANNOTATION}.`);
+  }
+  const port = wanted ?? onlyPort(service);
+  if (port === undefined) {
+    return new Problem("HandlerMissing", `${id} does not have exactly one TCP port, so set spec.serviceRef.port.`);
+  }
+  const upstream = backends.resolve(exposure, { ...ref, port }, { traffic: isStream(spec) ? "tcp" : "http" });
+  if (isProblem(upstream)) {
+    return new Problem(upstream.reason === "InvalidKind" ? "InvalidTarget" : "HandlerMissing", upstream.message);
+  }
+  upstreams.followEndpoints(service);
+  // Files seldom hold EndpointSlices.
+  const isReachable = upstreams.hasReadyEndpoint(service) ?? (snapshot.offline && !snapshot.hasAllEndpoints);
+  return {
+    upstream,
+    // The cluster's domain is unknown here, and a pod's search path completes this.
+    local: { host: `${name}.${namespace}.svc`, port },
+    unreachable: isReachable ? undefined : new Problem("HandlerUnreachable", `${id} has no ready endpoint.`),
+  };
+}
+
+function onlyPort(service: KubeObject): number | undefined {
+  const ports = portsSchema.safeParse(service.spec).data?.ports.filter(({ protocol }) => protocol === "TCP");
+  return ports?.length === 1 ? ports[0]?.port : undefined;
+}

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import type { Stage } from "../front-end.ts";
+import { classProfile } from "../gateway-api/classes.ts";
+import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import { type KubeObject, objectKey, refKey } from "../kube-object.ts";
+import { DEFAULT_CLASS, GATEWAY_GROUP, NETWORKING_GROUP, WAKEGATE_GROUP } from "../names.ts";
+import { seniority, sortedBy } from "../ordering.ts";
+import type { Problem } from "../problem.ts";
+import { invalidParameters } from "../profile/lookup.ts";
+import type { Profile } from "../profile/schema.ts";
+import { ownProxy } from "./own-proxy.ts";
+
+const DEFAULT_ANNOTATION = "ingressclass.kubernetes.io/is-default-class";
+const LEGACY_ANNOTATION = "kubernetes.io/ingress.class";
+
+const parametersSchema = z.object({
+  apiGroup: z.string().default(""),
+  kind: z.string().default(""),
+  name: z.string().default(""),
+  namespace: z.string().optional(),
+});
+const classSchema = z.object({
+  spec: z.object({ controller: z.string(), parameters: parametersSchema.optional().catch(parametersSchema.parse({})) }),
+});
+const classNameSchema = z.object({ spec: z.object({ ingressClassName: z.string().min(1) }) });
+
+type Parameters = z.output<typeof parametersSchema>;
+
+export interface IngressClasses {
+  /** By the name of each class of ours: the Gateway that it shares, or its own proxy. */
+  served: Map<string, ResolvedGateway>;
+  /** The class that an Ingress names or falls under, whoever serves it. */
+  nameOf(ingress: KubeObject): string | undefined;
+}
+
+export function ingressClasses(stage: Stage): IngressClasses {
+  const { index, controllerName } = stage;
+  const objects = sortedBy(index.list("IngressClass"), seniority);
+  const gateways = new Map(stage.api.gateways.map((gateway) => [objectKey(gateway.object), gateway]));
+  const served = new Map<string, ResolvedGateway>();
+  for (const object of objects) {
+    const spec = classSchema.safeParse(object).data?.spec;
+    if (spec?.controller !== controllerName) continue;
+    const target = spec.parameters ? targetOf(spec.parameters, gateways, stage) : { profile: {} };
+    served.set(object.metadata.name, "gateway" in target ? target.gateway : ownProxy(object, target.profile));
+  }
+  if (!index.get({ kind: "IngressClass", name: DEFAULT_CLASS })) {
+    const implied = { apiVersion: `${NETWORKING_GROUP}/v1`, kind: "IngressClass", metadata: { name: DEFAULT_CLASS } };
+    served.set(DEFAULT_CLASS, ownProxy(implied, {}));
+  }
+  // Of several defaults the newest counts, as when the API server fills in a new Ingress's class.
+  const fallback = objects.findLast(({ metadata }) => metadata.annotations?.[DEFAULT_ANNOTATION] === "true");
+  return {
+    served,
+    nameOf: (ingress) =>
+      classNameSchema.safeParse(ingress).data?.spec.ingressClassName ??
+      (ingress.metadata.annotations?.[LEGACY_ANNOTATION] || fallback?.metadata.name),
+  };
+}
+
+function targetOf(
+  { apiGroup: group, kind, name, namespace }: Parameters,
+  gateways: ReadonlyMap<string, ResolvedGateway>,
+  { index }: Stage,
+): { gateway: ResolvedGateway } | { profile: Profile | Problem } {
+  const invalid = (fault: string): { profile: Problem } => ({
+    profile: invalidParameters(`spec.parameters ${fault}.`),
+  });
+  const isGateway = group === GATEWAY_GROUP && kind === "Gateway";
+  if (!isGateway && (group !== WAKEGATE_GROUP || kind !== "ProxyProfile")) {
+    return invalid(`must name a ProxyProfile of apiGroup ${WAKEGATE_GROUP} or a Gateway of apiGroup ${GATEWAY_GROUP}`);
+  }
+  if (!namespace) return invalid(`needs scope Namespace and the ${kind}'s namespace`);
+  if (!isGateway) return { profile: classProfile({ group, kind, name, namespace }, index) };
+  const gateway = gateways.get(refKey({ kind, namespace, name }));
+  return gateway ? { gateway } : invalid(`names Gateway ${namespace}/${name}, which is missing or is not Wakegate's`);
+}

@@ -1,0 +1,92 @@
+import { uniqueBy } from "../collections.ts";
+import { objectKey } from "../kube-object.ts";
+import { ANY_HOST } from "../model/hostnames.ts";
+import { EVERY_REQUEST, type HttpEntry, type PathMatch } from "../model/http.ts";
+import { seniority } from "../ordering.ts";
+import { isProblem } from "../problem.ts";
+import type { Canaries, IngressRule } from "./canaries.ts";
+import { type Branch, branchesOf, NOT_SERVED } from "./handling.ts";
+import { redirectToHttps } from "./https-redirects.ts";
+import type { ClientCheck } from "./nginx/client-certificates.ts";
+import { enclosingPath, pathsOf } from "./paths.ts";
+import { type Context, type ServedIngress, scopeOf } from "./served-ingress.ts";
+import type { TlsHosts } from "./tls-hosts.ts";
+
+/** What a Gateway's Ingresses decide together. */
+export interface Neighbourhood {
+  context: Context;
+  tlsHosts: TlsHosts;
+  httpsPort: number;
+  regexScopes: ReadonlySet<string>;
+  clientChecks: ReadonlyMap<string, ClientCheck>;
+  canaries: Canaries;
+}
+
+/** Entries of one Ingress for one host. */
+export interface HostEntries {
+  ingress: ServedIngress;
+  host: string;
+  entries: HttpEntry[];
+}
+
+const CLOSED: Branch[] = [{ headers: [], handling: NOT_SERVED }];
+
+export function ruleEntries(main: IngressRule, around: Neighbourhood): HostEntries {
+  const { ingress, rule } = main;
+  const { settings, findings } = ingress;
+  const scope = scopeOf(ingress, rule.host);
+  if (settings.canary && !around.canaries.orphans.has(rule)) return entriesOf(main, [], [], around);
+
+  const clients = settings.clients ?? around.clientChecks.get(scope);
+  const { allow, deny } = settings.policy ?? {};
+  const isGuarded = Boolean(findings.isRefused || clients || allow || deny || settings.guards.length);
+  const paths = rule.isDefault ? [EVERY_REQUEST.path] : pathsOf(rule, around.regexScopes.has(scope), isGuarded);
+  if (!isProblem(paths)) {
+    return entriesOf(main, paths, branchesOf(main, around.canaries.paired.get(rule), clients, around.context), around);
+  }
+  findings.fail(paths, rule.field);
+  return entriesOf(main, isGuarded ? [enclosingPath(rule)] : [], CLOSED, around);
+}
+
+export function appRootEntries(ingress: ServedIngress, around: Neighbourhood): HostEntries[] {
+  const { appRoot: action } = ingress.settings;
+  if (!action || ingress.findings.isRefused) return [];
+  const branch = { headers: [], handling: { action, changes: {}, guards: [] } };
+  return uniqueBy(ingress.spec.rules, ({ host }) => host).map((rule) =>
+    entriesOf({ ingress, rule: { ...rule, field: "app-root" } }, [{ kind: "exact", value: "/" }], [branch], around),
+  );
+}
+
+function entriesOf(
+  { ingress, rule }: IngressRule,
+  paths: readonly PathMatch[],
+  branches: readonly Branch[],
+  { tlsHosts, httpsPort }: Neighbourhood,
+): HostEntries {
+  const { object, settings, findings } = ingress;
+  const { host, field, isDefault } = rule;
+  const source = objectKey(object);
+  const common = {
+    source,
+    name: `${source}/${field}`,
+    // Any other object's equal match wins over these.
+    seniority: `${isDefault || settings.canary ? "~~" : ""}${seniority(object)}`,
+    ...(settings.annotations.values.size > 0 &&
+      !findings.isRefused && { policy: { ...settings.policy, maxBodyBytes: settings.maxBodyBytes } }),
+  };
+  const wildcard = host.startsWith("*") && host !== ANY_HOST ? { oneLabelOf: host } : {};
+  const isRedirected =
+    !findings.isRefused &&
+    (settings.toHttps === "always" ||
+      (settings.toHttps === "with-certificate" && tlsHosts.hasCertificate(ingress, host)));
+  const entries = paths
+    .flatMap((path) =>
+      branches.map(({ headers, handling }) => ({
+        ...common,
+        match: { path, headers, query: [], ...wildcard },
+        handling,
+      })),
+    )
+    .flatMap((entry) => (isRedirected ? [...redirectToHttps(entry, httpsPort), entry] : entry));
+  return { ingress, host, entries };
+}

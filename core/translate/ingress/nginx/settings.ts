@@ -1,0 +1,68 @@
+import type { KubeObject } from "../../kube-object.ts";
+import type { Cors, Guard } from "../../model/http.ts";
+import { captureRewrite } from "../../model/paths.ts";
+import type { TrafficPolicy } from "../../model/policy.ts";
+import { namespaceOf } from "../../object-index.ts";
+import { isProblem } from "../../problem.ts";
+import type { Findings } from "../findings.ts";
+import type { Context } from "../served-ingress.ts";
+import { Annotations, flag } from "./annotations.ts";
+import { readAuthUrl } from "./auth-url.ts";
+import { readBasicAuth } from "./basic-auth.ts";
+import { type Canary, readCanary } from "./canary.ts";
+import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
+import { readCors } from "./cors.ts";
+import { type Proxying, readProxying } from "./proxying.ts";
+import { type Redirects, readRedirects } from "./redirects.ts";
+import { readTrafficPolicy } from "./traffic-policy.ts";
+import { reportUnread } from "./unknown.ts";
+
+/** What an Ingress's annotations ask for. A canary and a passthrough Ingress ask for nothing else. */
+export interface Settings extends Partial<Proxying>, Partial<Redirects> {
+  annotations: Annotations;
+  canary?: Canary;
+  passthrough?: boolean;
+  usesRegex?: boolean | undefined;
+  rewriteTarget?: string | undefined;
+  cors?: Cors | undefined;
+  policy?: TrafficPolicy;
+  clients?: ClientCheck | undefined;
+  guards: Guard[];
+}
+
+/** They come with most passthrough Ingresses, and ask for what happens anyway. */
+const IMPLIED_BY_PASSTHROUGH = ["backend-protocol", "ssl-redirect", "force-ssl-redirect"];
+
+export function readSettings(ingress: KubeObject, findings: Findings, context: Context): Settings {
+  const annotations = new Annotations(ingress, findings);
+  const canary = readCanary(annotations);
+  if (canary) return { annotations, canary, guards: [] };
+  if (annotations.guarding("ssl-passthrough", flag)) {
+    for (const name of IMPLIED_BY_PASSTHROUGH) annotations.text(name);
+    reportUnread(annotations, "With ssl-passthrough the proxy sees no request.");
+    return { annotations, passthrough: true, toHttps: "always", guards: [] };
+  }
+  const namespace = namespaceOf(ingress);
+  const guards = [readBasicAuth(annotations, namespace, context.index), readAuthUrl(annotations, ingress, context)];
+  const settings = {
+    annotations,
+    ...readProxying(annotations),
+    ...readRedirects(annotations),
+    usesRegex: annotations.optional("use-regex", flag),
+    rewriteTarget: readRewriteTarget(annotations),
+    cors: readCors(annotations),
+    policy: readTrafficPolicy(annotations),
+    clients: readClientCheck(annotations, namespace, context.index),
+    guards: guards.filter((guard) => guard !== undefined),
+  };
+  reportUnread(annotations, "It is not supported, or lacks the annotation that it goes with.");
+  return settings;
+}
+
+/** A bad one still makes the paths regular expressions, so that the refused Ingress closes what it matched. */
+function readRewriteTarget(annotations: Annotations): string | undefined {
+  const target = annotations.text("rewrite-target") || undefined;
+  const rewrite = target && captureRewrite("/", target);
+  if (isProblem(rewrite)) annotations.refuse("rewrite-target", rewrite.message);
+  return target;
+}

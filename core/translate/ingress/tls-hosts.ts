@@ -1,0 +1,103 @@
+import { X509Certificate } from "node:crypto";
+import { memoize } from "../collections.ts";
+import { loadCertificate } from "../gateway-api/certificates.ts";
+import type { ResolvedListener } from "../gateway-api/listeners.ts";
+import { objectKey } from "../kube-object.ts";
+import { ANY_HOST, coveringHostnames } from "../model/hostnames.ts";
+import type { KeyPair } from "../model/key-pairs.ts";
+import type { Certificate } from "../model/listener.ts";
+import { namespaceOf, type ObjectIndex } from "../object-index.ts";
+import { isProblem, Problem } from "../problem.ts";
+import type { SecurePort } from "./secure-port.ts";
+import { type ServedIngress, scopeOf } from "./served-ingress.ts";
+
+const leafOf = memoize(({ chain }: KeyPair) => new X509Certificate(chain));
+
+function certifies({ certificates }: ResolvedListener, host: string): boolean {
+  return certificates.some(({ keyPair }) => leafOf(keyPair).checkHost(host.replace("*", "any")) !== undefined);
+}
+
+function wildcardOver(host: string): string {
+  return host.replace(/^[^.]+/, "*");
+}
+
+/** Gives TLS hosts their listeners. Ingresses must come oldest first. */
+export class TlsHosts {
+  readonly #port: SecurePort;
+  readonly #index: ObjectIndex;
+  /** The scopes of the TLS hosts that have a certificate, whoever brought it. */
+  readonly #certified = new Set<string>();
+  /** Hostnames under which a new listener would take a host from the wider certificate that an Ingress relies on. */
+  readonly #reliedOn = new Map<string, { namespace: string; guest: ResolvedListener }>();
+
+  constructor(port: SecurePort, index: ObjectIndex) {
+    this.#port = port;
+    this.#index = index;
+  }
+
+  hasCertificate(ingress: ServedIngress, host: string): boolean {
+    return [host, wildcardOver(host)].some((name) => this.#certified.has(scopeOf(ingress, name)));
+  }
+
+  add(ingress: ServedIngress): void {
+    const { object, spec, findings } = ingress;
+    const namespace = namespaceOf(object);
+    const exactHosts = Map.groupBy(
+      spec.hosts.filter((host) => !host.startsWith("*")),
+      wildcardOver,
+    );
+    const firstWithoutHosts = spec.tls.find(({ hosts }) => hosts.length === 0);
+    for (const [position, entry] of spec.tls.entries()) {
+      const field = `spec.tls[${position}]`;
+      const certificate = entry.secretName
+        ? loadCertificate({ group: "", kind: "Secret", namespace, name: entry.secretName }, this.#index)
+        : undefined;
+      if (isProblem(certificate)) findings.fail(certificate, field);
+      for (const named of entry === firstWithoutHosts ? spec.hosts : entry.hosts) {
+        const isWhole = !this.#port.holderOf(named) && !isProblem(this.#port.patronOf(named, object));
+        // Among a Gateway's listeners a wildcard may have no room, where the hosts of the rules have.
+        for (const host of (isWhole ? undefined : exactHosts.get(named)) ?? [named]) {
+          const problem = this.#claim(ingress, host, isProblem(certificate) ? undefined : certificate);
+          if (problem && !isProblem(certificate)) findings.warn(problem.reason, `${field}: ${problem.message}`);
+        }
+      }
+    }
+    for (const host of spec.hosts) this.#relyOn(host, namespace);
+  }
+
+  /** Gives the reason if `certificate` is not what the host is served with. */
+  #claim(ingress: ServedIngress, host: string, certificate: Certificate | undefined): Problem | undefined {
+    const patron = this.#port.patronOf(host, ingress.object);
+    if (isProblem(patron)) return patron;
+    const relied = this.#reliedOn.get(host);
+    const holder = this.#port.holderOf(host);
+    const keepsHost = holder && (holder.hostname === host || host.startsWith("*") || certifies(holder, host));
+    const rival =
+      this.#port.guests.get(host) ??
+      (keepsHost ? holder : undefined) ??
+      (relied?.namespace === namespaceOf(ingress.object) ? undefined : relied?.guest);
+
+    if (!rival && certificate) this.#port.add(ingress.object, "HTTPS", host, patron).certificates = [certificate];
+    const serving = rival ?? this.#port.guestOf(host) ?? holder;
+    if (!serving || (!rival && !certificate && !certifies(serving, host))) {
+      return new Problem("InvalidCertificateRef", `${host} has no certificate. Set secretName.`);
+    }
+    this.#certified.add(scopeOf(ingress, host));
+    if (!certificate || serving.certificates.some(({ keyPair }) => keyPair.chain === certificate.keyPair.chain))
+      return undefined;
+    const shown = host === ANY_HOST ? "other hosts" : host;
+    return new Problem(
+      "Conflicted",
+      `Secret ${certificate.source} is not used for ${shown}: ${objectKey(serving.owner)} has precedence.`,
+    );
+  }
+
+  #relyOn(host: string, namespace: string): void {
+    const guest = this.#port.guestOf(host);
+    if (!guest || guest.hostname === host || !certifies(guest, host)) return;
+    const names = coveringHostnames(host);
+    for (const name of names.slice(0, names.indexOf(guest.hostname))) {
+      if (!this.#reliedOn.has(name)) this.#reliedOn.set(name, { namespace, guest });
+    }
+  }
+}
