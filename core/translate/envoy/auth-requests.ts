@@ -52,7 +52,7 @@ end
 
 local function refusal(request)
   -- The context cannot be read once the request has waited, but a table taken from it can.
-  local settings, known = request:filterContext().settings, variables(request:headers())
+  local settings, known = request:filterContext():get("settings"), variables(request:headers())
   local answer = ask(request, settings, known)
   local status, cookies = answer[":status"], answer["set-cookie"]
   if status:sub(1, 1) == "2" then
@@ -72,7 +72,7 @@ end
 function envoy_on_request(request)
   local ok, headers = pcall(refusal, request)
   if not ok then request:logErr(tostring(headers)) end
-  if not ok or headers then request:respond(ok and headers or {[":status"] = "500", location = tostring(headers)}, nil) end
+  if not ok or headers then request:respond(ok and headers or {[":status"] = "500"}, nil) end
 end
 
 function envoy_on_response(response)
