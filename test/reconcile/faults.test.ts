@@ -116,7 +116,9 @@ test("near its deadline a pass hands over, and the next one finishes", async () 
 
   const { kind, writes } = await rig.pass({ trigger: "ring" });
   expect(kind).toBe("finished");
-  expect(writes.filter(({ path }) => !path.endsWith("/status"))).toEqual([]);
+  expect(writes.filter(({ path }) => !path.endsWith("/status")).map(({ body }) => body.reason)).toEqual([
+    "NoReadyEndpoints",
+  ]);
   expect((await rig.get("httproutes", shop, "home")).status.parents).toHaveLength(1);
 });
 

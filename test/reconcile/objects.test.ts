@@ -18,14 +18,15 @@ async function settledShop() {
   return shop;
 }
 
-test("a Gateway gets its Secret, then its Deployment and Service, then statuses", async () => {
+test("a Gateway gets its Secret, then its Deployment and Service, then statuses, then Events", async () => {
   const shop = await rig.newShop();
   const { kind, writes } = await rig.pass();
   const order = writes.filter(({ path }) => path.includes(shop)).map(({ path }) => path.split(`${shop}/`)[1]);
   expect(kind).toBe("finished");
   expect(order[0]).toBe(`secrets/${NAME}`);
   expect(order.slice(1, 3).sort()).toEqual([`deployments/${NAME}`, `services/${NAME}`]);
-  expect(new Set(order.slice(3))).toEqual(new Set(["gateways/gw/status", "httproutes/home/status"]));
+  expect(new Set(order.slice(3, -1))).toEqual(new Set(["gateways/gw/status", "httproutes/home/status"]));
+  expect(order.at(-1)).toBe("events");
   const { status } = await rig.get("httproutes", shop, "home");
   expect(conditionOf(status.parents[0].conditions, "Accepted")).toMatchObject({
     status: "True",

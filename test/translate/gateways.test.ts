@@ -247,6 +247,7 @@ describe("references", () => {
     expect(translated(objects).dependencies).toEqual([
       "Gateway/shop/edge",
       "GatewayClass/wakegate",
+      "IngressClass/wakegate",
       "Service/shop/absent",
       "Service/shop/plain",
       "Service/shop/used",
