@@ -20,14 +20,8 @@ const STANDBY_MARGIN_MS = 50;
 const REGISTRY_CHECK_MS = 5_000;
 
 /** Leaves a message for the lock's expiry, in case its holder dies. One such message at a time is enough. */
-async function standBy(
-  { table, queue, now }: Services,
-  cluster: string,
-  lock: Lock,
-  trigger: PassJob["trigger"],
-): Promise<void> {
-  // A message that arrives early by this clock may be the very one that the lock counts on.
-  if (lock.standbyAt > now() && !(trigger === "standby" && lock.standbyAt - now() < 1_000)) return;
+async function standBy({ table, queue, now }: Services, cluster: string, lock: Lock): Promise<void> {
+  if (lock.standbyAt > now()) return;
   const standbyAt = lock.expiresAt + STANDBY_MARGIN_MS;
   await queue.send([{ job: { cluster, trigger: "standby" }, delayMs: Math.max(0, standbyAt - now()) }]);
   await noteStandby(table, cluster, standbyAt);
@@ -63,8 +57,8 @@ async function watchRegistry({ table }: Services, id: string, stop: AbortControl
   }
 }
 
-async function queueFollowUp(services: Services, { cluster, trigger }: PassJob, result: PassResult): Promise<void> {
-  if (result.kind === "lock-held") await standBy(services, cluster, result.lock, trigger);
+async function queueFollowUp(services: Services, { cluster }: PassJob, result: PassResult): Promise<void> {
+  if (result.kind === "lock-held") await standBy(services, cluster, result.lock);
   if (result.kind === "handed-over" || result.kind === "lock-lost") {
     // Its last writes have brought back the items of a cluster that was removed meanwhile.
     if (await getCluster(services.table, cluster)) await services.queue.send([{ job: { cluster, trigger: "ring" } }]);
@@ -81,6 +75,9 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
   const cluster = await getCluster(table, clusterId);
   const connection = cluster && !cluster.paused && services.connect(cluster);
   if (!connection) return { kind: "not-needed" };
+
+  // It may have come early, by this clock or the queue's, and nobody may count on it any longer.
+  if (trigger === "standby") await noteStandby(table, clusterId, 0);
 
   const logger = services.logger.child({ cluster: cluster.name, pass: crypto.randomUUID().slice(0, 8), trigger });
   const startedAt = now();

@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { refKey } from "../../core/translate/kube-object.ts";
 import { readable } from "../../core/translate/readable.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
-import { translate } from "../../core/translate/translate.ts";
+import { resolve } from "../../core/translate/translate.ts";
 import { UsageError } from "../errors.ts";
 import { readSources } from "../input/manifest-files.ts";
 import { parseManifests } from "../input/manifests.ts";
@@ -37,7 +37,8 @@ async function run(options: Options): Promise<void> {
     throw new UsageError(`found no Gateway, route or other object to translate in ${options.filename.join(", ")}`);
   }
 
-  const result = readable(translate({ objects, offline: true }, translateSettingsOf(options), TRANSITION_TIME));
+  const resolution = resolve({ objects, offline: true }, translateSettingsOf(options));
+  const result = readable(resolution.finish(new Date(), TRANSITION_TIME));
   process.stdout.write(
     options.output === "json"
       ? `${JSON.stringify(result, undefined, 2)}\n`

@@ -3,6 +3,7 @@ import type { Connection } from "../../core/kube/http.ts";
 import { addCluster, DuplicateClusterError, getCluster, updateCluster } from "../../core/store/clusters.ts";
 import { doorbellPath } from "../../functions/doorbell/route.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
+import { wake } from "../../functions/wake.ts";
 import type { WorkerServices } from "../../functions/worker.ts";
 import { manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
 import type { UserConnection } from "../connect.ts";
@@ -15,6 +16,8 @@ import type { DoorbellServer } from "./doorbell-server.ts";
 export interface Attached {
   id: string;
   connection: Connection;
+  /** Registers the cluster again, if the table has lost it. */
+  restore(): Promise<void>;
 }
 
 async function register(
@@ -55,5 +58,10 @@ export async function attach(
       "a remote API server cannot ring a loopback doorbell, so changes wait for the resync; see --doorbell-url",
     );
   }
-  return { id, connection: await connectAsServiceAccount(user) };
+  async function restore(): Promise<void> {
+    if (await getCluster(services.table, id)) return;
+    await register(services, id, resyncSeconds, secret);
+    await wake(services, id);
+  }
+  return { id, connection: await connectAsServiceAccount(user), restore };
 }

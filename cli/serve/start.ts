@@ -102,7 +102,7 @@ export async function startServe(options: ServeOptions): Promise<Serving> {
     // A rung pass lingers, which covers the moment until the API server has loaded the webhook.
     await wake(services, attached.id);
   }
-  startSchedule();
+  startSchedule(attached?.restore);
   logger.info({ server: user?.endpoint.server, doorbell: doorbell.url, api: api.url }, "serving");
 
   const running = started.move();

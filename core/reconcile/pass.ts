@@ -16,6 +16,7 @@ import type { LastApplied } from "./plan/last-applied.ts";
 import { isRelevant } from "./relevance.ts";
 import type { Change, Failure, PassReport } from "./report.ts";
 import { applyRound, resolveWhole, type Writers } from "./round.ts";
+import { confirmAbsent } from "./snapshot/absent-kinds.ts";
 import { ClusterView } from "./snapshot/cluster-view.ts";
 import { Wakeup } from "./wakeup.ts";
 
@@ -71,8 +72,15 @@ export class Pass {
     return this.#translation?.dependencies;
   }
 
-  load(): Promise<void> {
-    return this.#writers.workspace.view.load();
+  /** `stateLoaded` resolves once the last applied state is in place. */
+  async load(stateLoaded?: Promise<void>): Promise<void> {
+    const { view, lastApplied } = this.#writers.workspace;
+    await Promise.all([view.load(), stateLoaded]);
+    lastApplied.absentKinds = await confirmAbsent(
+      this.#context.connection,
+      (kind) => view.serves(kind),
+      lastApplied.absentKinds,
+    );
   }
 
   /** Starts the quiet time anew, and from now on watches the cluster. A ring comes before its write is stored. */

@@ -47,7 +47,7 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
   const unsettledIfFailing = (trigger === "ring" ? 0 : lock.before.unsettled) + 1;
 
   try {
-    await Promise.all([recorder.load(), pass.load()]);
+    await pass.load(recorder.load());
     for (let rung = lock.wasRung; ; rung = true) {
       if (rung) await pass.heedRing();
       // Recording early lets the doorbell know the new dependencies while the watches still cover them.

@@ -58,12 +58,21 @@ function placeholders(expressions: (string | undefined)[], values: Item = {}): o
   };
 }
 
-async function unlessRefused<T>(write: Promise<T>): Promise<T | undefined> {
+/** Adds to a write's condition that it must leave an item of a newer format as it is. */
+function guarded({ condition, values }: Condition, expression?: string): object {
+  const isReadable = "(attribute_not_exists(#format) OR #format <= :format)";
+  const whole = condition ? `${isReadable} AND (${condition})` : isReadable;
+  return { ConditionExpression: whole, ...placeholders([expression, whole], { ...values, format: FORMAT }) };
+}
+
+/** Gives nothing if the caller's condition did not hold, and throws if the item's format was the cause. */
+async function unlessRefused<T>(table: Table, { pk, sk }: Key, write: Promise<T>): Promise<T | undefined> {
   try {
     return await write;
   } catch (error) {
-    if (error instanceof ConditionalCheckFailedException) return undefined;
-    throw error;
+    if (!(error instanceof ConditionalCheckFailedException)) throw error;
+    await getItem(table, { pk, sk });
+    return undefined;
   }
 }
 
@@ -74,18 +83,13 @@ export async function getItem({ client, name }: Table, key: Key): Promise<Item |
 }
 
 /** Returns whether the condition held. */
-export async function putItem(
-  { client, name }: Table,
-  item: Key & Item,
-  { condition, values }: Condition = {},
-): Promise<boolean> {
+export async function putItem(table: Table, item: Key & Item, condition: Condition = {}): Promise<boolean> {
   const command = new PutItemCommand({
-    TableName: name,
+    TableName: table.name,
     Item: encode({ ...item, format: FORMAT }),
-    ConditionExpression: condition,
-    ...placeholders([condition], values),
+    ...guarded(condition),
   });
-  return (await unlessRefused(client.send(command, options()))) !== undefined;
+  return (await unlessRefused(table, item, table.client.send(command, options()))) !== undefined;
 }
 
 export interface Update extends Condition {
@@ -94,24 +98,24 @@ export interface Update extends Condition {
 }
 
 /** Returns the new item, or nothing if the condition did not hold. */
-export async function updateItem({ client, name }: Table, key: Key, update: Update): Promise<Item | undefined> {
-  const { set = [], remove = [], condition, values } = update;
+export async function updateItem(table: Table, key: Key, update: Update): Promise<Item | undefined> {
+  const { set = [], remove = [] } = update;
   const sets = [...set, "#format = if_not_exists(#format, :format)"].join(", ");
   const expression = `SET ${sets}${remove.length > 0 ? ` REMOVE ${remove.join(", ")}` : ""}`;
   const command = new UpdateItemCommand({
-    TableName: name,
+    TableName: table.name,
     Key: encode(key),
     UpdateExpression: expression,
-    ConditionExpression: condition,
     ReturnValues: "ALL_NEW",
-    ...placeholders([expression, condition], { ...values, format: FORMAT }),
+    ...guarded(update, expression),
   });
-  const reply = await unlessRefused(client.send(command, options()));
+  const reply = await unlessRefused(table, key, table.client.send(command, options()));
   return reply?.Attributes && decode(reply.Attributes);
 }
 
-export async function deleteItem({ client, name }: Table, { pk, sk }: Key): Promise<void> {
-  await client.send(new DeleteItemCommand({ TableName: name, Key: encode({ pk, sk }) }), options());
+export async function deleteItem(table: Table, { pk, sk }: Key): Promise<void> {
+  const command = new DeleteItemCommand({ TableName: table.name, Key: encode({ pk, sk }), ...guarded({}) });
+  await unlessRefused(table, { pk, sk }, table.client.send(command, options()));
 }
 
 export interface Query {

@@ -5,7 +5,8 @@ import { MemoryQueue } from "./memory-queue.ts";
 
 export interface NodeFunctions {
   services: WorkerServices;
-  startSchedule(): void;
+  /** `beforeTick` runs ahead of each reading of the registry. */
+  startSchedule(beforeTick?: () => Promise<void>): void;
   /** Running passes record their progress and free their locks. */
   stop(): Promise<void>;
 }
@@ -19,19 +20,19 @@ export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFuncti
   const services: WorkerServices = { ...given, queue };
   let ticker: NodeJS.Timeout | undefined;
 
-  function tick(scheduledTo: number): void {
+  function tick(scheduledTo: number, beforeTick?: () => Promise<void>): void {
     const now = services.now();
     // After a suspend, the resyncs that were missed are not made up for.
     const window = { from: Math.max(scheduledTo, now - TICK_MS), to: now + TICK_MS };
-    schedule(services, window).catch((error: unknown) =>
-      services.logger.error({ error: describeError(error) }, "schedule failed"),
-    );
-    ticker = setTimeout(() => tick(window.to), TICK_MS);
+    Promise.resolve(beforeTick?.())
+      .then(() => schedule(services, window))
+      .catch((error: unknown) => services.logger.error({ error: describeError(error) }, "schedule failed"));
+    ticker = setTimeout(() => tick(window.to, beforeTick), TICK_MS);
   }
 
   return {
     services,
-    startSchedule: (): void => tick(services.now()),
+    startSchedule: (beforeTick): void => tick(services.now(), beforeTick),
     async stop(): Promise<void> {
       clearTimeout(ticker);
       stopping.abort();

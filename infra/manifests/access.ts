@@ -84,6 +84,10 @@ export function permissions(): KubeObject[] {
       rules: [
         ...Object.keys(GROUP_VERSIONS).flatMap(optionalKindRules),
         rule(CERTIFICATES_GROUP, ["clustertrustbundles"], ["get"]),
+        {
+          ...rule("apiextensions.k8s.io", ["customresourcedefinitions"], ["get"]),
+          resourceNames: OPTIONAL_KINDS.map(({ plural, group }) => `${plural}.${group}`),
+        },
         rule("", ["namespaces"], READ),
         rule("", ["configmaps"], ["get"]),
         rule("", ["events"], ["get", "create"]),

@@ -2,6 +2,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { getCluster, listClusters, removeCluster } from "../../core/store/clusters.ts";
 import { readLock } from "../../core/store/lock.ts";
 import { runCommand, startServeCommand } from "../support/command.ts";
 import { startTestControlPlane } from "../support/control-plane.ts";
@@ -64,6 +65,19 @@ describe("serve", () => {
     await cluster.apply(route("shop", "scheduled"));
     await eventually(() => hasStatus("scheduled"));
   });
+
+  test("registers its cluster again when the table is wiped", async () => {
+    const table = await store.newTable();
+    await cluster.apply(route("shop", "before-wipe"));
+    await serving("--dynamodb-endpoint", store.endpoint(), "--table", table.name);
+    const [registered] = await Array.fromAsync(listClusters(table));
+    await removeCluster(table, registered);
+    await eventually(async () =>
+      expect(await getCluster(table, registered.id)).toMatchObject({ doorbellHash: registered.doorbellHash }),
+    );
+    await cluster.apply(route("shop", "restored"));
+    await eventually(() => hasStatus("restored"));
+  });
 });
 
 describe("reconcile", () => {
@@ -80,7 +94,12 @@ describe("reconcile", () => {
     const result = await runCommand(["reconcile", ...kubeconfig, "--table", table.name], {
       WAKEGATE_DYNAMODB_ENDPOINT: store.endpoint(),
     });
-    expect(result).toEqual({ code: 0, stdout: "0 written, 0 failed\n", stderr: "" });
+    expect(result).toEqual({
+      code: 0,
+      stdout: "0 written, 0 failed\n",
+      stderr:
+        "warning: Service/shop/web: NoReadyEndpoints: Service/shop/web is a backend, and has no ready endpoint.\n",
+    });
     const { metadata } = await cluster.request("GET", "/api/v1/namespaces/kube-system");
     expect((await readLock(table, metadata.uid)).fence).toBe(1);
   });

@@ -20,6 +20,7 @@ const storedSchema = z.object({
   statuses: z.array(z.tuple([z.string(), appliedSchema])),
   pods: z.array(z.tuple([z.string(), deliverySchema])),
   events: z.array(z.string()).default([]),
+  absentKinds: z.array(z.string()).default([]),
   interest: z.string(),
 });
 
@@ -32,6 +33,8 @@ export interface LastApplied {
   pods: Map<string, Delivery>;
   /** The ids of the Events that have been recorded. */
   events: Set<string>;
+  /** The optional kinds whose CRDs were seen to be missing. */
+  absentKinds: string[];
   /** The hash of the interest that is stored beside this state. */
   interest: string;
 }
@@ -43,17 +46,19 @@ export function parseLastApplied(text: string | undefined): LastApplied {
     statuses: new Map(stored?.statuses),
     pods: new Map(stored?.pods),
     events: new Set(stored?.events),
+    absentKinds: stored?.absentKinds ?? [],
     interest: stored?.interest ?? "",
   };
 }
 
-export function serializeLastApplied({ objects, statuses, pods, events, interest }: LastApplied): string {
+export function serializeLastApplied({ objects, statuses, pods, events, absentKinds, interest }: LastApplied): string {
   const sorted = <T>(entries: Map<string, T>): [string, T][] => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   return JSON.stringify({
     objects: sorted(objects),
     statuses: sorted(statuses),
     pods: sorted(pods),
     events: [...events].sort(),
+    absentKinds,
     interest,
   });
 }

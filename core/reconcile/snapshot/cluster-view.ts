@@ -81,6 +81,10 @@ export class ClusterView {
     return true;
   }
 
+  serves(kind: string): boolean {
+    return this.#collections.has(kind);
+  }
+
   all(kind: string): KubeObject[] {
     return [...(this.#collections.get(kind)?.values() ?? [])];
   }

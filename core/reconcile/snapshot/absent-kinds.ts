@@ -1,0 +1,36 @@
+import type { Connection } from "../../kube/http.ts";
+import { get } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resource.ts";
+import { GROUP_VERSIONS, OPTIONAL_KINDS } from "../../translate/kinds.ts";
+
+const CRDS: Resource = {
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  plural: "customresourcedefinitions",
+};
+
+interface Crd {
+  spec: { versions: { name: string; served: boolean }[] };
+}
+
+/**
+ * An API server that is starting can leave a kind out of discovery, which would look like the deletion of all its
+ * objects. So a kind counts as absent only once its CRD is, too. Returns the absent kinds.
+ */
+export async function confirmAbsent(
+  connection: Connection,
+  isServed: (kind: string) => boolean,
+  confirmed: readonly string[],
+): Promise<string[]> {
+  const absent = OPTIONAL_KINDS.filter(({ kind }) => !isServed(kind));
+  const checks = absent
+    .filter(({ kind }) => !confirmed.includes(kind))
+    .map(async ({ group, plural }) => {
+      const crd = await get<Crd>(connection, CRDS, { name: `${plural}.${group}` });
+      if (crd?.spec.versions.some(({ name, served }) => served && GROUP_VERSIONS[group]?.includes(name))) {
+        throw new Error(`the CRD ${plural}.${group} exists, but the API server does not serve it yet`);
+      }
+    });
+  await Promise.all(checks);
+  return absent.map(({ kind }) => kind);
+}
