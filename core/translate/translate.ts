@@ -25,7 +25,7 @@ import type { Diagnostic, References, Translation } from "./translation.ts";
 /** The first half of a translation, which tells whether the snapshot lacks something before the costly half runs. */
 export interface Resolution {
   references: References;
-  finish(now: Date): Translation;
+  finish(now: Date, transitionTime?: Date): Translation;
 }
 
 export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolution {
@@ -45,10 +45,10 @@ export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolu
   const gateways = [...api.gateways, ...routers.flatMap((frontEnd) => frontEnd.gateways ?? [])];
   const frontEnds = [...routers, exposures, applyRoutePolicies(stage, gateways)];
 
-  function finish(now: Date): Translation {
+  function finish(now: Date, transitionTime = now): Translation {
     const deployed = deploy(gateways, api, snapshot, settings);
     const lost = lostMatches([...api.attachments.values()].map(({ entries }) => entries));
-    const outcome: Outcome = { deployed, lost, now, time: now.toISOString().replace(/\.\d+Z$/, "Z") };
+    const outcome: Outcome = { deployed, lost, now, time: transitionTime.toISOString().replace(/\.\d+Z$/, "Z") };
     const reports = frontEnds.map((frontEnd) => frontEnd.report(outcome));
     return {
       proxies: [...new Set([...deployed.values()].map(({ proxy }) => proxy))],
