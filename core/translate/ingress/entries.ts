@@ -2,12 +2,14 @@ import { uniqueBy } from "../collections.ts";
 import { objectKey } from "../kube-object.ts";
 import { ANY_HOST } from "../model/hostnames.ts";
 import { EVERY_REQUEST, type HttpEntry, type PathMatch } from "../model/http.ts";
+import { LAST_RESORT } from "../model/precedence.ts";
 import { seniority } from "../ordering.ts";
 import { isProblem } from "../problem.ts";
 import type { Canaries, IngressRule } from "./canaries.ts";
 import { type Branch, branchesOf, NOT_SERVED } from "./handling.ts";
 import { redirectToHttps } from "./https-redirects.ts";
 import type { ClientCheck } from "./nginx/client-certificates.ts";
+import { NGINX_DEFAULTS } from "./nginx/proxying.ts";
 import { enclosingPath, pathsOf } from "./paths.ts";
 import { type Context, type ServedIngress, scopeOf } from "./served-ingress.ts";
 import type { TlsHosts } from "./tls-hosts.ts";
@@ -69,10 +71,12 @@ function entriesOf(
   const common = {
     source,
     name: `${source}/${field}`,
-    // Any other object's equal match wins over these.
-    seniority: `${isDefault || settings.canary ? "~~" : ""}${seniority(object)}`,
+    seniority: `${isDefault || settings.canary ? LAST_RESORT : ""}${seniority(object)}`,
     ...(settings.annotations.values.size > 0 &&
-      !findings.isRefused && { policy: { ...settings.policy, maxBodyBytes: settings.maxBodyBytes } }),
+      !findings.isRefused && {
+        policy: { ...settings.policy, maxBodyBytes: settings.maxBodyBytes },
+        defaults: NGINX_DEFAULTS,
+      }),
   };
   const wildcard = host.startsWith("*") && host !== ANY_HOST ? { oneLabelOf: host } : {};
   const isRedirected =
@@ -85,6 +89,7 @@ function entriesOf(
         ...common,
         match: { path, headers, query: [], ...wildcard },
         handling,
+        ...(headers.length > 0 && { isBranch: true }),
       })),
     )
     .flatMap((entry) => (isRedirected ? [...redirectToHttps(entry, httpsPort), entry] : entry));

@@ -12,6 +12,7 @@ import { defaultRules } from "./default-backends.ts";
 import { appRootEntries, type Neighbourhood, ruleEntries } from "./entries.ts";
 import type { Findings } from "./findings.ts";
 import { readSettings } from "./nginx/settings.ts";
+import { reportOtherControllers } from "./other-controllers.ts";
 import { passThrough } from "./passthrough.ts";
 import { regexScopes } from "./paths.ts";
 import { parseIngress } from "./schema.ts";
@@ -76,5 +77,7 @@ function admit(
     return undefined;
   }
   if (outside.length > 0) findings.warn("NotAllowedByListeners", message);
-  return { object, spec, findings, settings: readSettings(object, findings, context) };
+  const settings = readSettings(object, findings, context);
+  reportOtherControllers(object, settings.annotations, findings);
+  return { object, spec, findings, settings };
 }

@@ -3,6 +3,7 @@ import { compareText } from "../ordering.ts";
 import { Problem } from "../problem.ts";
 import { ANY_HOST } from "./hostnames.ts";
 import type { HttpEntry } from "./http.ts";
+import { LAST_RESORT } from "./precedence.ts";
 
 /** Finds the entries that never get a request, because an older object has the same hostname and match. */
 export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly HttpEntry[]>>): Map<string, Problem[]> {
@@ -10,7 +11,8 @@ export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly Htt
   for (const byHostname of listeners) {
     for (const [hostname, entries] of byHostname) {
       if (entries.every(({ source }) => source === entries[0]?.source)) continue;
-      for (const rivals of Map.groupBy(entries, ({ match }) => JSON.stringify(match, canonical)).values()) {
+      const contestants = entries.filter(({ seniority }) => !seniority.startsWith(LAST_RESORT));
+      for (const rivals of Map.groupBy(contestants, claimOf).values()) {
         const [winner, ...others] = rivals.sort((a, b) => compareText(a.seniority, b.seniority));
         for (const { source, match } of others.filter((entry) => entry.source !== winner?.source)) {
           const place = `${hostname === ANY_HOST ? "every host" : hostname} ${match.path.value}`;
@@ -20,6 +22,11 @@ export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly Htt
     }
   }
   return lost;
+}
+
+/** A wildcard that covers one label contests that label with one that covers any number. */
+function claimOf({ match }: HttpEntry): string {
+  return JSON.stringify({ ...match, oneLabelOf: undefined }, canonical);
 }
 
 /** Front ends build equal matches with their fields in different orders. */

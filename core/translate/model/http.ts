@@ -190,6 +190,10 @@ export interface HttpEntry {
   handling: Handling | Share[];
   /** A front end puts here what the object itself asks for, which wins over RoutePolicies field by field. */
   policy?: TrafficPolicy | undefined;
+  /** What the object gets where neither it nor a RoutePolicy asks for anything else. */
+  defaults?: TrafficPolicy | undefined;
+  /** Its headers only divide the requests of one rule, so they give it no precedence over other rules. */
+  isBranch?: boolean;
 }
 
 export const EVERY_REQUEST: HttpMatch = { path: { kind: "prefix", value: "/" }, headers: [], query: [] };

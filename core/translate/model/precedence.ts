@@ -4,16 +4,23 @@ import type { HttpEntry, HttpMatch } from "./http.ts";
 // The specification leaves regular expressions open. After prefixes, a `/` rule would hide them all.
 const PATH_RANK = { exact: 0, regex: 1, prefix: 2, "start-regex": 2 };
 
+/** Before a seniority, it makes an entry yield to any equal match, whatever their ages. That is no conflict. */
+export const LAST_RESORT = "~~";
+
 export function byPrecedence(first: HttpEntry, second: HttpEntry): number {
   const a = first.match;
   const b = second.match;
   return (
     byTarget(a, b) ||
     Number(b.method !== undefined) - Number(a.method !== undefined) ||
-    b.headers.length - a.headers.length ||
+    headerRank(second) - headerRank(first) ||
     b.query.length - a.query.length ||
     compareText(first.seniority, second.seniority)
   );
+}
+
+function headerRank({ match, isBranch }: HttpEntry): number {
+  return isBranch ? 0 : match.headers.length;
 }
 
 /** gRPC matches come first, since they take only gRPC requests. */

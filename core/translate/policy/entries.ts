@@ -11,9 +11,9 @@ export function withPolicies(
   targets: readonly Target[],
   upstreams: Upstreams,
 ): HttpEntry {
-  if (!inherited && !entry.policy && targets.length === 0) return entry;
+  if (!inherited && !entry.policy && !entry.defaults && targets.length === 0) return entry;
   if (targets.some(({ closed }) => closed)) return { ...entry, handling: FAIL_CLOSED, policy: undefined };
-  const policy = mergePolicies([inherited, ...targets.map(({ settings }) => settings), entry.policy]);
+  const policy = mergePolicies([entry.defaults, inherited, ...targets.map(({ settings }) => settings), entry.policy]);
   const apply = <T extends Handling>(how: T): T => withHeaders(withHashing(how, policy, upstreams), policy);
   const { handling } = entry;
   return { ...entry, policy, handling: Array.isArray(handling) ? handling.map(apply) : apply(handling) };

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../kube-object.ts";
 import { isProblem, type Problem, unsupported } from "../../problem.ts";
 import type { Findings } from "../findings.ts";
 
-const PREFIX = "nginx.ingress.kubernetes.io/";
+export const PREFIX = "nginx.ingress.kubernetes.io/";
 
 export type Parser<T> = (text: string) => T | Problem;
 

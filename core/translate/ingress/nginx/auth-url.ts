@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../kube-object.ts";
 import { type AuthRequest, authRequest } from "../../model/guards.ts";
-import { hostUpstream } from "../../model/host-upstreams.ts";
-import type { BackendTls, Upstream } from "../../model/upstreams.ts";
+import { hostUpstream, verifiedTls } from "../../model/host-upstreams.ts";
+import type { Upstream } from "../../model/upstreams.ts";
 import { namespaceOf } from "../../object-index.ts";
 import { isProblem, type Problem, unsupported } from "../../problem.ts";
 import type { Context } from "../served-ingress.ts";
@@ -51,6 +51,5 @@ function upstreamOf(url: URL, ingress: KubeObject, { backends, upstreams, profil
     const own = `NAME.${namespaceOf(ingress)}.svc.cluster.local`;
     return unsupported(`Its host must be ${own}, unless the class's ProxyProfile sets allowHostUpstreams.`);
   }
-  const tls: BackendTls = { serverName: host, verify: { altNames: [{ type: "DNS", value: host }] } };
-  return hostUpstream(host, port, "http1", isTls ? tls : undefined);
+  return hostUpstream(host, port, "http1", isTls ? verifiedTls(host) : undefined);
 }

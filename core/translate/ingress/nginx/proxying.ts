@@ -1,11 +1,11 @@
 import { requestChanges } from "../../model/headers.ts";
 import type { MessageChanges } from "../../model/http.ts";
-import { bodyLimit } from "../../model/policy.ts";
+import { bodyLimit, type TrafficPolicy } from "../../model/policy.ts";
 import type { UpstreamChanges } from "../../model/upstreams.ts";
 import { isProblem, type Problem } from "../../problem.ts";
 import { type Annotations, isNot, oneOf, wholeNumber } from "./annotations.ts";
 
-const DEFAULT_BODY_BYTES = 2 ** 20;
+export const NGINX_DEFAULTS: TrafficPolicy = { maxBodyBytes: 2 ** 20 };
 const DEFAULT_READ_SECONDS = 60;
 const MAX_HEADER_BYTES = 60 * 1024;
 const seconds = wholeNumber(1, 2 ** 31 - 1);
@@ -44,7 +44,7 @@ export function readProxying(annotations: Annotations): Proxying {
     changes: annotations.optional("upstream-vhost", hostChange) ?? {},
     // One timer covers both directions, and the longer of the two cuts off nothing that nginx would not.
     idleMs: hasDefaults ? Math.max(read, send) * 1000 : undefined,
-    maxBodyBytes: annotations.optional("proxy-body-size", size) ?? (hasDefaults ? DEFAULT_BODY_BYTES : undefined),
+    maxBodyBytes: annotations.optional("proxy-body-size", size),
   };
 }
 

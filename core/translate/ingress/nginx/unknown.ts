@@ -2,7 +2,8 @@ import type { Annotations } from "./annotations.ts";
 
 const GUARDING = /auth|snippet|modsecurity|owasp|(?:white|allow|deny|black|block)-?list|satisfy|^proxy-ssl-verify$/;
 /** Named like guards, but without them no more requests get through. */
-const HARMLESS = /^(?:auth-(?:realm|signin.*|cache-.*|keepalive.*|tls-error-page)|limit-(?:white|allow)list)$/;
+const HARMLESS =
+  /^(?:auth-(?:realm|signin.*|cache-.*|keepalive.*|tls-(?:error-page|verify-depth|pass-.*))|limit-(?:white|allow)list)$/;
 const SWITCHED_OFF = /^(?:enable-\S+ false|proxy-ssl-verify off|satisfy all|\S+-snippet )$/i;
 
 export function isGuarding(name: string, value: string): boolean {
