@@ -61,6 +61,8 @@ const { send, reach, open } = await serve([
   ...under("typo", { addresses: { allow: ["127.0.0.0/33"] } }),
   ...under("harmless", { requestHeaders: { remove: ["a b"] } }),
   ...under("total", { rateLimit: { limits: [hourly(2)] } }),
+  site("apart", to("web"), to("web", "/api")),
+  policy("apart", "apart", { rateLimit: { limits: [hourly(1)] } }),
   ...under("each", { rateLimit: { limits: [hourly(1, { per: "Client", burst: 2 })], status: 503 } }),
   ...under("several", {
     rateLimit: { limits: [hourly(3), hourly(2, { per: "Client" })] },
@@ -126,6 +128,10 @@ test("an invalid policy closes its target only if it guards access", async () =>
 test("a route's limit counts all clients together", async () => {
   expect(await inTurn("http://total.test", ann, bob, cat)).toEqual(["web", "web", 429]);
   expect(await reach("http://huge.test")).toBe("web");
+});
+
+test("each match of a route has its own count", async () => {
+  for (const path of ["/", "/api"]) expect(await inTurn(`http://apart.test${path}`, ann, ann)).toEqual(["web", 429]);
 });
 
 test("a client's limit allows its burst, answers the chosen status, and spares others", async () => {

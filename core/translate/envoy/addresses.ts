@@ -1,4 +1,5 @@
 import type { AddressGuard, Cidr } from "../model/addresses.ts";
+import { judgeRanges } from "../model/source-ranges.ts";
 import { type Json, typed } from "./values.ts";
 
 export function addressStep({ allow, deny = [] }: AddressGuard): Json {
@@ -9,8 +10,43 @@ export function addressStep({ allow, deny = [] }: AddressGuard): Json {
   });
 }
 
+/**
+ * Narrows a filter chain to the clients that pass, and closes the others' connections. Envoy's RBAC filter would not
+ * do: it waits for the client's first byte, and by then a backend that speaks first has been heard.
+ */
+export function guardedChains(chain: Json, guards: readonly AddressGuard[]): Json[] {
+  if (guards.length === 0) return [chain];
+  const { admitted, refused } = judgeRanges(guards);
+  const from = (ranges: readonly Cidr[], fields: Json): Json[] => {
+    const match = { ...(chain.filter_chain_match as Json | undefined), source_prefix_ranges: ranges.map(range) };
+    return ranges.length > 0 ? [{ ...fields, filter_chain_match: match }] : [];
+  };
+  return [...from(admitted, chain), ...from(refused, { filters: [] })];
+}
+
+/** What a datagram must meet, for a guard that lets anybody in. */
+export function sourcePredicates({ allow, deny }: AddressGuard): Json[] {
+  return [...(allow ? [isFrom(allow)] : []), ...(deny?.length ? [{ not_matcher: isFrom(deny) }] : [])];
+}
+
+function isFrom(ranges: readonly Cidr[]): Json {
+  const matcher = typed("matching.input_matchers.ip.v3.Ip", {
+    stat_prefix: "addresses",
+    cidr_ranges: ranges.map(range),
+  });
+  return {
+    single_predicate: {
+      input: { name: "source", typed_config: typed("matching.common_inputs.network.v3.SourceIPInput") },
+      custom_match: { name: "ranges", typed_config: matcher },
+    },
+  };
+}
+
 /** `remote_ip` is the address after the PROXY protocol and the trusted hops, and owes nothing else to a header. */
 function anyOf(ranges: readonly Cidr[]): Json {
-  const ids = ranges.map(({ address, length }) => ({ remote_ip: { address_prefix: address, prefix_len: length } }));
-  return { or_ids: { ids } };
+  return { or_ids: { ids: ranges.map((each) => ({ remote_ip: range(each) })) } };
+}
+
+function range({ address, length }: Cidr): Json {
+  return { address_prefix: address, prefix_len: length };
 }

@@ -1,6 +1,7 @@
 import { ANY_HOST } from "../model/hostnames.ts";
 import type { Listener, TlsListener } from "../model/listener.ts";
 import { serverNames } from "../model/streams.ts";
+import { guardedChains } from "./addresses.ts";
 import type { EnvoyResource } from "./config.ts";
 import { connectionManager } from "./connection-manager.ts";
 import { clientCertificateHeader, terminateTls } from "./frontend-tls.ts";
@@ -24,7 +25,7 @@ const TLS_INSPECTOR = {
  */
 export function renderListener(socket: Socket, http: Port | undefined, subscriptions: Subscriptions): EnvoyResource {
   const [first] = socket.listeners;
-  if (first?.protocol === "UDP") return renderUdpListener(socket, first.route);
+  if (first?.protocol === "UDP") return renderUdpListener(socket, first);
   const isTls = first?.protocol === "HTTPS" || first?.protocol === "TLS";
   const listenerFilters = [...firstListenerFilters(socket.site.options), ...(isTls ? [TLS_INSPECTOR] : [])];
   return {
@@ -39,7 +40,7 @@ export function renderListener(socket: Socket, http: Port | undefined, subscript
 
 function filterChains(socket: Socket, http: Port | undefined, subscriptions: Subscriptions): Json[] {
   const [first] = socket.listeners;
-  if (first?.protocol === "TCP") return [{ filters: tcpFilters(socket, first.route) }];
+  if (first?.protocol === "TCP") return guardedChains({ filters: tcpFilters(socket, first.route) }, first.guards);
   if (http && first?.protocol === "HTTP") return [{ filters: [connectionManager(http, subscriptions, {})] }];
   const hostnames = new Set(socket.listeners.flatMap((listener) => ("hostname" in listener ? listener.hostname : [])));
   return socket.listeners.flatMap((listener): Json[] => {
@@ -67,17 +68,18 @@ function httpsChain(port: Port, { hostname, certificates, clients }: Listener, s
 
 function tlsChains(
   socket: Socket,
-  { hostname, routes, certificates }: TlsListener,
+  { hostname, routes, certificates, guards }: TlsListener,
   hostnames: ReadonlySet<string>,
   subscriptions: Subscriptions,
 ): Json[] {
-  return [...serverNames(hostname, routes, hostnames)].map(([name, route]) => {
+  return [...serverNames(hostname, routes, hostnames)].flatMap(([name, route]) => {
     const filters = tcpFilters(socket, route);
-    return {
+    const chain = {
       name,
       filter_chain_match: { transport_protocol: "tls", ...(name !== ANY_HOST && { server_names: [name] }) },
       filters,
       ...(filters.length > 0 && certificates.length > 0 && terminateTls(subscriptions.certificates(certificates))),
     };
+    return guardedChains(chain, guards);
   });
 }

@@ -1,5 +1,7 @@
-import type { StreamBackend, StreamRoute } from "../model/streams.ts";
+import type { PortListener } from "../model/listener.ts";
+import type { StreamBackend } from "../model/streams.ts";
 import type { Endpoint } from "../model/upstreams.ts";
+import { sourcePredicates } from "./addresses.ts";
 import { staticCluster } from "./clusters.ts";
 import type { EnvoyResource } from "./config.ts";
 import type { Socket } from "./site.ts";
@@ -11,14 +13,22 @@ const SOCKET_CONFIG = { max_rx_datagram_size: 9000 };
 const WEIGHT_SCALE = 1_000_000;
 
 /** Envoy's UDP proxy has no weighted clusters, so all backends become weighted endpoints of one. */
-export function renderUdpListener({ name, site, containerPort }: Socket, route?: StreamRoute): EnvoyResource {
-  const backends = route?.backends ?? [];
+export function renderUdpListener(
+  { name, site, containerPort }: Socket,
+  { route, guards }: PortListener,
+): EnvoyResource {
+  const isClosed = guards.some(({ allow }) => allow?.length === 0);
+  const backends = isClosed ? [] : (route?.backends ?? []);
   const usable = backends.filter((backend) => endpointsOf(backend).length > 0);
   const cluster = site.clusters.add(staticCluster(name, [{ lb_endpoints: weightedEndpoints(usable) }]));
   const forward = {
     action: { name: "route", typed_config: typed("filters.udp.udp_proxy.v3.Route", { cluster }) },
   };
   const isSplit = usable.length > 0 && usable.length < backends.length;
+  const conditions = [
+    ...(isClosed ? [] : guards.flatMap(sourcePredicates)),
+    ...(isSplit ? [inShare(totalWeight(usable), totalWeight(backends))] : []),
+  ];
   return {
     name,
     address: { socket_address: { protocol: "UDP", address: "0.0.0.0", port_value: containerPort } },
@@ -28,7 +38,7 @@ export function renderUdpListener({ name, site, containerPort }: Socket, route?:
         name: "envoy.filters.udp_listener.udp_proxy",
         typed_config: typed("filters.udp.udp_proxy.v3.UdpProxyConfig", {
           stat_prefix: name,
-          matcher: isSplit ? forShare(totalWeight(usable), totalWeight(backends), forward) : { on_no_match: forward },
+          matcher: onlyIf(conditions, forward),
           upstream_socket_config: SOCKET_CONFIG,
         }),
       },
@@ -63,8 +73,15 @@ function weightedEndpoints(backends: readonly StreamBackend[]): Json[] {
   }));
 }
 
-/** Picks a share of the clients by a hash of their port. The others match nothing, so their datagrams are dropped. */
-function forShare(share: number, total: number, onMatch: Json): Json {
+/** A datagram that matches nothing is dropped. */
+function onlyIf(conditions: readonly Json[], onMatch: Json): Json {
+  if (conditions.length === 0) return { on_no_match: onMatch };
+  const predicate = conditions.length === 1 ? conditions[0] : { and_matcher: { predicate: conditions } };
+  return { matcher_list: { matchers: [{ predicate, on_match: onMatch }] } };
+}
+
+/** Picks a share of the clients by a hash of their port. */
+function inShare(share: number, total: number): Json {
   const predicate = {
     input: { name: "source-port", typed_config: typed("matching.common_inputs.network.v3.SourcePortInput") },
     custom_match: {
@@ -75,5 +92,5 @@ function forShare(share: number, total: number, onMatch: Json): Json {
       }),
     },
   };
-  return { matcher_list: { matchers: [{ predicate: { single_predicate: predicate }, on_match: onMatch }] } };
+  return { single_predicate: predicate };
 }

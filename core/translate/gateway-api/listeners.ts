@@ -41,6 +41,8 @@ export interface ResolvedListener {
   unresolved: Problem[];
   /** The wider listener whose routes a guest serves, because it brings only a certificate for one of its hosts. */
   within?: ResolvedListener | undefined;
+  /** The declared listener whose filters and policies govern a guest. */
+  patron?: ResolvedListener | undefined;
 }
 
 /** Where references lead. */

@@ -1,4 +1,6 @@
+import type { AddressGuard } from "../model/addresses.ts";
 import { ANY_HOST, coveringHostnames } from "../model/hostnames.ts";
+import type { Guard } from "../model/http.ts";
 import { type AnyListener, transportOf } from "../model/listener.ts";
 import type { ListenerPort } from "../proxy/plan.ts";
 import type { Attached } from "./attachment.ts";
@@ -39,8 +41,15 @@ function modelListener(listener: ResolvedListener, attached: Attached | undefine
   if (protocol === "HTTP" || protocol === "HTTPS") {
     return { port, protocol, hostname, certificates, clients, guards, entries: attached?.entries ?? new Map() };
   }
-  if (protocol === "TLS") return { port, protocol, hostname, certificates, routes: attached?.streams ?? new Map() };
-  return { port, protocol: transportOf(protocol), route: attached?.streams.get(ANY_HOST) };
+  const stream = { port, guards: guards.map(streamGuard) };
+  if (protocol === "TLS")
+    return { ...stream, protocol, hostname, certificates, routes: attached?.streams ?? new Map() };
+  return { ...stream, protocol: transportOf(protocol), route: attached?.streams.get(ANY_HOST) };
+}
+
+/** Only an address can be checked without a request, so any other guard lets nobody in. */
+function streamGuard(guard: Guard): AddressGuard {
+  return guard.kind === "addresses" ? guard : { kind: "addresses", allow: [] };
 }
 
 /** A listener's routes may be attached to a wider one too, which would serve its hostname without its filters. */

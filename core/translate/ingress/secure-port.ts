@@ -15,7 +15,6 @@ export class SecurePort {
   readonly port: number;
   /** By hostname. */
   readonly guests = new Map<string, ResolvedListener>();
-  readonly #patrons = new Map<ResolvedListener, ResolvedListener>();
   readonly #onPort = new Map<string, ResolvedListener>();
   readonly #elsewhere = new Map<string, ResolvedListener[]>();
   readonly #admission: Admission;
@@ -71,18 +70,18 @@ export class SecurePort {
   }
 
   admits(guest: ResolvedListener, ingress: KubeObject): boolean {
-    return this.#admission(ingress).some((listener) => listener === this.#patrons.get(guest));
+    return this.#admission(ingress).some((listener) => listener === guest.patron);
   }
 
   add(owner: KubeObject, protocol: "HTTPS" | "TLS", host: string, patron: ResolvedListener): ResolvedListener {
     const guest = {
       ...impliedListener(owner, protocol, this.port, host),
+      patron,
       guards: patron.guards,
       clients: this.#validation?.clients,
       within: patron.spec.port === this.port ? patron : undefined,
     };
     this.guests.set(host, guest);
-    this.#patrons.set(guest, patron);
     return guest;
   }
 }

@@ -1,3 +1,4 @@
+import type { AddressGuard } from "./addresses.ts";
 import type { Guard, HttpEntry } from "./http.ts";
 import type { KeyPair } from "./key-pairs.ts";
 import type { StreamRoute } from "./streams.ts";
@@ -35,6 +36,8 @@ export interface TlsListener {
   certificates: Certificate[];
   /** By the hostname that the route named, like a listener's entries. */
   routes: Map<string, StreamRoute>;
+  /** A client must pass all of these. */
+  guards: AddressGuard[];
 }
 
 /** Takes all of its port's traffic. */
@@ -42,6 +45,8 @@ export interface PortListener {
   port: number;
   protocol: "TCP" | "UDP";
   route?: StreamRoute | undefined;
+  /** A client must pass all of these. */
+  guards: AddressGuard[];
 }
 
 /**

@@ -37,7 +37,7 @@ export const compilePolicy = memoize((object: KubeObject): CompiledPolicy => {
   const settings = isProblem(parsed) ? parsed : settingsOf(parsed.spec);
   if (!isProblem(settings)) return { object, targets, settings, closes: false };
   const closes = outline?.addresses !== undefined;
-  const outcome = closes ? "It guards access, so its targets answer with status 500." : "The policy has no effect.";
+  const outcome = closes ? "It guards access, so its targets serve nobody." : "The policy has no effect.";
   return { object, targets, settings: {}, invalid: new Problem("Invalid", `${settings.message} ${outcome}`), closes };
 });
 

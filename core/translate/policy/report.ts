@@ -1,6 +1,7 @@
 import { uniqueBy } from "../collections.ts";
 import type { Report, Stage } from "../front-end.ts";
-import { allListeners, type ResolvedGateway } from "../gateway-api/gateways.ts";
+import type { ResolvedGateway } from "../gateway-api/gateways.ts";
+import type { ResolvedListener } from "../gateway-api/listeners.ts";
 import { type ParentRef, parentRefKey } from "../gateway-api/parent-refs.ts";
 import { GROUP_OF_KIND } from "../kinds.ts";
 import { objectKey, refKey, refOf } from "../kube-object.ts";
@@ -73,11 +74,11 @@ function findingsOf(claim: Claim, uses: Uses, served: ReadonlySet<string>, stage
   );
   const outdone = lost.size === fieldsOf(policy.settings).length ? summarize(conflicts) : undefined;
   return [...gateways].map((gateway) => {
-    const streams = ref.kind === "Gateway" ? streamListeners(claim, gateway) : undefined;
+    const streams = withoutRequests(claim, gateway);
     return {
       // An IngressClass's proxy has no Gateway to name.
       ancestor: served.has(objectKey(gateway.object)) ? gatewayAncestor(gateway.object) : itself,
-      rejected: (ref.sectionName === undefined ? undefined : streams) ?? outdone,
+      rejected: (fieldsOf(policy.settings).some(isAddressList) ? undefined : streams) ?? outdone,
       gaps: streams ? [...conflicts, streams] : conflicts,
     };
   });
@@ -94,17 +95,19 @@ function whyUnused({ ref, target }: Claim, served: ReadonlySet<string>, { index 
   return unused(`no listener serves ${nameOf(ref)}`);
 }
 
-/** Matters for a whole Gateway only if the policy guards access. */
-function streamListeners({ ref, policy }: Claim, gateway: ResolvedGateway): Problem | undefined {
-  const { sectionName } = ref;
-  const { allow, deny } = policy.settings;
-  if (sectionName === undefined && !allow && !deny && !policy.closes) return undefined;
-  const names = (sectionName === undefined ? allListeners(gateway) : gateway.listeners)
-    .filter(({ spec }) => (sectionName ?? spec.name) === spec.name && !spec.protocol.startsWith("HTTP"))
-    .map(({ spec }) => spec.name);
-  if (names.length === 0) return undefined;
-  const message = `A policy applies only to HTTP and HTTPS, so any client can reach these listeners: ${names.join(", ")}.`;
+/** For a policy with fields that need a request, whose target is a listener or an Ingress that the proxy reads none of. */
+function withoutRequests({ ref, policy }: Claim, gateway: ResolvedGateway): Problem | undefined {
+  if (fieldsOf(policy.settings).every(isAddressList)) return undefined;
+  const isTarget = ({ owner, spec }: ResolvedListener): boolean =>
+    objectKey(owner) === refKey(ref) && (ref.kind === "Ingress" || spec.name === ref.sectionName);
+  const listeners = ref.kind === "Ingress" ? gateway.guestListeners : gateway.listeners;
+  if (!listeners.some((each) => !each.spec.protocol.startsWith("HTTP") && isTarget(each))) return undefined;
+  const message = `Only address lists apply to ${nameOf(ref)}, where the proxy reads no HTTP.`;
   return new Problem("UnsupportedProtocol", message);
+}
+
+function isAddressList(field: string): boolean {
+  return field === "allow" || field === "deny";
 }
 
 function ancestorsOf({ invalid }: CompiledPolicy, findings: readonly Finding[]): Ancestor[] {

@@ -27,8 +27,12 @@ export function applyRoutePolicies(stage: Stage, gateways: readonly ResolvedGate
     };
     const own = new Set(gateway.listeners);
     for (const listener of allListeners(gateway)) {
-      const section = own.has(listener) ? listener.spec.name : undefined;
+      const declared = listener.patron ?? listener;
+      const section = own.has(declared) ? declared.spec.name : undefined;
       const above = inCluster.has(gateway) ? targetsOn(objectKey(gateway.object), section) : [];
+      // An Ingress's passthrough host has no entry that could carry its policies.
+      if (listener.patron && listener.spec.protocol === "TLS")
+        above.push(...targetsOn(objectKey(listener.owner), undefined));
       applyToListener(listener, above, (entry) => targetsOn(entry.source, entry.section), stage);
     }
   }
@@ -39,6 +43,12 @@ export function applyRoutePolicies(stage: Stage, gateways: readonly ResolvedGate
   };
 }
 
+/** Each level's address lists guard the listener on their own, so nothing below can lift them. */
+function guardsOf({ settings: { allow, deny }, closed }: Target): Guard[] {
+  if (closed) return [{ kind: "closed" }];
+  return allow || deny?.length ? [{ kind: "addresses", allow, deny }] : [];
+}
+
 /** `above` are the listener's Gateway and then the listener itself. */
 function applyToListener(
   listener: ResolvedListener,
@@ -46,14 +56,11 @@ function applyToListener(
   targetsOf: (entry: HttpEntry) => Target[],
   { api: { attachments }, upstreams }: Stage,
 ): void {
-  // The address lists guard the listener, where no route can lift them.
-  const { allow, deny, ...rest } = mergePolicies(above.map(({ settings }) => settings));
-  const guards: Guard[] = allow || deny?.length ? [{ kind: "addresses", allow, deny }] : [];
-  if (above.some(({ closed }) => closed)) guards.push({ kind: "closed" });
-  listener.guards = [...guards, ...listener.guards];
+  listener.guards = [...above.flatMap(guardsOf), ...listener.guards];
 
   const attached = attachments.get(listener);
   if (!attached) return;
+  const { allow: _allow, deny: _deny, ...rest } = mergePolicies(above.map(({ settings }) => settings));
   const inherited = fieldsOf(rest).length > 0 ? rest : undefined;
   const entries = new Map<string, HttpEntry[]>();
   for (const [hostname, all] of attached.entries) {
