@@ -90,6 +90,22 @@ test.each([
   expect(translation.proxies[0].envoy.clusters).toEqual([]);
 });
 
+test("two Exposures that forward to each other are both refused", () => {
+  const sideOf = (other: string) => [
+    ...west(consumer("loop", {}, other)),
+    link("loop", [{ cluster: other, namespace: "shop" }]),
+  ];
+  for (const [here, there] of [
+    ["east", "west"],
+    ["west", "east"],
+  ]) {
+    const offers = new Map([[there, inCluster(sideOf(here)).offers.get(here)]]);
+    const translation = inCluster(sideOf(there), { offers });
+    expect(standing(exposed(translation, "loop"))).toBe("Failed/InvalidTarget");
+    expect(translation.proxies[0].envoy.clusters).toEqual([]);
+  }
+});
+
 test("a link for another namespace of the cluster does not count", () => {
   const others = new Map([["east", offered.map((offer) => ({ ...offer, consumerNamespace: "team" }))]]);
   expect(standing(exposed(inCluster(west(consumer("web")), { offers: others })))).toBe("Pending/LinkDenied");
