@@ -12,6 +12,7 @@ import { GATEWAY_GROUP } from "../core/translate/names.ts";
 import { poll } from "../infra/local/poll.ts";
 import { NEWEST_RELEASE } from "../infra/programs/gateway-api-crds.ts";
 import manifest from "../package.json" with { type: "json" };
+import { run } from "./run.ts";
 
 const MODULE = "sigs.k8s.io/gateway-api/conformance";
 const PROFILES = ["HTTP", "GRPC", "TLS", "TCP", "UDP"].map((name) => `GATEWAY-${name}`).join(",");
@@ -22,13 +23,6 @@ const DEFAULTS = [
   ...["--url", "https://wakegate.invalid", "--contact", "none"],
 ];
 
-async function run(command: string, args: string[], cwd?: string): Promise<void> {
-  const [code] = await once(spawn(command, args, { cwd, stdio: "inherit" }), "close").catch((cause: unknown) => {
-    throw new Error(`cannot run ${command}; install Go, or put a built suite in WAKEGATE_CONFORMANCE_SUITE`, { cause });
-  });
-  if (code !== 0) throw new Error(`${command} exited with ${code}`);
-}
-
 async function findSuite(): Promise<string> {
   if (process.env.WAKEGATE_CONFORMANCE_SUITE) return process.env.WAKEGATE_CONFORMANCE_SUITE;
   const folder = join(
@@ -38,7 +32,9 @@ async function findSuite(): Promise<string> {
   );
   const suite = join(folder, "suite");
   if (existsSync(suite)) return suite;
-  console.error("Building the suite, once. This takes a few minutes.");
+  console.error(
+    "Building the suite with Go, once, which takes a few minutes. WAKEGATE_CONFORMANCE_SUITE can name a built one.",
+  );
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, "go.mod"), "module suite\n");
   await run("go", ["get", "-t", `${MODULE}@v${NEWEST_RELEASE}`], folder);

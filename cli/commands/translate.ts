@@ -38,7 +38,7 @@ async function run(options: Options): Promise<void> {
   }
 
   const resolution = resolve({ objects, offline: true }, translateSettingsOf(options));
-  const result = readable(resolution.finish(new Date(), TRANSITION_TIME));
+  const result = readable(resolution.finish(new Date(), TRANSITION_TIME).translation);
   process.stdout.write(
     options.output === "json"
       ? `${JSON.stringify(result, undefined, 2)}\n`

@@ -159,7 +159,7 @@ export class Pass {
     // Until the new dependencies are known, any change may be to one of them.
     this.#dependencies = undefined;
     const { snapshot, resolution } = await resolveWhole(this.#writers);
-    this.#translation = resolution.finish(new Date(now()));
+    this.#translation = resolution.finish(new Date(now())).translation;
     this.#dependencies = new Set(this.#translation.dependencies);
     await applyRound(this.#writers, snapshot, this.#translation);
     this.#nextRoundAt = now() + timing.batchMs;

@@ -5,7 +5,7 @@ import type { ResolvedGateway } from "./gateway-api/gateways.ts";
 import type { GatewayApi } from "./gateway-api/resolve.ts";
 import { listenerPorts, servedListeners } from "./gateway-api/served.ts";
 import { objectKey } from "./kube-object.ts";
-import { transportOf } from "./model/listener.ts";
+import { type AnyListener, transportOf } from "./model/listener.ts";
 import type { Upstream } from "./model/upstreams.ts";
 import { homeOf, placementKey } from "./proxy/placement.ts";
 import type { ListenerPort, ProxyPlan, ProxyRequest, SitePlan } from "./proxy/plan.ts";
@@ -24,6 +24,7 @@ export interface Deployed {
   pods: readonly PodAnswer[];
   /** The API server's messages, by the key of the object that it refused. */
   refusals: ReadonlyMap<string, string>;
+  listeners: readonly AnyListener[];
   /** What the Gateway's traffic can reach. */
   upstreams: Iterable<Upstream>;
 }
@@ -47,10 +48,18 @@ export function deploy(
       const gateway = gateways.get(site.gateway);
       return gateway ? [{ gateway, site, envoy: envoySite(gateway, site, api) }] : [];
     });
-    const proxy = renderProxy(plan, renderEnvoy(parts.map(({ envoy }) => envoy)));
     const pods = podsByProxy.get(placementKey(plan)) ?? [];
+    const proxy = renderProxy(plan, renderEnvoy(parts.map(({ envoy }) => envoy)), pods);
     for (const { gateway, site, envoy } of parts) {
-      deployed.set(gateway, { plan, site, proxy, pods, refusals, upstreams: envoy.clusters.upstreams });
+      deployed.set(gateway, {
+        plan,
+        site,
+        proxy,
+        pods,
+        refusals,
+        listeners: envoy.listeners,
+        upstreams: envoy.clusters.upstreams,
+      });
     }
   }
   return deployed;

@@ -2,6 +2,7 @@ import { append } from "./collections.ts";
 import { GROUP_OF_KIND, type Kind } from "./kinds.ts";
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "./kube-object.ts";
 import { sortedBy } from "./ordering.ts";
+import type { Problem } from "./problem.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export function groupOf(apiVersion: string): string {
@@ -22,8 +23,10 @@ export class ObjectIndex {
   readonly #byKey = new Map<Kind, Map<string, KubeObject>>();
   readonly #lookedUp = new Map<string, ObjectRef>();
   readonly #unreadable: Map<string, string>;
+  readonly #refusals: ReadonlyMap<string, Problem>;
 
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Snapshot, refusals: ReadonlyMap<string, Problem> = new Map()) {
+    this.#refusals = refusals;
     for (const object of snapshot.objects) if (isReadByTranslate(object)) append(this.#byKind, object.kind, object);
     this.#unreadable = new Map(snapshot.unreadable?.map((ref) => [refKey(ref), ref.message]));
   }
@@ -42,6 +45,11 @@ export class ObjectIndex {
     const key = refKey(ref);
     this.#lookedUp.set(key, ref);
     return objects.get(key);
+  }
+
+  /** Why an object is not served, however valid it is. */
+  refusalOf(object: KubeObject): Problem | undefined {
+    return this.#refusals.size > 0 ? this.#refusals.get(objectKey(object)) : undefined;
   }
 
   /** Completes the sentence "Secret x ...", for an object that `get` did not find. */

@@ -1,9 +1,11 @@
+import { withinCapacity } from "./capacity.ts";
 import { uniqueBy } from "./collections.ts";
-import { deploy } from "./deploy.ts";
+import { type Deployed, deploy } from "./deploy.ts";
 import { resolveExposures } from "./exposure/resolve.ts";
 import type { Outcome, Stage } from "./front-end.ts";
 import { BackendTlsPolicies } from "./gateway-api/backend-tls.ts";
 import { backendsOf } from "./gateway-api/backends.ts";
+import type { ResolvedGateway } from "./gateway-api/gateways.ts";
 import { ReferenceGrants } from "./gateway-api/reference-grants.ts";
 import { resolveGatewayApi } from "./gateway-api/resolve.ts";
 import { resolveIngresses } from "./ingress/resolve.ts";
@@ -14,6 +16,7 @@ import { Upstreams } from "./model/upstreams.ts";
 import { ObjectIndex } from "./object-index.ts";
 import { sortedBy } from "./ordering.ts";
 import { applyRoutePolicies } from "./policy/resolve.ts";
+import type { Problem } from "./problem.ts";
 import type { TranslateSettings } from "./settings.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { resolveStaticRoutes } from "./static-route/resolve.ts";
@@ -25,13 +28,32 @@ import type { Diagnostic, References, Translation } from "./translation.ts";
 /** The first half of a translation, which tells whether the snapshot lacks something before the costly half runs. */
 export interface Resolution {
   references: References;
-  finish(now: Date, transitionTime?: Date): Translation;
+  finish(now: Date, transitionTime?: Date): Finished;
+}
+
+/** A translation with the model that it was rendered from. */
+export interface Finished {
+  translation: Translation;
+  deployed: ReadonlyMap<ResolvedGateway, Deployed>;
 }
 
 export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolution {
+  const whole = resolveWithout(new Map(), snapshot, settings);
+  const finish = (now: Date, transitionTime = now): Finished =>
+    withinCapacity(whole.finish(now, transitionTime), snapshot.objects, (refusals) =>
+      resolveWithout(refusals, snapshot, settings).finish(now, transitionTime),
+    );
+  return { references: whole.references, finish };
+}
+
+function resolveWithout(
+  refusals: ReadonlyMap<string, Problem>,
+  snapshot: Snapshot,
+  settings: TranslateSettings,
+): Resolution {
   const { controllerName } = settings;
   const { offline = false, hasAllEndpoints = false } = snapshot;
-  const index = new ObjectIndex(snapshot);
+  const index = new ObjectIndex(snapshot, refusals);
   const grants = new ReferenceGrants(index);
   const tlsPolicies = new BackendTlsPolicies(index, grants);
   const upstreams = new Upstreams(index, tlsPolicies);
@@ -45,12 +67,12 @@ export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolu
   const gateways = [...api.gateways, ...routers.flatMap((frontEnd) => frontEnd.gateways ?? [])];
   const frontEnds = [...routers, exposures, applyRoutePolicies(stage, gateways)];
 
-  function finish(now: Date, transitionTime = now): Translation {
+  function finish(now: Date, transitionTime = now): Finished {
     const deployed = deploy(gateways, api, snapshot, settings);
     const lost = lostMatches([...api.attachments.values()].map(({ entries }) => entries));
     const outcome: Outcome = { deployed, lost, now, time: transitionTime.toISOString().replace(/\.\d+Z$/, "Z") };
     const reports = frontEnds.map((frontEnd) => frontEnd.report(outcome));
-    return {
+    const translation: Translation = {
       proxies: [...new Set([...deployed.values()].map(({ proxy }) => proxy))],
       statuses: [
         ...renderStatuses(api, tlsPolicies, index, deployed, { controllerName, time: outcome.time, offline }),
@@ -73,6 +95,7 @@ export function resolve(snapshot: Snapshot, settings: TranslateSettings): Resolu
         ...index.lookedUp(({ kind }) => kind === "Service" || kind === "ConfigMap").map(refKey),
       ].sort(),
     };
+    return { translation, deployed };
   }
 
   const objects = index.lookedUp(({ kind }) => REFERENCED_KINDS.has(kind));
@@ -89,5 +112,5 @@ function inOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
 
 /** The same snapshot, in any order, gives the same result. A user's mistake shows in it and never throws. */
 export function translate(snapshot: Snapshot, settings: TranslateSettings, now: Date): Translation {
-  return resolve(snapshot, settings).finish(now);
+  return resolve(snapshot, settings).finish(now).translation;
 }

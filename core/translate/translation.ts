@@ -19,7 +19,7 @@ export interface RenderedProxy {
   /** Keys of live objects that are neither written nor deleted. */
   kept: string[];
   /** Why `envoy` cannot be delivered. `steps` and `revision` then keep what is stored. */
-  problem?: { reason: string; message: string };
+  problem?: { reason: string; message: string; bytes: number };
 }
 
 export interface DesiredStatus {

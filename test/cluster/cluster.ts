@@ -1,4 +1,5 @@
-import { request } from "node:http";
+import { request as plainRequest } from "node:http";
+import { request as tlsRequest } from "node:https";
 import { afterAll, beforeAll, expect } from "vitest";
 import { connect } from "../../cli/connect.ts";
 import { install } from "../../cli/install/install.ts";
@@ -8,6 +9,11 @@ import { conditionOf, eventually, namespaceNamed, pathTo, service } from "../sup
 
 export const KUBECONFIG = process.env.KUBECONFIG;
 const IMAGE = process.env.WAKEGATE_PROXY_IMAGE ?? DEFAULT_SETTINGS.proxyImage;
+
+const ECHO_IMAGE = process.env.WAKEGATE_ECHO_IMAGE ?? "registry.k8s.io/gateway-api/conformance/echo-basic:v0.2.0";
+// As a well-behaved server does, it asks its clients to go before it ends.
+const DRAIN =
+  "exec 3<>/dev/tcp/127.0.0.1/9901; printf 'POST /healthcheck/fail HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n' >&3; sleep 6";
 
 export const soon = (check) => eventually(check, 120_000);
 
@@ -29,17 +35,30 @@ export function backend(namespace, name) {
     address: { socket_address: { address: "0.0.0.0", port_value: 8080 } },
     filter_chains: [{ filters: [{ name: "http", typed_config: manager }] }],
   };
-  const container = {
-    name: "web",
+  const admin = { address: { socket_address: { address: "127.0.0.1", port_value: 9901 } } };
+  return workload(namespace, name, {
     image: IMAGE,
+    lifecycle: { preStop: { exec: { command: ["bash", "-c", DRAIN] } } },
     command: [
       "envoy",
       "--disable-hot-restart",
       "--concurrency",
       "1",
       "--config-yaml",
-      JSON.stringify({ static_resources: { listeners: [listener] } }),
+      JSON.stringify({ admin, static_resources: { listeners: [listener] } }),
     ],
+  });
+}
+
+/** The conformance suite's backend, which echoes WebSocket messages at `/ws`. */
+export function echoBackend(namespace, name) {
+  return workload(namespace, name, { image: ECHO_IMAGE, env: [{ name: "HTTP_PORT", value: "8080" }] });
+}
+
+function workload(namespace, name, program) {
+  const container = {
+    name: "web",
+    ...program,
     readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 },
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
   };
@@ -56,9 +75,10 @@ export function backend(namespace, name) {
   ];
 }
 
-export function visit(address, host, { port = 80, agent = false } = {}) {
+export function visit(address, host, { agent = false } = {}) {
+  const request = agent.protocol === "https:" ? tlsRequest : plainRequest;
   return new Promise((resolve, reject) => {
-    const outgoing = request({ host: address, port, agent, headers: { host }, timeout: 2000 }, async (response) => {
+    const outgoing = request({ host: address, agent, headers: { host }, timeout: 2000 }, async (response) => {
       const body = await response.toArray().catch(reject);
       resolve(response.statusCode === 200 ? body?.join("") : response.statusCode);
     });

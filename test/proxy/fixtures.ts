@@ -33,12 +33,23 @@ export function render({
   live = [] as KubeObject[],
   envoy = EMPTY,
   profile = {},
+  pods = [],
 } = {}) {
   const [plan] = planProxies([request(owner, ports, profile)], { objects: live }, DEFAULT_SETTINGS);
-  const proxy = renderProxy(plan, envoy);
+  const proxy = renderProxy(plan, envoy, pods);
   const objects = proxy.steps.flat();
   const only = (kind: string) => objects.findLast((object) => object.kind === kind) as KubeObject;
   return { plan, proxy, objects, head: only("Secret"), deployment: only("Deployment"), service: only("Service") };
+}
+
+/** What the pod template would mount from these objects. */
+export function mounted(objects: KubeObject[]) {
+  const [{ projected }] = render().deployment.spec.template.spec.volumes;
+  const files = projected.sources.flatMap(({ secret }) => {
+    const data = objects.find(({ kind, metadata }) => kind === "Secret" && metadata.name === secret.name)?.data;
+    return data ? secret.items.map(({ key, path }) => [path, Buffer.from(data[key], "base64")]) : [];
+  });
+  return Object.fromEntries(files);
 }
 
 export function cluster(name: string, port: number) {

@@ -3,19 +3,9 @@ import { expect, test } from "vitest";
 import { digest } from "../../core/translate/digest.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
 import { CAPACITY_BYTES, packVolume, renderBundle, unpackVolume } from "../../core/translate/proxy/bundle.ts";
-import { answer, bulky, render, serving } from "./fixtures.ts";
+import { answer, bulky, mounted, render, serving } from "./fixtures.ts";
 
 const small = serving(answer("small"));
-
-/** What the pod template would mount from these objects. */
-function mounted(objects: KubeObject[]) {
-  const [{ projected }] = render().deployment.spec.template.spec.volumes;
-  const files = projected.sources.flatMap(({ secret }) => {
-    const data = objects.find(({ kind, metadata }) => kind === "Secret" && metadata.name === secret.name)?.data;
-    return data ? secret.items.map(({ key, path }) => [path, Buffer.from(data[key], "base64")]) : [];
-  });
-  return Object.fromEntries(files);
-}
 
 function stepNames({ proxy }: ReturnType<typeof render>) {
   return proxy.steps.slice(0, -1).map((step) => step.map(({ metadata }) => metadata.name.replace("edge-wakegate", "")));
@@ -86,7 +76,11 @@ test("a deleted part is written again", () => {
 test("a configuration past the capacity is reported, and the stored one stays with its ports", () => {
   const stored = render({ envoy: bulky("large", 1_100_000) });
   const { proxy, objects } = render({ envoy: bulky("huge", CAPACITY_BYTES), ports: [443], live: stored.objects });
-  expect(proxy.problem).toEqual({ reason: "ConfigurationTooLarge", message: expect.stringContaining("7000000") });
+  expect(proxy.problem).toEqual({
+    reason: "ConfigurationTooLarge",
+    message: expect.stringContaining("7000000"),
+    bytes: expect.any(Number),
+  });
   expect(proxy.revision).toBe(stored.proxy.revision);
   expect(objects).toEqual(stored.objects);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { readHead } from "../../core/translate/proxy/bundle.ts";
 import { conditionOf, pathTo, reply, route, usePasses } from "../support/passes.ts";
 
 const rig = usePasses();
@@ -74,6 +75,41 @@ test("a pod that never catches up is annotated a bounded number of times", async
   const intercept = answering(() => reply(200, { loaded: "old" }));
   expect(nudgesIn(await rig.pass({ intercept }))).toHaveLength(8);
   expect((await rig.pass({ intercept })).writes).toEqual([]);
+});
+
+test("while Envoy rejects a revision, the Secret keeps the last accepted one for new pods", async () => {
+  const shop = await shopWithPod();
+  const loaded = await revisionOf(shop);
+  const intercept = answering(async () => {
+    const revision = await revisionOf(shop);
+    return reply(200, { loaded, ...(revision !== loaded && { rejected: { revision, reason: "bad" } }) });
+  });
+  await rig.pass({ intercept });
+  for (const name of ["bad", "worse"]) {
+    await rig.cluster.apply(route(shop, name));
+    await rig.pass({ intercept });
+    const { data } = await rig.get("secrets", shop, "gw-wakegate");
+    expect(readHead({ head: Buffer.from(data.head, "base64") }).fallback.revision).toBe(loaded);
+  }
+});
+
+test("a spare slot is deleted even while the Deployment cannot be written", async () => {
+  const shop = await rig.newShop();
+  await rig.pass();
+  const { metadata } = await rig.get("secrets", shop, "gw-wakegate");
+  const labels = { ...metadata.labels, "wakegate.dev/part": "b1" };
+  await rig.cluster.apply({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { namespace: shop, name: "gw-wakegate-b1", labels },
+    data: { part: btoa("old key") },
+  });
+  await rig.cluster.request("DELETE", pathTo("deployments", shop, "gw-wakegate"));
+  const intercept = ({ method, path }, send) =>
+    method === "PATCH" && path.includes("/deployments/") ? reply(403, { message: "quota" }) : send();
+  expect((await rig.pass({ intercept })).report.failures).toMatchObject([{ object: `Deployment/${shop}/gw-wakegate` }]);
+  expect((await rig.get("secrets", shop)).items.map((secret) => secret.metadata.name)).toEqual(["gw-wakegate"]);
+  await rig.pass();
 });
 
 test.each([

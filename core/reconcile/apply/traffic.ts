@@ -57,6 +57,7 @@ export async function applyTraffic(
   const limit = pLimit(CONCURRENT_PROXIES);
   const needed: string[] = [];
   const unfinished = new Set<string | undefined>();
+  const switched = new Set<string>();
 
   const plan = (object: KubeObject): ObjectWrite | [] =>
     planObject(object, seen.get(objectKey(object)), lastApplied.objects.get(objectKey(object))) ?? [];
@@ -66,14 +67,20 @@ export async function applyTraffic(
     needed.push(...steps.flat().map(({ object }) => objectKey(object)));
     const firstUnrelated = steps.findLastIndex((step) => step.some(({ object }) => object.kind === "Secret")) + 1;
     const configured = await applySteps(workspace, steps.slice(0, firstUnrelated));
-    if (configured) delivery.deliver(proxy, { justWritten: firstUnrelated > 0 });
+    if (configured) {
+      switched.add(`${proxy.namespace}/${proxy.id}`);
+      delivery.deliver(proxy, { justWritten: firstUnrelated > 0 });
+    }
     if (!configured || !(await applySteps(workspace, steps.slice(firstUnrelated)))) unfinished.add(proxy.id);
   });
 
-  // Pods and Secrets may be in use for as long as their replacements are not in place.
-  const deletions = planDeletions(proxies, [...seen.values()], context.settings.controllerName).filter(
-    ({ kind, metadata }) => kind === "Service" || !unfinished.has(metadata.labels?.[PROXY_LABEL]),
-  );
+  // Pods and Secrets may be in use for as long as their replacements are not in place. A spare slot, which may hold a
+  // revoked key, is out of use as soon as the head has switched.
+  const isOutOfUse = ({ kind, metadata: { namespace, labels } }: KubeObject): boolean =>
+    kind === "Service" ||
+    !unfinished.has(labels?.[PROXY_LABEL]) ||
+    (kind === "Secret" && switched.has(`${namespace}/${labels?.[PROXY_LABEL]}`));
+  const deletions = planDeletions(proxies, [...seen.values()], context.settings.controllerName).filter(isOutOfUse);
   await limit.map(deletions, (live) => deleteObject(workspace, live));
   return needed.concat(deletions.map(objectKey));
 }

@@ -34,7 +34,7 @@ export interface ResolvedGateway {
 export function resolveGateway(served: ServedGateway, sets: readonly KubeObject[], lookups: Lookups): ResolvedGateway {
   const { object, gatewayClass } = served;
   const { index, grants } = lookups;
-  const spec = parseGateway(object);
+  const spec = index.refusalOf(object) ?? parseGateway(object);
   if (isProblem(spec)) {
     const listenerSets = sets.map((set) => ({ object: set, rejected: PARENT_NOT_ACCEPTED, listeners: [] }));
     return { object, gatewayClass, rejected: spec, listeners: [], listenerSets, guestListeners: [] };

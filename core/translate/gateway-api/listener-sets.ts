@@ -52,6 +52,6 @@ export function admitListeners(
   if (!allowsNamespace(allowedListeners.namespaces, namespaceOf(gateway), namespace, index)) {
     return new Problem("NotAllowed", `The Gateway's allowedListeners does not admit namespace ${namespace}.`);
   }
-  const parsed = parseListeners(set);
+  const parsed = index.refusalOf(set) ?? parseListeners(set);
   return isProblem(parsed) ? parsed : parsed.spec.listeners;
 }

@@ -61,7 +61,9 @@ export function resolveGatewayApi(
         return parent ? [{ ref, parent }] : [];
       });
       if (ours.length === 0) continue;
-      const content = RESOLVERS[kind](object, backends.under(ours.flatMap(({ parent }) => classOf.get(parent) ?? [])));
+      const resolved = RESOLVERS[kind](object, backends.under(ours.flatMap(({ parent }) => classOf.get(parent) ?? [])));
+      const rejected = index.refusalOf(object);
+      const content = rejected ? { ...resolved, rejected, entries: [] } : resolved;
       routes.push({ object, content, parents: ours.map((parent) => resolveParent(object, content, parent, index)) });
     }
   }

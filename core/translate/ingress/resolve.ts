@@ -21,7 +21,9 @@ export function resolveIngresses(stage: Stage): FrontEnd {
   for (const object of sortedBy(index.list("Ingress"), seniority)) {
     const name = classes.nameOf(object);
     const gateway = classes.served.get(name ?? "");
-    if (gateway && !object.metadata.deletionTimestamp)
+    const refusal = index.refusalOf(object);
+    if (refusal) leftOut.push(diagnostic("error", object, refusal));
+    else if (gateway && !object.metadata.deletionTimestamp)
       append(byGateway, gateway, { object, findings: new Findings(object) });
     else if (snapshot.offline && !index.get({ kind: "IngressClass", name: name ?? "" }))
       leftOut.push(notInInput(object, name));

@@ -1,12 +1,17 @@
+import { Buffer } from "node:buffer";
 import { RE2JS } from "re2js";
 import { type Problem, unsupported } from "../problem.ts";
 
 /** RE2 gives up at about 700,000 instructions. The estimate is rough, so this stays well below. */
 const MAX_INSTRUCTIONS = 200_000;
-const MAX_REPEAT = 1000;
+/** Characters and classes, with repetitions written out. Checking takes time in proportion, and so does Envoy. */
+const MAX_SIZE = 10_000;
+const MAX_OBJECT_SIZE = 100_000;
 
-// re2js takes these, and the C++ library does not.
-const ESCAPED_SURROGATE = /\\x\{0*d[89a-f][\da-f]{2}\}/i;
+const ESCAPE = String.raw`\\(?:Q.*?(?:\\E|$)|[pPx]\{[^}]{0,64}\}|[pP].|x..|[0-7]{1,3}|.)`;
+const ESCAPES = new RegExp(ESCAPE, "gs");
+const CLASS = String.raw`\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]?`;
+const TOKENS = new RegExp(String.raw`${ESCAPE}|${CLASS}|\(\?[imsU-]*\)|\{(\d+)(?:,(\d*))?\}|.`, "gs");
 
 // re2js knows more Unicode classes than the C++ library, whose scripts also depend on its version.
 const CATEGORY = /^(?:Any|C[cfos]?|L[lmotu]?|M[cen]?|N[dlo]?|P[cdefios]?|S[ckmo]?|Z[lps]?)$/;
@@ -34,30 +39,59 @@ export function groupCount(pattern: string): number {
   return RE2JS.compile(pattern).groupCount();
 }
 
+/** For all the patterns of one object, before any is compiled. One that is too large by itself costs nothing. */
+export function checkRegexTotal(patterns: readonly string[]): Problem | undefined {
+  const sizes = patterns.map(writtenOutSize).filter((size) => size <= MAX_SIZE);
+  if (sizes.reduce((sum, size) => sum + size, 0) <= MAX_OBJECT_SIZE) return undefined;
+  return unsupported(`With repetitions written out, its regular expressions exceed ${MAX_OBJECT_SIZE} characters.`);
+}
+
 function findFault(pattern: string): string | undefined {
   if (pattern === "") return "it is empty";
-  if (!pattern.isWellFormed() || ESCAPED_SURROGATE.test(pattern)) return "it is not valid Unicode";
-  const unknownClass = unicodeClasses(pattern).find((name) => !CATEGORY.test(name) && !SCRIPTS.has(name));
-  if (unknownClass !== undefined) return `the Unicode class ${JSON.stringify(unknownClass)} is not supported`;
+  if (!pattern.isWellFormed()) return "it is not valid Unicode";
+  if (pattern.length > MAX_OBJECT_SIZE || writtenOutSize(pattern) > MAX_SIZE) {
+    return `it is too large, at over ${MAX_SIZE} characters with repetitions written out`;
+  }
+  const escapeFault = pattern.match(ESCAPES)?.map(findEscapeFault).find(Boolean);
+  if (escapeFault) return escapeFault;
   try {
-    // The first bound spares compiling a pattern that would take seconds.
-    const tooLarge =
-      pattern.length * groupRepeats(pattern) > MAX_INSTRUCTIONS || instructions(pattern) > MAX_INSTRUCTIONS;
+    // Envoy reads a pattern byte by byte, which can turn a range around.
+    const bytes = Buffer.from(pattern).toString("latin1");
+    const tooLarge = [...new Set([pattern, bytes])].some((text) => instructions(text) > MAX_INSTRUCTIONS);
     return tooLarge ? "its repetitions make it too large" : undefined;
   } catch (error) {
     return (error as Error).message.replace("error parsing regexp: ", "").slice(0, 200);
   }
 }
 
-function unicodeClasses(pattern: string): string[] {
-  const escapes = pattern.matchAll(/\\(?:Q.*?(?:\\E|$)|[pP](?:\{\^?([^}]*)\}|(.))|.)/gs);
-  return [...escapes].flatMap(([, long, short]) => long ?? short ?? []);
+function findEscapeFault(escaped: string): string | undefined {
+  if (/^\\(?:x\{0*[1-9a-f][\da-f]{2,}\}|[4-7][0-7]{2})$/i.test(escaped)) {
+    return `the proxy matches bytes, and ${escaped} is more than one`;
+  }
+  const name = /^\\[pP]\{?\^?([^}]*)/.exec(escaped)?.[1];
+  if (name === undefined || CATEGORY.test(name) || SCRIPTS.has(name)) return undefined;
+  return `the Unicode class ${JSON.stringify(name)} is not supported`;
 }
 
-function groupRepeats(pattern: string): number {
-  let product = 1;
-  for (const [, count] of pattern.matchAll(/\)\{(?:\d+,)?(\d+),?\}/g)) product *= Math.max(1, Number(count));
-  return Math.min(product, MAX_REPEAT);
+/** Takes one pass, whatever the text. */
+function writtenOutSize(pattern: string): number {
+  const groupStarts: number[] = [];
+  let size = 0;
+  let last = 0;
+  for (const [token, least, most] of pattern.matchAll(TOKENS)) {
+    if (token === "(") groupStarts.push(size++);
+    else if (token === ")") last = size - (groupStarts.pop() ?? 0);
+    else if (least !== undefined) {
+      const repeated = last * Math.max(1, Number(most || least));
+      size += repeated - last;
+      last = repeated;
+    } else if (!/^(?:\(\?|\\Q(?:\\E)?$|[*+?]$)/.test(token)) {
+      last = 1;
+      size += token.startsWith("\\Q") ? token.length : 1;
+    }
+    if (!(size <= MAX_SIZE)) return Number.POSITIVE_INFINITY;
+  }
+  return size;
 }
 
 /** re2js has one instruction for a whole character class, where RE2 needs some for each range's UTF-8 bytes. */

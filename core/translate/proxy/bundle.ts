@@ -21,7 +21,9 @@ export const FIRST_PART = "part-0";
 /** Stops an edited Secret from inflating until the function runs out of memory. */
 const MAX_ARCHIVE_BYTES = 256 * 2 ** 20;
 const TYPE_PREFIX = "type.googleapis.com/envoy.";
-const HEAD_LINE = new RegExp(`^${FORMAT_VERSION} ([0-9a-f]+) ([0-9a-f]{64}) ([ab]) ([0-${PARTS_PER_SLOT}])\\n$`);
+const HEAD_LINE = new RegExp(
+  `^${FORMAT_VERSION} ([0-9a-f]+) ([0-9a-f]{64}) ([ab]) ([0-${PARTS_PER_SLOT}])(?: (\\d+) ([0-9a-f]+) ([01]))?\\n$`,
+);
 
 export type Slot = (typeof SLOTS)[number];
 
@@ -43,6 +45,24 @@ export interface Head {
   slot: Slot;
   /** How many parts follow the first. */
   slotParts: number;
+  /** `offset` is where it starts in the joined parts. */
+  fallback?: { offset: number; revision: string; isRekeyed: boolean };
+}
+
+/** A bundle's archive, compressed. */
+export interface Packed {
+  revision: string;
+  bytes: Uint8Array;
+}
+
+/** What a pod runs if Envoy refuses the newest revision. If it was rekeyed, running pods switch to it too. */
+export interface Fallback extends Packed {
+  isRekeyed: boolean;
+}
+
+export interface Contents {
+  newest: Packed;
+  fallback?: Fallback | undefined;
 }
 
 export function renderFiles(envoy: EnvoyConfig): Files {
@@ -61,17 +81,22 @@ export function renderFiles(envoy: EnvoyConfig): Files {
   return files;
 }
 
-/** The loader has no JSON parser. It relies on this layout: one resource on each line, with its name first. */
 function discoveryFile(type: string, resources: EnvoyResource[]): string {
-  const lines = resources.map(({ name, ...fields }) =>
-    JSON.stringify({ name, "@type": TYPE_PREFIX + type, ...fields }),
-  );
+  return joinResources(resources.map(({ name, ...fields }) => ({ name, "@type": TYPE_PREFIX + type, ...fields })));
+}
+
+/** The loader has no JSON parser. It relies on this layout: one resource on each line, with its name first. */
+export function joinResources(resources: readonly object[]): string {
+  const lines = resources.map((resource) => JSON.stringify(resource));
   return lines.length > 0 ? `{"resources":[\n${lines.join(",\n")}\n]}\n` : EMPTY_FILE;
 }
 
-export function renderBundle(envoy: EnvoyConfig): Bundle {
-  const files = renderFiles(envoy);
+export function bundleOf(files: Files): Bundle {
   return { revision: digest(indexOf(files)), files };
+}
+
+export function renderBundle(envoy: EnvoyConfig): Bundle {
+  return bundleOf(renderFiles(envoy));
 }
 
 /** A line for each file, with its digest and size, so that the loader can cut out just those that changed. */
@@ -90,36 +115,57 @@ export function slotPartNames(slot: Slot, count = PARTS_PER_SLOT): string[] {
   return Array.from({ length: count }, (_, index) => `${slot}${index + 1}`);
 }
 
-/** The result can exceed `CAPACITY_BYTES`; whoever stores it checks. */
-export function packVolume({ revision, files }: Bundle, slot: Slot = "a"): Volume {
-  const packed = gzipSync(archiveOf(files));
-  const slotParts = Math.ceil(packed.length / PART_BYTES) - 1;
-  const volume: Volume = {
-    [HEAD_FILE]: Buffer.from(`${FORMAT_VERSION} ${revision} ${digest(packed, 64)} ${slot} ${slotParts}\n`),
-  };
+export function pack({ revision, files }: Bundle): Packed {
+  return { revision, bytes: gzipSync(archiveOf(files)) };
+}
+
+export function unpack({ revision, bytes }: Packed): Bundle | undefined {
+  const [index = "", ...texts] = inflate(bytes).split(/(?<=\n)(?=\{"resources":\[\n)/);
+  const files = Object.fromEntries(index.split("\n", texts.length).map((line, at) => [line.split(" ")[0], texts[at]]));
+  return texts.length > 0 && indexOf(files) === index ? { revision, files } : undefined;
+}
+
+/** Whoever stores the result checks that the contents are within `CAPACITY_BYTES`. */
+export function volumeOf({ newest, fallback }: Contents, slot: Slot): Volume {
+  const joined = fallback ? Buffer.concat([newest.bytes, fallback.bytes]) : newest.bytes;
+  const slotParts = Math.ceil(joined.length / PART_BYTES) - 1;
+  const head = [FORMAT_VERSION, newest.revision, digest(joined, 64), slot, slotParts];
+  if (fallback) head.push(newest.bytes.length, fallback.revision, Number(fallback.isRekeyed));
+  const volume: Volume = { [HEAD_FILE]: Buffer.from(`${head.join(" ")}\n`) };
   for (const [index, name] of [FIRST_PART, ...slotPartNames(slot, slotParts)].entries()) {
-    volume[name] = packed.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
+    volume[name] = joined.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
   }
   return volume;
 }
 
-export function readHead(volume: Volume): Head | undefined {
-  const [, revision, checksum, slot, slotParts] = HEAD_LINE.exec(Buffer.from(volume[HEAD_FILE] ?? []).toString()) ?? [];
-  if (!revision || !checksum) return undefined;
-  return { revision, checksum, slot: slot === "a" ? "a" : "b", slotParts: Number(slotParts) };
+export function packVolume(bundle: Bundle, slot: Slot = "a"): Volume {
+  return volumeOf({ newest: pack(bundle) }, slot);
 }
 
-/** Gives nothing unless the volume holds a whole bundle: its Secrets do not all arrive at once. */
-export function unpackVolume(volume: Volume): Bundle | undefined {
+export function readHead(volume: Volume): Head | undefined {
+  const line = Buffer.from(volume[HEAD_FILE] ?? []).toString();
+  const [, revision, checksum, slot, slotParts, offset, older, rekeyed] = HEAD_LINE.exec(line) ?? [];
+  if (!revision || !checksum) return undefined;
+  const head: Head = { revision, checksum, slot: slot === "a" ? "a" : "b", slotParts: Number(slotParts) };
+  return older ? { ...head, fallback: { offset: Number(offset), revision: older, isRekeyed: rekeyed === "1" } } : head;
+}
+
+/** Gives nothing unless the volume is whole: its Secrets do not all arrive at once. */
+export function contentsOf(volume: Volume): Contents | undefined {
   const head = readHead(volume);
   if (!head) return undefined;
   const names = [FIRST_PART, ...slotPartNames(head.slot, head.slotParts)];
-  const packed = Buffer.concat(names.map((name) => volume[name] ?? new Uint8Array()));
-  if (digest(packed, 64) !== head.checksum) return undefined;
+  const joined = Buffer.concat(names.map((name) => volume[name] ?? new Uint8Array()));
+  if (digest(joined, 64) !== head.checksum) return undefined;
+  const newest = { revision: head.revision, bytes: joined.subarray(0, head.fallback?.offset) };
+  if (!head.fallback) return { newest };
+  const { offset, ...fallback } = head.fallback;
+  return { newest, fallback: { ...fallback, bytes: joined.subarray(offset) } };
+}
 
-  const [index = "", ...texts] = inflate(packed).split(/(?<=\n)(?=\{"resources":\[\n)/);
-  const files = Object.fromEntries(index.split("\n", texts.length).map((line, at) => [line.split(" ")[0], texts[at]]));
-  return texts.length > 0 && indexOf(files) === index ? { revision: head.revision, files } : undefined;
+export function unpackVolume(volume: Volume): Bundle | undefined {
+  const contents = contentsOf(volume);
+  return contents && unpack(contents.newest);
 }
 
 function inflate(packed: Uint8Array): string {

@@ -158,11 +158,12 @@ report() {
   printf '${STATUS_TABLE_FORMAT}' "$status_table" "$ready" "{$body}" "$metrics_route" >staged && mv staged "$xds/$status_table"
 }
 
-# Joins and inflates the volume's parts into the archive "next". Fails until they have all arrived.
+# Joins the volume's parts into "packed" and inflates the archive "next". Fails until they have all arrived.
 unpack() {
-  local checksum=$1 slot=$2 count=$3 parts=("$CONFIG_DIR/${FIRST_PART}") part
+  local checksum=$1 slot=$2 count=$3 fallback_at=$4 parts=("$CONFIG_DIR/${FIRST_PART}") part
   for ((part = 1; part <= count; part++)); do parts+=("$CONFIG_DIR/$slot$part"); done
-  [[ $(cat "\${parts[@]}" 2>/dev/null | tee packed | sha256sum) == "$checksum "* ]] && gzip -dc <packed >next
+  [[ $(cat "\${parts[@]}" 2>/dev/null | tee packed | sha256sum) == "$checksum "* ]] || return
+  if [[ -n $fallback_at ]]; then head -c "$fallback_at" packed | gzip -dc >next; else gzip -dc <packed >next; fi
 }
 
 # Makes Envoy run the archive $1. Clusters come first, old and new together, so that no route ever names a missing
@@ -224,15 +225,23 @@ prune_clusters() {
   confirm && cp wanted-clusters running-clusters
 }
 
+accept() {
+  activate next || return
+  mv next accepted
+  loaded=$1
+  say "loaded revision $1"
+}
+
+# A pod that has accepted a revision may be ahead of the fallback, so it takes that only to be rid of a key.
 load() {
-  if activate next; then
-    mv next accepted
-    loaded=$1 rejected=
-    say "loaded revision $1"
+  local revision=$1 fallback_at=$2 fallback=$3 is_rekeyed=$4
+  if accept "$revision"; then
+    rejected=
   elif [[ -z $stopping ]]; then
-    refuse "$1" "$refusal"
+    refuse "$revision" "$refusal"
     # Envoy keeps the valid half of a file that it refuses, so go back to a whole configuration.
-    activate accepted
+    { [[ -n $fallback && (-z $loaded || $is_rekeyed == 1) ]] &&
+      tail -c "+$((fallback_at + 1))" packed | gzip -dc >next && accept "$fallback"; } || activate accepted
     rm -f next packed extracted
   fi
   report
@@ -248,13 +257,13 @@ poll() {
   local head=
   { read -r head <"$CONFIG_DIR/${HEAD_FILE}"; } 2>/dev/null
   [[ $head == "$seen_head" ]] && return
-  if [[ $head =~ ^${FORMAT_VERSION}\ ([0-9a-f]+)\ ([0-9a-f]{64})\ ([ab])\ ([0-9])$ ]]; then
+  if [[ $head =~ ^${FORMAT_VERSION}\ ([0-9a-f]+)\ ([0-9a-f]{64})\ ([ab])\ ([0-9])(\ ([1-9][0-9]*)\ ([0-9a-f]+)\ ([01]))?$ ]]; then
     local fields=("\${BASH_REMATCH[@]:1}")
     # Checking the parts forks, so an incomplete volume is checked only on every tenth poll.
     [[ $head == "$incomplete_head" ]] && ((++polls % 10)) && return
-    if unpack "\${fields[@]:1}"; then
+    if unpack "\${fields[@]:1:3}" "\${fields[5]}"; then
       seen_head=$head incomplete_head=
-      load "\${fields[0]}"
+      load "\${fields[0]}" "\${fields[@]:5}"
     elif [[ $head != "$incomplete_head" ]]; then
       incomplete_head=$head
       say "waiting for the parts of revision \${fields[0]}"

@@ -1,5 +1,6 @@
 import type { EnvoyConfig } from "../envoy/config.ts";
 import { type KubeObject, refOf } from "../kube-object.ts";
+import type { PodAnswer } from "../snapshot.ts";
 import type { RenderedProxy } from "../translation.ts";
 import { renderBundle } from "./bundle.ts";
 import { renderWorkload } from "./deployment.ts";
@@ -7,8 +8,8 @@ import type { ProxyPlan } from "./plan.ts";
 import { deliver } from "./secrets.ts";
 import { renderService } from "./service.ts";
 
-export function renderProxy(plan: ProxyPlan, envoy: EnvoyConfig): RenderedProxy {
-  const { steps, ...delivery } = deliver(plan, renderBundle(envoy));
+export function renderProxy(plan: ProxyPlan, envoy: EnvoyConfig, pods: readonly PodAnswer[] = []): RenderedProxy {
+  const { steps, ...delivery } = deliver(plan, renderBundle(envoy), pods);
   const objects = managedObjects(plan, delivery.problem ? "storedPorts" : "ports");
   return {
     id: plan.id,

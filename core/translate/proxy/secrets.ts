@@ -1,19 +1,24 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { KubeObject } from "../kube-object.ts";
+import type { PodAnswer } from "../snapshot.ts";
 import type { RenderedProxy } from "../translation.ts";
 import { PORTS_ANNOTATION, RENAMED_ANNOTATION } from "./annotations.ts";
 import {
   type Bundle,
   CAPACITY_BYTES,
+  type Contents,
+  contentsOf,
   FIRST_PART,
   HEAD_FILE,
   holdsBundle,
-  packVolume,
+  pack,
   readHead,
   slotPartNames,
   type Volume,
+  volumeOf,
 } from "./bundle.ts";
+import { fallbackFor, rekeyed } from "./fallback.ts";
 import { proxyMetadata } from "./metadata.ts";
 import { PART_LABEL, SLOT_ROLES } from "./object-names.ts";
 import type { ProxyPlan, Role } from "./plan.ts";
@@ -29,19 +34,30 @@ export type Delivery = Pick<RenderedProxy, "revision" | "steps" | "problem">;
 
 type PortsField = "ports" | "storedPorts";
 
-export function deliver(plan: ProxyPlan, bundle: Bundle): Delivery {
+export function deliver(plan: ProxyPlan, bundle: Bundle, pods: readonly PodAnswer[]): Delivery {
   const stored = storedVolume(plan);
   if (holdsBundle(stored, bundle)) return store(plan, stored, "ports");
 
+  const contents = contentsOf(stored);
+  const newest = pack(bundle);
+  const fallback = fallbackFor(bundle, contents, pods);
+  const bytes = newest.bytes.length;
+  if (bytes <= CAPACITY_BYTES) return store(plan, replace(stored, { newest, fallback }), "ports");
+
+  const message = `The proxy's configuration takes ${bytes} bytes compressed, over the limit of ${CAPACITY_BYTES}, so changes are not delivered. Move routes or certificates to another Gateway.`;
+  const kept = contents && rekeyed(contents.newest, bundle);
+  const losesKey =
+    kept?.isRekeyed || (contents?.fallback && rekeyed({ ...contents.fallback, isRekeyed: false }, bundle)?.isRekeyed);
+  const volume = kept && losesKey ? replace(stored, { newest: kept }) : stored;
+  return { ...store(plan, volume, "storedPorts"), problem: { reason: "ConfigurationTooLarge", message, bytes } };
+}
+
+/** The slot in use stays until the head has switched, because a pod may start in between. */
+function replace(stored: Volume, { newest, fallback }: Contents): Volume {
   const head = readHead(stored);
-  const packed = packVolume(bundle, head?.slot === "a" && head.slotParts > 0 ? "b" : "a");
-  const bytes = Object.entries(packed).reduce((sum, [name, part]) => sum + (name === HEAD_FILE ? 0 : part.length), 0);
-  if (bytes > CAPACITY_BYTES) {
-    const message = `The proxy's configuration takes ${bytes} bytes compressed, over the limit of ${CAPACITY_BYTES}, so changes are not delivered. Move routes or certificates to another Gateway.`;
-    return { ...store(plan, stored, "storedPorts"), problem: { reason: "ConfigurationTooLarge", message } };
-  }
-  // The slot in use stays until the head has switched, because a pod may start in between.
-  return store(plan, { ...stored, ...packed }, "ports");
+  const hasRoom = newest.bytes.length + (fallback?.bytes.length ?? 0) <= CAPACITY_BYTES;
+  const slot = head?.slot === "a" && head.slotParts > 0 ? "b" : "a";
+  return { ...stored, ...volumeOf(hasRoom ? { newest, fallback } : { newest }, slot) };
 }
 
 /** The live head and the parts that it points to. The spare slot is left out, which gets it deleted. */

@@ -58,7 +58,7 @@ function resolveRoute(
   stage: Stage,
 ): ResolvedStaticRoute {
   const unattached = { object, attachments: 0, unservedHosts: [] };
-  const route = compileRoute(object);
+  const route = stage.index.refusalOf(object) ?? compileRoute(object);
   if (isProblem(route)) return { ...unattached, rejected: fleet ? route : NO_FLEET };
   const gateway = fleet && hosting.gateway(fleet.namespace, fleet.name);
   const { handling, unresolved } = handlingOf(object, route, gateway ? [gateway.gatewayClass] : [], stage);

@@ -43,7 +43,7 @@ export function collectDiagnostics(
     }
   }
   for (const [{ object }, { proxy }] of deployed) {
-    if (proxy.problem) diagnostics.push({ severity: "error", object: refOf(object), ...proxy.problem });
+    if (proxy.problem) report("error", object, [new Problem(proxy.problem.reason, proxy.problem.message)]);
   }
   for (const policy of [...deployed.values()].flatMap((deployment) => tlsPoliciesOf(tlsPolicies, deployment))) {
     report("error", policy.object, [policy.rejected, ...policy.unresolved]);

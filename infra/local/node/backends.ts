@@ -1,7 +1,15 @@
 import type { Socket } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { CLUSTERS_FILE, packVolume, unpackVolume, type Volume } from "../../../core/translate/proxy/bundle.ts";
+import {
+  CLUSTERS_FILE,
+  contentsOf,
+  type Packed,
+  pack,
+  unpack,
+  type Volume,
+  volumeOf,
+} from "../../../core/translate/proxy/bundle.ts";
 import { forward, type Listener, startListener } from "../sockets.ts";
 import { answerAsDemo } from "./demo-backend.ts";
 import { type Context, type EndpointSlice, finishAll, nameOf, type Service } from "./objects.ts";
@@ -70,14 +78,24 @@ export function createBackends({ report }: Context): Backends {
     return JSON.stringify({ ...address, address: "127.0.0.1", port_value: (await listener).port });
   }
 
-  async function redirect(volume: Volume): Promise<Volume> {
-    const bundle = unpackVolume(volume);
-    // What cannot be redirected is held back, so that Envoy never dials a cluster IP from this machine.
-    if (!bundle) throw new Error("its volume does not hold a whole configuration yet");
+  async function redirectPacked<T extends Packed>(packed: T): Promise<T> {
+    const bundle = unpack(packed);
+    if (!bundle) throw new Error("its configuration is damaged");
     const clusters = bundle.files[CLUSTERS_FILE] ?? "";
     const standIns = await Promise.all((clusters.match(SOCKET_ADDRESS) ?? []).map(standInFor));
     const redirected = clusters.replace(SOCKET_ADDRESS, () => standIns.shift() ?? "");
-    return packVolume({ ...bundle, files: { ...bundle.files, [CLUSTERS_FILE]: redirected } });
+    return { ...packed, ...pack({ ...bundle, files: { ...bundle.files, [CLUSTERS_FILE]: redirected } }) };
+  }
+
+  async function redirect(volume: Volume): Promise<Volume> {
+    const contents = contentsOf(volume);
+    // What cannot be redirected is held back, so that Envoy never dials a cluster IP from this machine.
+    if (!contents) throw new Error("its volume does not hold a whole configuration yet");
+    const { newest, fallback } = contents;
+    return volumeOf(
+      { newest: await redirectPacked(newest), fallback: fallback && (await redirectPacked(fallback)) },
+      "a",
+    );
   }
 
   function sync(services: Service[], slices: EndpointSlice[]): void {

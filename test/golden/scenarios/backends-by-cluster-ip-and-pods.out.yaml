@@ -5,6 +5,7 @@ objects:
 dependencies:
   - Gateway/shop/edge
   - GatewayClass/wakegate
+  - IngressClass/wakegate
   - Service/shop/not-created-yet
   - Service/shop/pods
   - Service/shop/six

@@ -5,6 +5,7 @@ objects:
 dependencies:
   - Gateway/shop/edge
   - GatewayClass/wakegate
+  - IngressClass/wakegate
   - Service/shop/canary
   - Service/shop/web
 diagnostics: []

@@ -1,0 +1,27 @@
+// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, traffic.
+import { startLab } from "./lab.ts";
+import { run } from "./run.ts";
+
+const TRAFFIC = ["run", "--config", "vitest.cluster.config.ts", "steady-traffic"];
+
+async function soakTraffic(): Promise<void> {
+  await using lab = await startLab();
+  if (lab) await run(lab.command, ["run", "vitest", ...TRAFFIC]);
+  else if (process.argv.includes("traffic")) await run("vitest", TRAFFIC);
+  else console.error('The traffic soak was left out. Set WAKEGATE_LAB, or KUBECONFIG and pass "traffic".');
+}
+
+const SOAKS = new Map([
+  ["faults", (): Promise<void> => run("vitest", ["run", "test/faults"])],
+  ["fuzz", (): Promise<void> => run("vitest", ["run", "test/fuzz"])],
+  ["traffic", soakTraffic],
+]);
+
+process.env.WAKEGATE_SOAK = "1";
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : SOAKS.keys()) {
+  const soak = SOAKS.get(name)?.() ?? Promise.reject(new Error(`choose among ${[...SOAKS.keys()].join(", ")}`));
+  await soak.catch((error: Error) => {
+    console.error(`soak ${name}: ${error.message}`);
+    process.exitCode = 1;
+  });
+}
