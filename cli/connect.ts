@@ -27,21 +27,31 @@ export function addKubeconfigOptions(command: Command, { required = true } = {})
 }
 
 async function load({ kubeconfig, context }: KubeconfigOptions): Promise<KubeConfig> {
-  const document = await readKubeconfig(kubeconfig);
+  const { name, cluster, user } = await readKubeconfig(kubeconfig, context);
   const config = new KubeConfig();
   try {
-    config.loadFromString(JSON.stringify(document));
+    config.loadFromString(
+      JSON.stringify({
+        "current-context": name,
+        contexts: [{ name, context: { cluster: name, user: name } }],
+        clusters: [{ name, cluster }],
+        users: [{ name, user }],
+      }),
+    );
   } catch (cause) {
-    throw new UsageError(`${kubeconfig}: ${(cause as Error).message}`, { cause });
+    // The lines after the first quote the text.
+    throw new UsageError(`${kubeconfig}: ${(cause as Error).message.split("\n")[0]}`);
   }
   config.makePathsAbsolute(dirname(resolve(kubeconfig)));
-  if (context) config.setCurrentContext(context);
   return config;
 }
 
 async function httpsOptions(config: KubeConfig): Promise<RequestOptions> {
   const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
+  await config.applyToHTTPSOptions(options).catch((error: unknown) => {
+    // The parser's message quotes what the plugin printed, which may be a bare token.
+    throw error instanceof SyntaxError ? new Error("its credential plugin did not print an ExecCredential") : error;
+  });
   return options;
 }
 
@@ -53,16 +63,7 @@ function credentialsOf({ headers, cert, key }: RequestOptions): Credentials {
 export async function connect(options: KubeconfigOptions): Promise<UserConnection> {
   const config = await load(options);
   const cluster = config.getCurrentCluster();
-  if (!cluster) {
-    const wanted = config.getCurrentContext();
-    const known =
-      config
-        .getContexts()
-        .map(({ name }) => name)
-        .join(", ") || "none";
-    const problem = wanted ? `context "${wanted}" leads to no cluster` : "it has no current-context";
-    throw new UsageError(`${options.kubeconfig}: ${problem}. Choose one with --context (it has: ${known}).`);
-  }
+  if (!cluster) throw new Error(`${options.kubeconfig} was loaded without its cluster`);
   const first = await httpsOptions(config).catch((cause: Error) => {
     throw new UsageError(`${options.kubeconfig}: ${cause.message}`, { cause });
   });

@@ -25,7 +25,8 @@ async function buildProgram(requested: string): Promise<Command> {
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   console.error(`wakegate: ${error instanceof Error ? error.message : String(error)}`);
-  if (process.env.WAKEGATE_LOG_LEVEL === "debug") console.error(error);
+  // Not the whole error: its fields and causes may hold what its message was careful to leave out.
+  if (process.env.WAKEGATE_LOG_LEVEL === "debug" && error instanceof Error) console.error(error.stack);
   return error instanceof UsageError ? 2 : 1;
 }
 

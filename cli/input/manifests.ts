@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
-import { type Document, isNode, LineCounter, parseAllDocuments } from "yaml";
 import * as z from "zod";
 import { type KubeObject, objectKey } from "../../core/translate/kube-object.ts";
 import { groupOf, isReadByTranslate } from "../../core/translate/object-index.ts";
 import { isProblem, parseOr } from "../../core/translate/problem.ts";
 import { UsageError } from "../errors.ts";
+import { documentsOf } from "./documents.ts";
 import type { Source } from "./manifest-files.ts";
 
 type Path = (string | number)[];
@@ -20,7 +20,7 @@ export interface Manifests {
   warnings: string[];
 }
 
-const CLUSTER_SCOPED = new Set(["GatewayClass", "Namespace"]);
+const CLUSTER_SCOPED = new Set(["GatewayClass", "IngressClass", "Namespace", "ClusterTrustBundle"]);
 const strings = z.record(z.string(), z.string("Must be a string; put it in quotes"));
 const typeSchema = z.looseObject({ apiVersion: z.string("Missing"), kind: z.string("Missing") });
 const objectSchema = typeSchema.extend({
@@ -53,34 +53,22 @@ export function parseManifests(sources: readonly Source[], namespace: string): M
   return { objects: [...found.values()].map(({ object }) => object), warnings };
 }
 
-function parseSource({ name, text }: Source, namespace: string, warnings: string[]): Located[] {
-  const lineCounter = new LineCounter();
-  const placeAt = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
-  // Pretty errors quote the file, which may hold a key.
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
-  return documents.flatMap((document) => {
-    const [error] = document.errors;
-    if (error) throw new UsageError(`${placeAt(error.pos[0])}: ${error.message}`);
-    const placeOf = (path: Path): string => {
-      const node = document.getIn(path, true);
-      return placeAt((isNode(node) ? node.range : document.range)?.[0] ?? 0);
-    };
-    return flatten(plainValue(document, placeOf([])), []).flatMap(({ value, path }) => {
-      const place = placeOf(path);
+function parseSource(source: Source, namespace: string, warnings: string[]): Located[] {
+  const located: Located[] = [];
+  for (const document of documentsOf(source)) {
+    for (const { value, path } of flatten(withoutNulls(document.value), [])) {
+      const place = `${source.name}:${document.lineOf(path)}`;
       if (!hasTypeFields(value)) warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
       const object = hasTypeFields(value) ? toObject(value, place, namespace) : undefined;
-      return object ? [{ object, place }] : [];
-    });
-  });
+      if (object) located.push({ object, place });
+    }
+  }
+  return located;
 }
 
-function plainValue(document: Document, place: string): unknown {
-  try {
-    // The API server drops nulls, such as a key with nothing after it.
-    return JSON.parse(JSON.stringify(document.toJS()), (_key, value: unknown) => value ?? undefined);
-  } catch (error) {
-    throw new UsageError(`${place}: ${(error as Error).message.split("\n")[0]}`, { cause: error });
-  }
+/** The API server drops nulls, such as a key with nothing after it. */
+function withoutNulls(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value), (_key, inner: unknown) => inner ?? undefined);
 }
 
 /** Opens arrays and lists. The API server leaves the type off a typed list's items. */

@@ -1,6 +1,7 @@
-import { readFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
+import { createReadStream } from "node:fs";
 import { UsageError } from "../errors.ts";
+
+const MAX_FILE_MIB = 64;
 
 const CAUSES: Record<string, string> = {
   ENOENT: "no such file or folder",
@@ -12,14 +13,27 @@ const CAUSES: Record<string, string> = {
 
 /** Reads a text file as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark. */
 export async function readText(path: string): Promise<string> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw unreadable(path, error);
-  });
-  return decodeText(bytes, path);
+  return decodeText(await readBytes(createReadStream(path), path), path);
 }
 
 export async function readStandardInput(name: string): Promise<string> {
-  return decodeText(await buffer(process.stdin), name);
+  return decodeText(await readBytes(process.stdin, name), name);
+}
+
+/** Counts as it reads, because a pipe has no size to ask for. */
+async function readBytes(stream: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of stream) {
+      size += chunk.length;
+      if (size > MAX_FILE_MIB * 2 ** 20) throw new Error(`it is larger than ${MAX_FILE_MIB} MiB`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw unreadable(name, error);
+  }
+  return Buffer.concat(chunks);
 }
 
 export function unreadable(path: string, error: unknown): UsageError {

@@ -1,8 +1,10 @@
 import { HTTPException } from "hono/http-exception";
-import { parse } from "yaml";
 import * as z from "zod";
 import type { PlainAccess, PlainAuth } from "../fleet/access.ts";
+import { YamlError, yamlDocuments } from "../yaml-documents.ts";
 import type { CredentialsInput } from "./schemas.ts";
+
+const MAX_ALIASED_CHARACTERS = 1_000_000;
 
 const fieldsSchema = z.record(z.string(), z.unknown());
 const named = <T extends z.ZodRawShape>(
@@ -34,10 +36,12 @@ function refuse(reason: string): never {
 
 function load(text: string): z.infer<typeof kubeconfigSchema> {
   try {
-    return kubeconfigSchema.parse(parse(text, { logLevel: "error" }));
-  } catch {
-    // The parser's message would quote the text, and so a credential.
-    return refuse("it is not a kubeconfig in YAML or JSON");
+    const [document, second] = yamlDocuments(text, MAX_ALIASED_CHARACTERS);
+    if (second) throw new YamlError(second.lineOf([]), "A second document starts");
+    return kubeconfigSchema.parse(document?.value);
+  } catch (error) {
+    const detail = error instanceof YamlError ? ` (line ${error.line}: ${error.message})` : "";
+    return refuse(`it is not a kubeconfig in YAML or JSON${detail}`);
   }
 }
 
@@ -53,6 +57,13 @@ const text = (value: unknown): string | undefined => (typeof value === "string" 
 function pem(fields: Record<string, unknown>, field: string): string | undefined {
   const decoded = text(Buffer.from(text(fields[field]) ?? "", "base64").toString());
   return decoded === undefined || decoded.includes("-----BEGIN") ? decoded : refuse(`"${field}" is not PEM in base64`);
+}
+
+/** It is not sealed, so a key must not slip in with it. */
+function authorityOf(cluster: Record<string, unknown>): string | undefined {
+  const field = "certificate-authority-data";
+  const ca = pem(cluster, field);
+  return ca?.includes("PRIVATE KEY") ? refuse(`"${field}" holds a private key`) : ca;
 }
 
 function serverOf(cluster: Record<string, unknown>): string {
@@ -84,7 +95,7 @@ export function accessFrom({ kubeconfig, eks }: CredentialsInput): PlainAccess {
   if (!cluster) refuse("its current-context leads to no cluster");
   return {
     server: serverOf(cluster),
-    ca: pem(cluster, "certificate-authority-data"),
+    ca: authorityOf(cluster),
     serverName: text(cluster["tls-server-name"]),
     auth: eks ? { kind: "eks", ...eks } : authOf(config.users?.find(({ name }) => name === context?.user)?.user ?? {}),
   };

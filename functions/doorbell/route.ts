@@ -46,7 +46,10 @@ export function doorbell(services: Services): Hono {
   const bell = new Bell(services);
   return new Hono().post(
     "/doorbell/:cluster{[\\w.-]{1,63}}/:secret",
-    bodyLimit({ maxSize: MAX_BODY_BYTES }),
+    bodyLimit({
+      maxSize: MAX_BODY_BYTES,
+      onError: (c) => c.json({ error: `the body is larger than ${MAX_BODY_BYTES} bytes` }, 413),
+    }),
     async (c) => {
       const review = reviewSchema.safeParse(await c.req.json().catch(() => undefined));
       if (!review.success) return c.json({ error: "the body is not an AdmissionReview with a request" }, 400);
