@@ -6,7 +6,8 @@ import type { Connection } from "../core/kube/http.ts";
 import { nodeConnection } from "../functions/transport/node-connection.ts";
 import type { Credentials, Endpoint } from "../functions/transport/transport.ts";
 import { UsageError } from "./errors.ts";
-import { readKubeconfig } from "./input/kubeconfig.ts";
+import { type KubeconfigContext, readKubeconfig } from "./input/kubeconfig.ts";
+import { readText } from "./input/read-text.ts";
 
 export interface KubeconfigOptions {
   kubeconfig: string;
@@ -26,8 +27,7 @@ export function addKubeconfigOptions(command: Command, { required = true } = {})
     .option("--context <name>", "the kubeconfig's context (default: its current one)");
 }
 
-async function load({ kubeconfig, context }: KubeconfigOptions): Promise<KubeConfig> {
-  const { name, cluster, user } = await readKubeconfig(kubeconfig, context);
+function load(kubeconfig: string, { name, cluster, user }: KubeconfigContext): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromString(
@@ -46,12 +46,15 @@ async function load({ kubeconfig, context }: KubeconfigOptions): Promise<KubeCon
   return config;
 }
 
-async function httpsOptions(config: KubeConfig): Promise<RequestOptions> {
+async function httpsOptions(config: KubeConfig, tokenFile: string | undefined): Promise<RequestOptions> {
   const options: RequestOptions = {};
   await config.applyToHTTPSOptions(options).catch((error: unknown) => {
     // The parser's message quotes what the plugin printed, which may be a bare token.
     throw error instanceof SyntaxError ? new Error("its credential plugin did not print an ExecCredential") : error;
   });
+  // The library does not know this field.
+  if (tokenFile)
+    options.headers = { ...options.headers, Authorization: `Bearer ${(await readText(tokenFile)).trim()}` };
   return options;
 }
 
@@ -61,10 +64,12 @@ function credentialsOf({ headers, cert, key }: RequestOptions): Credentials {
 
 /** Connects as the kubeconfig's user. It is the user's own file, so its credential plugins run, as under kubectl. */
 export async function connect(options: KubeconfigOptions): Promise<UserConnection> {
-  const config = await load(options);
+  const context = await readKubeconfig(options.kubeconfig, options.context);
+  const config = load(options.kubeconfig, context);
+  const current = (): Promise<RequestOptions> => httpsOptions(config, context.user.tokenFile);
   const cluster = config.getCurrentCluster();
   if (!cluster) throw new Error(`${options.kubeconfig} was loaded without its cluster`);
-  const first = await httpsOptions(config).catch((cause: Error) => {
+  const first = await current().catch((cause: Error) => {
     throw new UsageError(`${options.kubeconfig}: ${cause.message}`, { cause });
   });
   const endpoint: Endpoint = {
@@ -74,6 +79,6 @@ export async function connect(options: KubeconfigOptions): Promise<UserConnectio
     insecure: cluster.skipTLSVerify,
     proxyUrl: cluster.proxyUrl,
   };
-  // Asked for each request, because a plugin's token expires.
-  return { endpoint, connection: nodeConnection(endpoint, async () => credentialsOf(await httpsOptions(config))) };
+  // Asked for each request, because the token of a plugin or a file expires.
+  return { endpoint, connection: nodeConnection(endpoint, async () => credentialsOf(await current())) };
 }

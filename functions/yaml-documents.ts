@@ -13,6 +13,7 @@ import {
   type Node,
   Parser,
   type ScalarTag,
+  visit,
   type YAMLError,
   type YAMLMap,
 } from "yaml";
@@ -36,18 +37,29 @@ export class YamlError extends Error {
   }
 }
 
-export const MAX_DEPTH = 200;
+// The library holds a whole document at about 400 bytes a token, so more would exhaust the heap.
+const MAX_TOKENS = 4_000_000;
+const MAX_DEPTH = 200;
 const TOO_DEEP = `Nested more than ${MAX_DEPTH} levels deep`;
 
 /** kubectl reads these as YAML 1.1 does, so a file must not mean something else here. */
 const KUBECTL_SCALARS = [
   scalarTag("bool", /^(?:y|Y|yes|Yes|YES|on|On|ON)$/, () => true),
   scalarTag("bool", /^(?:n|N|no|No|NO|off|Off|OFF)$/, () => false),
-  scalarTag("int", /^0[0-7]+$/, (text) => Number.parseInt(text, 8)),
+  scalarTag("int", /^[-+]?0[0-7]+$/, (text) => Number.parseInt(text, 8)),
+  scalarTag("int", /^[-+]?[1-9]\d*_[\d_]*$/, (text) => Number(text.replaceAll("_", ""))),
 ];
 
 /** Where the library's messages go on to quote the text. */
 const QUOTATION = /(?<!,) ?(?<! ):\s.*|(?<=^Invalid escape sequence).*/s;
+
+/** What pasting leaves in a line, and the library's messages do not name. */
+const HINTS: [RegExp, string][] = [
+  [/^\s*```/, "Remove the Markdown fence"],
+  [/^\s*\/\//, "A comment starts with #"],
+  [/^\s*\{\{/, "Is this a template that was not rendered?"],
+  [/\u00a0/, "The line has a no-break space; replace it with a plain one"],
+];
 
 function scalarTag(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {
   return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve };
@@ -58,10 +70,36 @@ function causeOf({ code, message }: YAMLError): string {
   return code === "BAD_DIRECTIVE" ? "Invalid directive" : message.replace(QUOTATION, "");
 }
 
+/** The library places an unclosed quote where it gave up looking, which may be the end of the file. */
+function offsetOf({ code, pos: [offset] }: YAMLError, document: Document): number {
+  let start = offset;
+  if (code !== "MISSING_CHAR") return start;
+  visit(document, {
+    Scalar(_key, node): void {
+      if (node.type?.startsWith("QUOTE") && node.range?.[1] === offset) start = startOf(node);
+    },
+  });
+  return start;
+}
+
 /** Undoes what `cat` leaves between files: byte-order marks, and JSON objects with no separator. Lines stay put. */
 function asOneStream(text: string): string {
   const unmarked = text.replace(/^\ufeff/gm, "");
   return /^\s*\{/.test(unmarked) ? unmarked.replace(/(\}[ \t]*(?:\r?\n)+)\{/g, "$1--- {") : unmarked;
+}
+
+/** Only counts, which is far quicker than parsing up to the limit. */
+function checkDocumentSizes(text: string): void {
+  // A character makes at most two tokens.
+  if (text.length * 2 < MAX_TOKENS) return;
+  let [tokens, line, firstLine] = [0, 1, 1];
+  for (const lexeme of new Lexer().lex(text)) {
+    if (lexeme === "---") [tokens, firstLine] = [0, line];
+    for (let at = lexeme.indexOf("\n"); at >= 0; at = lexeme.indexOf("\n", at + 1)) line++;
+    if (++tokens > MAX_TOKENS) {
+      throw new YamlError(firstLine, `The document has more than ${MAX_TOKENS} tokens; split it into several`);
+    }
+  }
 }
 
 interface Extent {
@@ -83,16 +121,19 @@ class Reader {
   }
 
   *documents(text: string): Generator<YamlDocument> {
+    checkDocumentSizes(text);
     const composer = new Composer({
+      // Also under a %YAML 1.1 directive, whose dates and base-60 numbers are text to kubectl.
+      schema: "core",
       merge: true,
       logLevel: "error",
       // The library's own check takes quadratic time.
       uniqueKeys: false,
       customTags: (tags) => [...KUBECTL_SCALARS, ...tags],
     });
-    for (const document of composer.compose(this.#tokens(text))) {
+    for (const document of composer.compose(this.#tokens(text), true)) {
       const [error] = document.errors;
-      if (error) throw this.#errorAt(error.pos[0], causeOf(error));
+      if (error) throw this.#syntaxError(text, offsetOf(error, document), causeOf(error));
       this.#anchors.clear();
       this.#extents.clear();
       this.#expand(document.contents);
@@ -101,12 +142,15 @@ class Reader {
     }
   }
 
-  /** Stops at the first token that is too deep, before anything recurses over it. */
+  /** Stops at the first token that is out of place, or too deep, before anything recurses over it. */
   *#tokens(text: string): Generator<CST.Token> {
     const parser = new Parser(this.#lines.addNewLine);
     this.#lines.addNewLine(0);
     for (const lexeme of new Lexer().lex(text)) {
-      yield* parser.next(lexeme);
+      for (const token of parser.next(lexeme)) {
+        yield token;
+        if (token.type === "error") return;
+      }
       // The stack also holds the document and the scalar being read.
       if (parser.stack.length > MAX_DEPTH + 2) throw this.#errorAt(parser.offset - 1, TOO_DEEP);
     }
@@ -157,6 +201,9 @@ class Reader {
         throw this.#errorAt(startOf(key), "A key must be text; is this a template that was not rendered?");
       }
       if (!isScalar(key)) continue;
+      if (key.type === "PLAIN" && String(key.value).startsWith("\u00a0")) {
+        throw this.#errorAt(startOf(key), "Indented with no-break spaces; replace them with plain ones");
+      }
       if (seen.has(key.value)) throw this.#errorAt(startOf(key), "Map keys must be unique");
       seen.add(key.value);
     }
@@ -174,6 +221,13 @@ class Reader {
     const node = document.getIn(path, true);
     if (!isNode(node) && path.length > 0) return this.#lineOf(document, path.slice(0, -1));
     return this.#lines.linePos(isNode(node) ? startOf(node) : 0).line;
+  }
+
+  #syntaxError(text: string, offset: number, cause: string): YamlError {
+    const { line } = this.#lines.linePos(offset);
+    const content = text.slice(this.#lines.lineStarts[line - 1], this.#lines.lineStarts[line]);
+    const hint = HINTS.find(([pattern]) => pattern.test(content))?.[1];
+    return new YamlError(line, hint ? `${cause}. ${hint}` : cause);
   }
 
   #errorAt(offset: number, message: string): YamlError {

@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { type CredentialsInput, credentialsSchema } from "../../functions/api/schemas.ts";
 import { EKS_GROUP } from "../../infra/manifests/access.ts";
 import type { KubeconfigOptions } from "../connect.ts";
@@ -14,16 +13,11 @@ export interface EksFlags extends Partial<KubeconfigOptions> {
 
 const ARN = /^arn:aws[-a-z]*:eks:(?<region>[^:]+):\d+:cluster\/(?<clusterName>.+)$/;
 
-const contextsSchema = z.object({
-  "current-context": z.string().nullish(),
-  contexts: z.array(z.object({ name: z.string(), context: z.object({ cluster: z.string() }) })),
-});
-
 /** `aws eks update-kubeconfig` names the cluster by its ARN, and the context too unless it is given an alias. */
 async function namedInKubeconfig({ kubeconfig, context }: EksFlags): Promise<Partial<EksCluster>> {
-  const config = kubeconfig ? contextsSchema.safeParse(await readKubeconfig(kubeconfig)).data : undefined;
-  const current = config?.contexts.find(({ name }) => name === (context ?? config["current-context"]));
-  return (ARN.exec(current?.context.cluster ?? "") ?? ARN.exec(current?.name ?? ""))?.groups ?? {};
+  if (!kubeconfig) return {};
+  const { name, clusterName } = await readKubeconfig(kubeconfig, context);
+  return (ARN.exec(clusterName) ?? ARN.exec(name))?.groups ?? {};
 }
 
 export async function eksClusterOf(flags: EksFlags): Promise<EksCluster> {

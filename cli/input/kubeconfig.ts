@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import type { YamlDocument, YamlPath } from "../../functions/yaml-documents.ts";
@@ -10,6 +11,14 @@ const text = z
   .string("Must be text")
   .nullish()
   .transform((value) => value || undefined);
+const unredacted = text.refine((value) => value !== "REDACTED" && value !== "DATA+OMITTED", {
+  error: "Was left out by `kubectl config view`; run that with --raw",
+  abort: true,
+});
+const pem = unredacted.refine(
+  (data) => !data || Buffer.from(data, "base64").includes("-----BEGIN"),
+  "Must be PEM in base64",
+);
 const name = z.union([z.string(), z.number().transform(String)], "Must be text");
 const entries = z.array(z.looseObject({ name })).nullish();
 
@@ -31,19 +40,19 @@ const clusterSchema = z.looseObject({
       return url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash;
     }, "Must be a URL without a user, query or fragment"),
   "certificate-authority": text,
-  "certificate-authority-data": text,
+  "certificate-authority-data": pem,
   "insecure-skip-tls-verify": z.boolean("Must be true or false").nullish(),
   "proxy-url": text.refine((url) => !url || URL.canParse(url), "Must be a URL"),
   "tls-server-name": text,
 });
 
 const userSchema = z.looseObject({
-  token: text.transform((token) => token?.trim()),
+  token: unredacted.transform((token) => token?.trim()),
   tokenFile: text,
   "client-certificate": text,
-  "client-certificate-data": text,
+  "client-certificate-data": pem,
   "client-key": text,
-  "client-key-data": text,
+  "client-key-data": pem,
   exec: z.looseObject({ command: z.string("Missing") }).nullish(),
 });
 
@@ -64,12 +73,12 @@ async function readDocument(path: string): Promise<YamlDocument> {
   return document;
 }
 
-/** As under kubectl, paths are relative to the kubeconfig, and a token file is read. */
-async function withFiles(user: KubeconfigContext["user"], folder: string): Promise<KubeconfigContext["user"]> {
+/** As under kubectl, paths are relative to the kubeconfig. */
+function withAbsolutePaths(user: KubeconfigContext["user"], folder: string): KubeconfigContext["user"] {
   const { exec, tokenFile } = user;
   return {
     ...user,
-    ...(tokenFile && { token: (await readText(resolve(folder, tokenFile))).trim() }),
+    ...(tokenFile && { tokenFile: resolve(folder, tokenFile) }),
     ...(exec && /[/\\]/.test(exec.command) && { exec: { ...exec, command: resolve(folder, exec.command) } }),
   };
 }
@@ -102,5 +111,5 @@ export async function readKubeconfig(path: string, chosen?: string): Promise<Kub
   }
   const user = context.user ? entry("user", context.user, userSchema) : userSchema.parse({});
   if (!user) throw mistake(["users"], `None is named "${context.user}", the user of context "${wanted}"`);
-  return { name: wanted, clusterName: context.cluster, cluster, user: await withFiles(user, dirname(path)) };
+  return { name: wanted, clusterName: context.cluster, cluster, user: withAbsolutePaths(user, dirname(path)) };
 }

@@ -1,3 +1,4 @@
+import { hasStatus } from "../../core/kube/errors.ts";
 import { type Connection, send } from "../../core/kube/http.ts";
 import { groupVersionPath, pathOf } from "../../core/kube/resource.ts";
 import { type KubeObject, refKey } from "../../core/translate/kube-object.ts";
@@ -10,15 +11,20 @@ interface Served {
 /** What a cluster puts into every namespace by itself. */
 const AUTOMATIC = /^(Event\/.*|ServiceAccount\/default|ConfigMap\/(kube-root-ca|openshift-service-ca)\.crt)$/;
 
+/** Discovery still lists a kind for a moment after its CRD is deleted, as Wakegate's own just were. */
+function unlessGone(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}
+
 async function foreignInGroup(admin: Connection, apiVersion: string, namespace: string): Promise<string[]> {
-  const { resources } = await send<Served>(admin, { path: groupVersionPath(apiVersion) });
+  const served = await send<Served>(admin, { path: groupVersionPath(apiVersion) }).catch(unlessGone);
   const found: string[] = [];
-  for (const { name: plural, kind, namespaced, verbs } of resources) {
+  for (const { name: plural, kind, namespaced, verbs } of served?.resources ?? []) {
     if (!namespaced || !verbs.includes("list") || !verbs.includes("delete")) continue;
     const path = pathOf({ apiVersion, kind, plural }, { namespace });
-    const { items } = await send<{ items: KubeObject[] | null }>(admin, { path });
+    const list = await send<{ items: KubeObject[] | null }>(admin, { path }).catch(unlessGone);
     // An object with an owner is judged by that owner.
-    const foreign = (items ?? []).filter((item) => !isInstalled(item) && !item.metadata.ownerReferences?.length);
+    const foreign = (list?.items ?? []).filter((item) => !isInstalled(item) && !item.metadata.ownerReferences?.length);
     found.push(...foreign.map(({ metadata }) => refKey({ kind, name: metadata.name })));
   }
   return found.filter((key) => !AUTOMATIC.test(key));

@@ -17,7 +17,11 @@ export interface HttpServer {
 
 export async function startHttpServer(host: string, port: number, tls?: KeyPair): Promise<HttpServer> {
   let handle: RequestListener = (_request, response) => response.writeHead(503).end();
-  const listener: RequestListener = (request, response) => handle(request, response);
+  const listener: RequestListener = (request, response) => {
+    // The rest of a refused body is thrown away, or the connection's next request would wait behind it.
+    response.once("finish", () => request.removeAllListeners("data").resume());
+    handle(request, response);
+  };
   const server = tls ? createTlsServer(tls, listener) : createPlainServer(listener);
   // Longer than an API server keeps an idle connection, so that it never sends on one that is closing.
   server.keepAliveTimeout = 120_000;
@@ -27,7 +31,8 @@ export async function startHttpServer(host: string, port: number, tls?: KeyPair)
   return {
     url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${boundPort}`,
     serve(app: Hono): void {
-      handle = getRequestListener(app.fetch);
+      // The adapter's own cleanup closes the connection half a second later, under whatever request it then carries.
+      handle = getRequestListener(app.fetch, { autoCleanupIncoming: false });
     },
     close: (): Promise<void> =>
       new Promise((resolve) => {

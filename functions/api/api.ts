@@ -16,7 +16,7 @@ import * as routes from "./routes.ts";
 import type { ClusterInfo } from "./schemas.ts";
 import type { ApiServices } from "./services.ts";
 
-const MAX_BODY_BYTES = 128 * 1024;
+const MAX_BODY_BYTES = 1024 * 1024;
 const CONCURRENT_READS = 25;
 
 function answerError(error: Error, c: Context, logger: Logger): Response {

@@ -5,6 +5,8 @@ import { YamlError, yamlDocuments } from "../yaml-documents.ts";
 import type { CredentialsInput } from "./schemas.ts";
 
 const MAX_ALIASED_CHARACTERS = 1_000_000;
+// They go into one item of the table, which holds 400 KB, and the schedule reads it each minute.
+const MAX_ACCESS_BYTES = 128 * 1024;
 
 const fieldsSchema = z.record(z.string(), z.unknown());
 const named = <T extends z.ZodRawShape>(
@@ -93,10 +95,14 @@ export function accessFrom({ kubeconfig, eks }: CredentialsInput): PlainAccess {
   const context = config.contexts?.find(({ name }) => name === config["current-context"])?.context;
   const cluster = config.clusters?.find(({ name }) => name === context?.cluster)?.cluster;
   if (!cluster) refuse("its current-context leads to no cluster");
-  return {
+  const access: PlainAccess = {
     server: serverOf(cluster),
     ca: authorityOf(cluster),
     serverName: text(cluster["tls-server-name"]),
     auth: eks ? { kind: "eks", ...eks } : authOf(config.users?.find(({ name }) => name === context?.user)?.user ?? {}),
   };
+  if (Buffer.byteLength(JSON.stringify(access)) > MAX_ACCESS_BYTES) {
+    refuse(`the certificates and credentials of its current-context are larger than ${MAX_ACCESS_BYTES} bytes`);
+  }
+  return access;
 }
