@@ -20,6 +20,7 @@ import type { Problem } from "./problem.ts";
 import type { TranslateSettings } from "./settings.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { resolveStaticRoutes } from "./static-route/resolve.ts";
+import { clip } from "./status/conditions.ts";
 import { collectDiagnostics } from "./status/diagnostics.ts";
 import { renderStatuses } from "./status/statuses.ts";
 import { listenerWarnings, serviceWarnings } from "./status/warnings.ts";
@@ -107,7 +108,8 @@ function resolveWithout(
 
 function inOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const keyOf = ({ object, message }: Diagnostic): string => `${refKey(object)} ${message}`;
-  return sortedBy(uniqueBy(diagnostics, keyOf), keyOf);
+  const clipped = diagnostics.map((each) => ({ ...each, message: clip(each.message) }));
+  return sortedBy(uniqueBy(clipped, keyOf), keyOf);
 }
 
 /** The same snapshot, in any order, gives the same result. A user's mistake shows in it and never throws. */

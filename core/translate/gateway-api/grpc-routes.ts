@@ -3,7 +3,7 @@ import type { HttpMatch, PathMatch, ValueMatch } from "../model/http.ts";
 import { pathMatch } from "../model/paths.ts";
 import { checkRegex, quoteRegex } from "../model/regex.ts";
 import { isProblem, type Problem, parseOr, unsupported } from "../problem.ts";
-import { withConditions } from "./http-matches.ts";
+import { patternsAmong, withConditions, withinRegexTotal } from "./http-matches.ts";
 import { commonRule, valueMatch } from "./http-route-schema.ts";
 import { routeResolver } from "./http-routes.ts";
 import { hostname } from "./shared-schemas.ts";
@@ -29,12 +29,17 @@ const ANY_NAME = "[^/]+";
 export const resolveGrpcRoute = routeResolver("grpc", (object) => {
   const parsed = parseOr(schema, object, "UnsupportedValue");
   if (isProblem(parsed)) return parsed;
+  const compile = withinRegexTotal(parsed.spec.rules, patternsOf, compileMatch);
   const rules = parsed.spec.rules.map((each) => ({
     ...each,
-    matches: (each.matches.length > 0 ? each.matches : [EVERY_CALL]).map(compileMatch),
+    matches: (each.matches.length > 0 ? each.matches : [EVERY_CALL]).map(compile),
   }));
   return { hostnames: parsed.spec.hostnames, rules };
 });
+
+function patternsOf({ method: { type, service, method }, headers }: MatchSpec): string[] {
+  return patternsAmong([{ type, value: service }, { type, value: method }, ...headers]);
+}
 
 function compileMatch({ method: { type, service, method }, headers }: MatchSpec): HttpMatch | Problem {
   const path = type === "Exact" ? exactPath(service.replace(/^\./, ""), method) : patternPath(service, method);

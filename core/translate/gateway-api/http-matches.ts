@@ -2,11 +2,25 @@ import { uniqueBy } from "../collections.ts";
 import { checkHeaderName, firstOfEachName } from "../model/headers.ts";
 import type { HttpMatch, PathMatch, ValueMatch } from "../model/http.ts";
 import { pathMatch } from "../model/paths.ts";
-import { checkRegex } from "../model/regex.ts";
+import { checkRegex, checkRegexTotal } from "../model/regex.ts";
 import { isProblem, type Problem, unsupported } from "../problem.ts";
 import type { MatchSpec, ValueMatchSpec } from "./http-route-schema.ts";
 
 const PATH_KINDS = { Exact: "exact", PathPrefix: "prefix", RegularExpression: "regex" } as const;
+
+/** Compiles the matches of one route. If its patterns are too large together, every match that has one is refused. */
+export function withinRegexTotal<T>(
+  rules: readonly { matches: readonly T[] }[],
+  patternsOf: (match: T) => string[],
+  compile: (match: T) => HttpMatch | Problem,
+): (match: T) => HttpMatch | Problem {
+  const excess = checkRegexTotal(rules.flatMap(({ matches }) => matches.flatMap(patternsOf)));
+  return (match) => (excess && patternsOf(match).length > 0 ? excess : compile(match));
+}
+
+export function patternsAmong(conditions: readonly { type: string; value: string }[]): string[] {
+  return conditions.flatMap(({ type, value }) => (type === "RegularExpression" ? value : []));
+}
 
 export function compileMatch(spec: MatchSpec): HttpMatch | Problem {
   const path = pathMatch(PATH_KINDS[spec.path.type], spec.path.value);

@@ -6,7 +6,7 @@ import { isProblem, Problem, parseOr, summarize, unsupported } from "../problem.
 import type { Backends } from "./backends.ts";
 import { GRPC_FILTERS, HTTP_FILTERS } from "./http-filters.ts";
 import { resolveHandling, type Traffic } from "./http-handling.ts";
-import { compileMatch } from "./http-matches.ts";
+import { compileMatch, patternsAmong, withinRegexTotal } from "./http-matches.ts";
 import { referrerOf } from "./http-referrer.ts";
 import { httpRouteSchema } from "./http-route-schema.ts";
 import { type CompiledRule, compileRule, type RuleInput } from "./http-rules.ts";
@@ -40,9 +40,14 @@ type RouteResolver = (object: KubeObject, backends: Backends) => RouteContent;
 export const resolveHttpRoute = routeResolver("http", (object) => {
   const parsed = parseOr(httpRouteSchema, object, "UnsupportedValue");
   if (isProblem(parsed)) return parsed;
+  const compile = withinRegexTotal(
+    parsed.spec.rules,
+    ({ path, headers, queryParams }) => patternsAmong([path, ...headers, ...queryParams]),
+    compileMatch,
+  );
   const rules = parsed.spec.rules.map((rule) => ({
     ...rule,
-    matches: rule.matches.length > 0 ? rule.matches.map(compileMatch) : [EVERY_REQUEST],
+    matches: rule.matches.length > 0 ? rule.matches.map(compile) : [EVERY_REQUEST],
   }));
   return { hostnames: parsed.spec.hostnames, rules };
 });

@@ -4,7 +4,7 @@ import { ANY_HOST } from "../model/hostnames.ts";
 import { EVERY_REQUEST, type HttpEntry, type PathMatch } from "../model/http.ts";
 import { LAST_RESORT } from "../model/precedence.ts";
 import { seniority } from "../ordering.ts";
-import { isProblem } from "../problem.ts";
+import { isProblem, type Problem } from "../problem.ts";
 import type { Canaries, IngressRule } from "./canaries.ts";
 import { type Branch, branchesOf, NOT_SERVED } from "./handling.ts";
 import { redirectToHttps } from "./https-redirects.ts";
@@ -20,6 +20,7 @@ export interface Neighbourhood {
   tlsHosts: TlsHosts;
   httpsPort: number;
   regexScopes: ReadonlySet<string>;
+  regexExcesses: ReadonlyMap<ServedIngress, Problem>;
   clientChecks: ReadonlyMap<string, ClientCheck>;
   canaries: Canaries;
 }
@@ -42,7 +43,9 @@ export function ruleEntries(main: IngressRule, around: Neighbourhood): HostEntri
   const clients = settings.clients ?? around.clientChecks.get(scope);
   const { allow, deny } = settings.policy ?? {};
   const isGuarded = Boolean(findings.isRefused || clients || allow || deny || settings.guards.length);
-  const paths = rule.isDefault ? [EVERY_REQUEST.path] : pathsOf(rule, around.regexScopes.has(scope), isGuarded);
+  const isRegex = around.regexScopes.has(scope);
+  const excess = isRegex ? around.regexExcesses.get(ingress) : undefined;
+  const paths = rule.isDefault ? [EVERY_REQUEST.path] : (excess ?? pathsOf(rule, isRegex, isGuarded));
   if (!isProblem(paths)) {
     return entriesOf(main, paths, branchesOf(main, around.canaries.paired.get(rule), clients, around.context), around);
   }

@@ -14,7 +14,7 @@ import type { Findings } from "./findings.ts";
 import { readSettings } from "./nginx/settings.ts";
 import { reportOtherControllers } from "./other-controllers.ts";
 import { passThrough } from "./passthrough.ts";
-import { regexScopes } from "./paths.ts";
+import { regexExcesses, regexScopes } from "./paths.ts";
 import { parseIngress } from "./schema.ts";
 import { SecurePort } from "./secure-port.ts";
 import type { Context, ServedIngress } from "./served-ingress.ts";
@@ -41,11 +41,13 @@ export function serveOn(gateway: ResolvedGateway, candidates: readonly Candidate
   }
   const tlsHosts = new TlsHosts(port, stage.index);
   for (const ingress of mains) if (!ingress.settings.passthrough) tlsHosts.add(ingress);
+  const scopes = regexScopes(mains);
   const around: Neighbourhood = {
     context,
     tlsHosts,
     httpsPort: port.port,
-    regexScopes: regexScopes(mains),
+    regexScopes: scopes,
+    regexExcesses: regexExcesses(ingresses, scopes),
     clientChecks: checkClients(mains, port),
     canaries: pairCanaries(ingresses),
   };

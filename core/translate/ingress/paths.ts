@@ -1,6 +1,6 @@
 import type { PathMatch } from "../model/http.ts";
 import { pathMatch } from "../model/paths.ts";
-import { quoteRegex } from "../model/regex.ts";
+import { checkRegexTotal, quoteRegex } from "../model/regex.ts";
 import { isProblem, type Problem } from "../problem.ts";
 import type { Rule } from "./schema.ts";
 import { type ServedIngress, scopeOf } from "./served-ingress.ts";
@@ -12,6 +12,20 @@ export function regexScopes(ingresses: readonly ServedIngress[]): Set<string> {
       const { usesRegex, rewriteTarget } = ingress.settings;
       const asking = ingress.spec.rules.filter(({ path }) => usesRegex || (rewriteTarget ?? path) !== path);
       return asking.map(({ host }) => scopeOf(ingress, host));
+    }),
+  );
+}
+
+/** The Ingresses whose regular expressions are too large together. */
+export function regexExcesses(
+  ingresses: readonly ServedIngress[],
+  scopes: ReadonlySet<string>,
+): Map<ServedIngress, Problem> {
+  return new Map(
+    ingresses.flatMap((ingress) => {
+      const rules = ingress.spec.rules.filter(({ host }) => scopes.has(scopeOf(ingress, host)));
+      const excess = checkRegexTotal(rules.map(({ path }) => encodePath(path)));
+      return excess ? [[ingress, excess]] : [];
     }),
   );
 }

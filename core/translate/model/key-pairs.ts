@@ -4,6 +4,7 @@ import * as z from "zod";
 import { memoize } from "../collections.ts";
 import type { KubeObject } from "../kube-object.ts";
 import { isProblem, Problem } from "../problem.ts";
+import { allowsSignatures, isStrictCertificate } from "./der.ts";
 
 /** Written out again from what was parsed, so the proxy sees nothing that was not checked. */
 export interface KeyPair {
@@ -16,7 +17,6 @@ const CURVES = new Set(["prime256v1", "secp384r1", "secp521r1"]);
 
 // DER fragments in hexadecimal, for what X509Certificate does not expose.
 const MUST_STAPLE = /^(?:..)*?06082b06010505070118/;
-const KEY_USAGE_WITHOUT_SIGNATURE = /^(?:..)*?0603551d0f(?:0101..)?04..03(?:01|(?:02|03)..[0-7])/;
 const EXPLICIT_CURVE = /^(?:..)*?06072a8648ce3d020130/;
 
 /** A problem's message completes the sentence "Secret x ...". Expiry is no fault: clients decide about that. */
@@ -52,7 +52,8 @@ export function toPem(certificates: readonly X509Certificate[]): string {
 export function parseChain(pem: string): X509Certificate[] | undefined {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----)?/g) ?? [];
   try {
-    return blocks.map((block) => new X509Certificate(block));
+    const chain = blocks.map((block) => new X509Certificate(block));
+    return chain.every(({ raw }) => isStrictCertificate(raw)) ? chain : undefined;
   } catch {
     return undefined;
   }
@@ -104,7 +105,7 @@ function checkLeaf(leaf: X509Certificate, key: KeyObject): Problem | undefined {
     return invalid("has a certificate with neither a common name nor a subject alternative name");
   }
   if (MUST_STAPLE.test(der)) return invalid("has a certificate that requires OCSP stapling");
-  if (key.asymmetricKeyType === "ec" && KEY_USAGE_WITHOUT_SIGNATURE.test(der)) {
+  if (key.asymmetricKeyType === "ec" && !allowsSignatures(leaf.raw)) {
     return invalid("has a certificate whose key usage does not allow digital signatures");
   }
   return undefined;

@@ -43,7 +43,9 @@ export function groupCount(pattern: string): number {
 export function checkRegexTotal(patterns: readonly string[]): Problem | undefined {
   const sizes = patterns.map(writtenOutSize).filter((size) => size <= MAX_SIZE);
   if (sizes.reduce((sum, size) => sum + size, 0) <= MAX_OBJECT_SIZE) return undefined;
-  return unsupported(`With repetitions written out, its regular expressions exceed ${MAX_OBJECT_SIZE} characters.`);
+  return unsupported(
+    `With repetitions written out, the object's regular expressions exceed ${MAX_OBJECT_SIZE} characters.`,
+  );
 }
 
 function findFault(pattern: string): string | undefined {

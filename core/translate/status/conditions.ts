@@ -28,8 +28,10 @@ export function verdict(type: string, status: Verdict["status"], { reason, messa
   return { type, status, reason, message: clip(message) };
 }
 
+/** Messages quote users' text, which must neither break a line of a log nor steer a terminal. */
 export function clip(message: string): string {
-  return (message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}…` : message).toWellFormed();
+  const line = message.replace(/[\p{Cc}\u2028\u2029]/gu, "\ufffd");
+  return (line.length > MAX_MESSAGE ? `${line.slice(0, MAX_MESSAGE)}…` : line).toWellFormed();
 }
 
 export function stampOf(object: KubeObject, time: string): Stamp {
