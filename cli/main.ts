@@ -22,11 +22,17 @@ async function buildProgram(requested: string): Promise<Command> {
   return program;
 }
 
+/** A key that is pasted where a file's name belongs comes back in the error, as PEM or as PEM in base64. */
+function withoutPem(text: string): string {
+  return text.replace(/-----BEGIN [\s\S]*?(-----END [^-]*-----|$)|LS0tLS1CRUdJTi[\w+/=\s]*/g, "[redacted]");
+}
+
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  console.error(`wakegate: ${error instanceof Error ? error.message : String(error)}`);
+  console.error(`wakegate: ${withoutPem(error instanceof Error ? error.message : String(error))}`);
   // Not the whole error: its fields and causes may hold what its message was careful to leave out.
-  if (process.env.WAKEGATE_LOG_LEVEL === "debug" && error instanceof Error) console.error(error.stack);
+  if (process.env.WAKEGATE_LOG_LEVEL === "debug" && error instanceof Error)
+    console.error(withoutPem(error.stack ?? ""));
   return error instanceof UsageError ? 2 : 1;
 }
 

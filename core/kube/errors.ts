@@ -5,6 +5,15 @@ export interface ApiStatus {
   details?: { causes?: { reason?: string }[] };
 }
 
+const BASE64_RUN = /[A-Za-z0-9+/]{48,}={0,2}/g;
+
+/** It goes to logs, statuses and the store. A proxy may quote the token, and an admission policy the Secret's data. */
+function reasonOf(request: string, status: number, { message }: ApiStatus): string {
+  if (status === 401) return "Unauthorized";
+  const reason = String(message ?? "without a reason");
+  return request.includes("/secrets/") ? reason.replace(BASE64_RUN, "[redacted]") : reason;
+}
+
 /** The API server answered, and refused. */
 export class ApiError extends Error {
   override name = "ApiError";
@@ -12,7 +21,7 @@ export class ApiError extends Error {
   readonly causes: string[];
 
   constructor(request: string, status: number, body: ApiStatus) {
-    super(`${request}: ${status} ${body.message ?? "without a reason"}`);
+    super(`${request}: ${status} ${reasonOf(request, status, body)}`);
     this.status = status;
     this.causes = (body.details?.causes ?? []).map((cause) => cause.reason ?? "");
   }

@@ -1,7 +1,7 @@
 import type { KubeObject } from "./kube-object.ts";
 import type { Diagnostic, Translation } from "./translation.ts";
 
-/** A translation as people read it, with no private key in any form. */
+/** A translation as people read it, with no private key or password hash in any form. */
 export interface ReadableTranslation {
   diagnostics: Diagnostic[];
   statuses: Translation["statuses"];
@@ -11,6 +11,8 @@ export interface ReadableTranslation {
 }
 
 const REDACTED = "[redacted]";
+/** Envoy's fields for a key, and for basic authentication's password hashes. */
+const SECRET_FIELDS = new Set(["private_key", "users"]);
 
 export function readable({ diagnostics, statuses, proxies }: Translation): ReadableTranslation {
   return {
@@ -30,5 +32,5 @@ function withoutSecretData(object: KubeObject): KubeObject {
 }
 
 function withoutKeys(envoy: unknown): unknown {
-  return JSON.parse(JSON.stringify(envoy, (key, value: unknown) => (key === "private_key" ? REDACTED : value)));
+  return JSON.parse(JSON.stringify(envoy, (key, value: unknown) => (SECRET_FIELDS.has(key) ? REDACTED : value)));
 }
