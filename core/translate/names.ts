@@ -25,6 +25,8 @@ export function ownershipLabels(controllerName: string): Record<string, string> 
 }
 
 export function isOwned(object: KubeObject, controllerName: string): boolean {
+  // A Secret's type cannot change, and the write policy would refuse for ever to delete a token with forged labels.
+  if (object.kind === "Secret" && (object.type ?? "Opaque") !== "Opaque") return false;
   const labels = object.metadata.labels;
   return labels?.[MANAGED_BY_LABEL] === MANAGED_BY && labels[CONTROLLER_LABEL] === digest(controllerName);
 }

@@ -3,6 +3,7 @@ import { objectKey } from "../kube-object.ts";
 import { ANY_HOST } from "../model/hostnames.ts";
 import { EVERY_REQUEST, type HttpEntry, type PathMatch } from "../model/http.ts";
 import { LAST_RESORT } from "../model/precedence.ts";
+import { namespaceOf } from "../object-index.ts";
 import { seniority } from "../ordering.ts";
 import { isProblem, type Problem } from "../problem.ts";
 import type { Canaries, IngressRule } from "./canaries.ts";
@@ -23,6 +24,8 @@ export interface Neighbourhood {
   regexExcesses: ReadonlyMap<ServedIngress, Problem>;
   clientChecks: ReadonlyMap<string, ClientCheck>;
   canaries: Canaries;
+  /** By host, the namespace of the oldest rule for the path `/`. */
+  rootHolders: ReadonlyMap<string, string>;
 }
 
 /** Entries of one Ingress for one host. */
@@ -53,13 +56,27 @@ export function ruleEntries(main: IngressRule, around: Neighbourhood): HostEntri
   return entriesOf(main, isGuarded ? [enclosingPath(rule)] : [], CLOSED, around);
 }
 
+/** Ingresses must come oldest first. */
+export function rootHolders(ingresses: readonly ServedIngress[]): Map<string, string> {
+  const roots = ingresses.flatMap(({ object, spec }) =>
+    spec.rules.filter(({ path }) => path === "/").map(({ host }) => [host, namespaceOf(object)] as const),
+  );
+  return new Map(roots.reverse());
+}
+
 export function appRootEntries(ingress: ServedIngress, around: Neighbourhood): HostEntries[] {
   const { appRoot: action } = ingress.settings;
   if (!action || ingress.findings.isRefused) return [];
   const branch = { headers: [], handling: { action, changes: {}, guards: [] } };
-  return uniqueBy(ingress.spec.rules, ({ host }) => host).map((rule) =>
-    entriesOf({ ingress, rule: { ...rule, field: "app-root" } }, [{ kind: "exact", value: "/" }], [branch], around),
-  );
+  const namespace = namespaceOf(ingress.object);
+  return uniqueBy(ingress.spec.rules, ({ host }) => host).flatMap((rule) => {
+    if ((around.rootHolders.get(rule.host) ?? namespace) !== namespace) {
+      ingress.findings.warn("Conflicted", `app-root is ignored for ${rule.host}: another namespace serves its path /.`);
+      return [];
+    }
+    const main = { ingress, rule: { ...rule, field: "app-root" } };
+    return entriesOf(main, [{ kind: "exact", value: "/" }], [branch], around);
+  });
 }
 
 function entriesOf(

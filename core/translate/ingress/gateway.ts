@@ -9,7 +9,7 @@ import { attachEntries, attachedTo } from "./attachment.ts";
 import { pairCanaries } from "./canaries.ts";
 import { checkClients } from "./client-checks.ts";
 import { defaultRules } from "./default-backends.ts";
-import { appRootEntries, type Neighbourhood, ruleEntries } from "./entries.ts";
+import { appRootEntries, type Neighbourhood, rootHolders, ruleEntries } from "./entries.ts";
 import type { Findings } from "./findings.ts";
 import { readSettings } from "./nginx/settings.ts";
 import { reportOtherControllers } from "./other-controllers.ts";
@@ -50,6 +50,7 @@ export function serveOn(gateway: ResolvedGateway, candidates: readonly Candidate
     regexExcesses: regexExcesses(ingresses, scopes),
     clientChecks: checkClients(mains, port),
     canaries: pairCanaries(ingresses),
+    rootHolders: rootHolders(mains),
   };
 
   const rules = ingresses.flatMap((ingress) => ingress.spec.rules.map((rule) => ({ ingress, rule })));

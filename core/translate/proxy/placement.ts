@@ -8,7 +8,10 @@ import type { Placement, ProxyRequest, SitePlan } from "./plan.ts";
 
 export const LOADED_CONDITION = "wakegate.dev/Loaded";
 
-const conditionsSchema = z.object({ conditions: z.array(z.object({ type: z.string() })) });
+const conditionsSchema = z.object({
+  conditions: z.array(z.object({ type: z.string(), message: z.string().default("") })),
+});
+const AWAY = /^Revision \S+ is loaded by \d+ of \d+ pods in namespace ([-a-z0-9]+)\./;
 
 /** Also the id of its proxy, unless that is shared. */
 export function gatewayId(gateway: KubeObject): string {
@@ -34,11 +37,14 @@ export function place(request: ProxyRequest, registry: NameRegistry): Placement 
     return { id, namespace };
   }
   // Anyone can put our labels on an object of theirs, and this decides where private keys are written. So only the
-  // class's namespace counts. Without a class to ask, the oldest object does, if the status shows that we made some.
+  // class's namespace counts. Without a class to ask, the one in the Gateway's status does.
+  const trusted = gatewayClass.rejected ? recordedNamespace(gateway) : namespace;
+  if (trusted === undefined) return undefined;
   const candidates = registry.objectsOf(gatewayId(gateway));
-  const anchor = gatewayClass.rejected
-    ? candidates.find(() => hasHadProxy(gateway))
-    : candidates.find(({ metadata }) => metadata.namespace === namespace);
+  // A move to a mistyped namespace leaves nothing there. The oldest object that no pass has deleted is then the proxy.
+  const anchor =
+    candidates.find(({ metadata }) => metadata.namespace === trusted) ??
+    candidates.find(({ metadata }) => gatewayClass.rejected && !metadata.deletionTimestamp);
   return anchor && placementOf(anchor);
 }
 
@@ -60,6 +66,9 @@ function placementOf(object: KubeObject): Placement {
   return { id: object.metadata.labels?.[PROXY_LABEL] ?? "", namespace: homeOf(object) };
 }
 
-function hasHadProxy({ status }: KubeObject): boolean {
-  return conditionsSchema.safeParse(status).data?.conditions.some(({ type }) => type === LOADED_CONDITION) ?? false;
+/** Where the status says that the pods run. Nothing if the Gateway has never had any. */
+function recordedNamespace(gateway: KubeObject): string | undefined {
+  const conditions = conditionsSchema.safeParse(gateway.status).data?.conditions;
+  const loaded = conditions?.find(({ type }) => type === LOADED_CONDITION);
+  return loaded && (AWAY.exec(loaded.message)?.[1] ?? homeOf(gateway));
 }

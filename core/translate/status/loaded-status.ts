@@ -1,16 +1,18 @@
 import type { Deployed } from "../deploy.ts";
 import { sortedBy } from "../ordering.ts";
 import { Problem } from "../problem.ts";
-import { LOADED_CONDITION } from "../proxy/placement.ts";
+import { homeOf, LOADED_CONDITION } from "../proxy/placement.ts";
 import type { PodAnswer } from "../snapshot.ts";
 import { type Verdict, verdict } from "./conditions.ts";
 
 /** Which revision a Gateway's pods have loaded. It names no pod, so replacing one leaves it as it was. */
 export function loadedVerdict(deployed: Deployed): Verdict {
-  const { pods, proxy } = deployed;
+  const { pods, proxy, site } = deployed;
+  // Placement reads this back when the class can no longer say where the pods are.
+  const where = proxy.namespace === homeOf(site.gateway) ? "" : ` in namespace ${proxy.namespace}`;
   const count = (outcome: PodAnswer["outcome"]): number => answers(deployed, outcome).length;
   const say = (status: Verdict["status"], reason: string, more = ""): Verdict => {
-    const message = `Revision ${proxy.revision || "(none)"} is loaded by ${count("loaded")} of ${pods.length} pods.`;
+    const message = `Revision ${proxy.revision || "(none)"} is loaded by ${count("loaded")} of ${pods.length} pods${where}.`;
     return verdict(LOADED_CONDITION, status, new Problem(reason, `${message} ${more}`.trim()));
   };
   const rejection = rejectionOf(deployed);
