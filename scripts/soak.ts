@@ -11,9 +11,20 @@ async function soakTraffic(): Promise<void> {
   else console.error('The traffic soak was left out. Set WAKEGATE_LAB, or KUBECONFIG and pass "traffic".');
 }
 
+/** Translating takes one core, so half of the snapshots go to a second process. */
+async function soakFuzz(): Promise<void> {
+  const otherSeed = `WAKEGATE_SEED=${Number(process.env.WAKEGATE_SEED ?? 1) + 1_000_000}`;
+  const halves = [
+    run("vitest", ["run", "test/fuzz"]),
+    run("env", [otherSeed, "vitest", "run", "test/fuzz/snapshots.test.ts"]),
+  ];
+  await Promise.allSettled(halves);
+  await Promise.all(halves);
+}
+
 const SOAKS = new Map([
   ["faults", (): Promise<void> => run("vitest", ["run", "test/faults"])],
-  ["fuzz", (): Promise<void> => run("vitest", ["run", "test/fuzz"])],
+  ["fuzz", soakFuzz],
   ["traffic", soakTraffic],
 ]);
 

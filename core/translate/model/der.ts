@@ -16,6 +16,9 @@ export function isStrictCertificate(der: Buffer): boolean {
   if (!isStrict(der, 0)) return false;
   const fields = fieldsOf(der);
   const version = fields[0]?.tag === TAG.version ? fields[0].content.toString("hex") : "020100";
+  const [, key] = childrenOf(fields.findLast(({ tag }) => tag === TAG.sequence));
+  // A public key is whole bytes, with no unused bits.
+  if (key?.content[0] !== 0) return false;
   const optional = fields.slice(1).filter(({ tag }) => tag >= 0x80);
   if (version === "020101") return optional.every(({ tag }) => tag !== EXTENSIONS);
   return version === "020102" || (version === "020100" && optional.length === 0);
