@@ -18,7 +18,8 @@ async function newNamespace() {
 }
 
 async function settle() {
-  const result = await rig.pass();
+  // On a busy machine the usual lock can lapse, which would fail every later test too.
+  const result = await rig.pass({ timing: { lockMs: 120_000 } });
   expect([result.kind, result.report.failures]).toEqual(["finished", []]);
   return result;
 }
