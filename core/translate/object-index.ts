@@ -24,9 +24,11 @@ export class ObjectIndex {
   readonly #lookedUp = new Map<string, ObjectRef>();
   readonly #unreadable: Map<string, string>;
   readonly #refusals: ReadonlyMap<string, Problem>;
+  readonly #isOffline: boolean;
 
   constructor(snapshot: Snapshot, refusals: ReadonlyMap<string, Problem> = new Map()) {
     this.#refusals = refusals;
+    this.#isOffline = snapshot.offline ?? false;
     for (const object of snapshot.objects) if (isReadByTranslate(object)) append(this.#byKind, object.kind, object);
     this.#unreadable = new Map(snapshot.unreadable?.map((ref) => [refKey(ref), ref.message]));
   }
@@ -45,6 +47,11 @@ export class ObjectIndex {
     const key = refKey(ref);
     this.#lookedUp.set(key, ref);
     return objects.get(key);
+  }
+
+  /** Files need not hold the Namespaces that they use, and a cluster always has some. */
+  lacksNamespace(name: string): boolean {
+    return !this.#isOffline && this.list("Namespace").length > 0 && !this.get({ kind: "Namespace", name });
   }
 
   /** Why an object is not served, however valid it is. */

@@ -104,6 +104,21 @@ describe("a reference", () => {
 });
 
 describe("a granted key", () => {
+  test("leaves a proxy whose class names a namespace that does not exist", async () => {
+    const [shop, owner] = [await rig.newShop(), await newNamespace()];
+    await rig.setClass(shop, {});
+    await rig.lendKey(owner, shop, { gatewayClassName: shop });
+    await settle();
+    await rig.setClass(shop, { namespace: "mistyped" });
+    await settle();
+    const { status } = await rig.get("gatewayclasses", undefined, shop);
+    expect(conditionOf(status.conditions, "Accepted").message).toContain("the namespace mistyped does not exist");
+    expect(await rig.holdersOfKey(owner)).toEqual([shop]);
+    await rig.remove("referencegrants", owner, "gateway");
+    await settle();
+    expect(await rig.holdersOfKey(owner)).toEqual([]);
+  });
+
   test.each([
     ["the Gateway's namespace", {}],
     ["the administrator's namespace", { namespace: "default" }],

@@ -4,7 +4,7 @@ import { DEFAULT_CLASS, SYSTEM_NAMESPACE } from "../names.ts";
 import type { ObjectIndex } from "../object-index.ts";
 import { seniority, sortedBy } from "../ordering.ts";
 import { isProblem, type Problem } from "../problem.ts";
-import { profileAt } from "../profile/lookup.ts";
+import { invalidParameters, profileAt } from "../profile/lookup.ts";
 import type { Profile } from "../profile/schema.ts";
 import { parametersRef } from "./shared-schemas.ts";
 
@@ -43,7 +43,14 @@ export function servedClasses(index: ObjectIndex, controllerName: string): Serve
 export function classProfile(ref: z.output<typeof classParametersRef>, index: ObjectIndex): Profile | Problem {
   const isInstalled = ref.namespace === SYSTEM_NAMESPACE && ref.name === DEFAULT_CLASS;
   const profile = profileAt(ref, ref.namespace, index, isInstalled ? {} : undefined);
-  return isProblem(profile) || profile.mode !== "Shared" ? profile : { namespace: ref.namespace, ...profile };
+  if (isProblem(profile)) return profile;
+  // Proxies that could not move would stop getting changes, and so keep a revoked key.
+  if (profile.namespace && index.lacksNamespace(profile.namespace)) {
+    return invalidParameters(
+      `ProxyProfile ${ref.namespace}/${ref.name}: the namespace ${profile.namespace} does not exist.`,
+    );
+  }
+  return profile.mode === "Shared" ? { namespace: ref.namespace, ...profile } : profile;
 }
 
 export function classNameOf(gateway: KubeObject): string | undefined {

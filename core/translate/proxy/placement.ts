@@ -41,14 +41,14 @@ export function place(request: ProxyRequest, registry: NameRegistry): Placement 
   const trusted = gatewayClass.rejected ? recordedNamespace(gateway) : namespace;
   if (trusted === undefined) return undefined;
   const candidates = registry.objectsOf(gatewayId(gateway));
-  // A move to a mistyped namespace leaves nothing there. The oldest object that no pass has deleted is then the proxy.
+  // A move that was refused leaves nothing there. The oldest object that no pass has deleted is then the proxy.
   const anchor =
     candidates.find(({ metadata }) => metadata.namespace === trusted) ??
     candidates.find(({ metadata }) => gatewayClass.rejected && !metadata.deletionTimestamp);
   return anchor && placementOf(anchor);
 }
 
-/** What served these Gateways in another place or mode. It stays until the new place, which may be a typo, has a Secret. */
+/** What served these Gateways in another place or mode. It stays until the new place, which may refuse it, has a Secret. */
 export function formerObjects(sites: readonly SitePlan[], current: Placement, registry: NameRegistry): KubeObject[] {
   const isFormer = (object: KubeObject): boolean => placementKey(placementOf(object)) !== placementKey(current);
   const own = sites.flatMap(({ id }) => registry.objectsOf(id)).filter(isFormer);
