@@ -4,6 +4,8 @@ import { type BuildOptions, build } from "esbuild";
 export const LAMBDA_HANDLERS = ["http", "worker", "schedule"] as const;
 export type LambdaHandler = (typeof LAMBDA_HANDLERS)[number];
 
+export const LAMBDA_MEMORY_MB: Record<LambdaHandler, number> = { http: 1024, worker: 1024, schedule: 1024 };
+
 export const WORKER_COMPATIBILITY = { date: "2026-04-01", flags: ["nodejs_compat"] };
 
 /** For SST's `nodejs.esbuild` and the tests alike. SST adds the format, the platform and a `require` itself. */

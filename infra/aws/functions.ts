@@ -1,4 +1,4 @@
-import { LAMBDA_BUILD, type LambdaHandler } from "../bundle.ts";
+import { LAMBDA_BUILD, LAMBDA_MEMORY_MB, type LambdaHandler } from "../bundle.ts";
 import type { Vpc } from "../deploy/settings.ts";
 import type { Stack, Variables } from "../deploy/stack.ts";
 import { readAndWriteTable, readTable, receiveFrom, sendTo } from "./permissions.ts";
@@ -11,7 +11,7 @@ function lambda(name: LambdaHandler, jobs: sst.aws.Queue, variables: Variables):
     handler: `functions/lambda/${name}.handler`,
     runtime: "nodejs24.x",
     architecture: "arm64",
-    memory: "1024 MB",
+    memory: `${LAMBDA_MEMORY_MB[name]} MB`,
     nodejs: { minify, splitting, esbuild },
     // The lines are JSON already, and CloudWatch must find the metrics in them as they were written.
     logging: { retention: "1 month", format: "text" },

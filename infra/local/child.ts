@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
 export type Child = {
+  pid: number | undefined;
   /** Resolves, with words for how it ended, once the program and everything it started are gone. */
   exited: Promise<string>;
   running(): boolean;
@@ -52,6 +53,7 @@ export function startChild(command: string, args: string[], { env, cwd, onLine }
   });
 
   return {
+    pid: child.pid,
     exited,
     running: () => running,
     output: () => output.trim(),

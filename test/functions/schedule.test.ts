@@ -25,6 +25,22 @@ test.each([7, 30, 150])("consecutive ticks resync a cluster exactly every %i s",
   expect(new Set(times.slice(1).map((time, i) => time - times[i]))).toEqual(new Set([resyncSeconds * 1000]));
 });
 
+test("a tick over 1,000 clusters queues them all, with one query, one read for each, and no write", async () => {
+  const table = await store.newTable();
+  for (let i = 0; i < 1000; i++) await addCluster(table, { id: `c${i}`, name: `c${i}`, resyncSeconds: 60 }, 0);
+  table.commands.length = 0;
+  const queued = [];
+  const services = {
+    table,
+    queue: { send: async (all) => queued.push(...all) },
+    metrics: { fleet() {} },
+    now: () => 0,
+  };
+  await schedule(services, { from: 0, to: 60_000 });
+  expect(new Set(queued.map(({ job }) => job.cluster)).size).toBe(1000);
+  expect(table.commands).toEqual(["QueryCommand", ...queued.map(() => "GetItemCommand")]);
+});
+
 test("a fleet's resyncs are spread over the period", async () => {
   const table = await store.newTable();
   for (let i = 0; i < 120; i++)

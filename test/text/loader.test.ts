@@ -65,11 +65,9 @@ test("text that Envoy quotes in a refusal stays text in the pod's report", async
     }),
   );
   const { loaded } = await pod.report();
-  await expect
-    .poll(pod.report, PATIENCE)
-    .toEqual({
-      loaded,
-      rejected: { revision, reason: expect.stringContaining("$(touch ran) %s%n '','loaded':'forged") },
-    });
+  await expect.poll(pod.report, PATIENCE).toEqual({
+    loaded,
+    rejected: { revision, reason: expect.stringContaining("$(touch ran) %s%n '','loaded':'forged") },
+  });
   expect(existsSync(join(pod.work, "ran"))).toBe(false);
 });

@@ -12,7 +12,7 @@ export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly Htt
     for (const [hostname, entries] of byHostname) {
       if (entries.every(({ source }) => source === entries[0]?.source)) continue;
       const contestants = entries.filter(({ seniority }) => !seniority.startsWith(LAST_RESORT));
-      for (const rivals of Map.groupBy(contestants, claimOf).values()) {
+      for (const rivals of equalClaims(contestants)) {
         const [winner, ...others] = rivals.sort((a, b) => compareText(a.seniority, b.seniority));
         for (const { source, match } of others.filter((entry) => entry.source !== winner?.source)) {
           const place = `${hostname === ANY_HOST ? "every host" : hostname} ${match.path.value}`;
@@ -22,6 +22,13 @@ export function lostMatches(listeners: Iterable<ReadonlyMap<string, readonly Htt
     }
   }
   return lost;
+}
+
+/** Few entries share a path, and only those need the costly comparison. */
+function equalClaims(entries: readonly HttpEntry[]): HttpEntry[][] {
+  return [...Map.groupBy(entries, ({ match }) => match.path.value).values()]
+    .filter((onePath) => onePath.length > 1)
+    .flatMap((onePath) => [...Map.groupBy(onePath, claimOf).values()]);
 }
 
 /** A wildcard that covers one label contests that label with one that covers any number. */

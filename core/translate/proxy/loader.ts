@@ -259,8 +259,8 @@ poll() {
   [[ $head == "$seen_head" ]] && return
   if [[ $head =~ ^${FORMAT_VERSION}\ ([0-9a-f]+)\ ([0-9a-f]{64})\ ([ab])\ ([0-9])(\ ([1-9][0-9]*)\ ([0-9a-f]+)\ ([01]))?$ ]]; then
     local fields=("\${BASH_REMATCH[@]:1}")
-    # Checking the parts forks, so an incomplete volume is checked only on every tenth poll.
-    [[ $head == "$incomplete_head" ]] && ((++polls % 10)) && return
+    # Checking the parts forks, so an incomplete volume is checked only four times a second.
+    [[ $head == "$incomplete_head" ]] && ((++polls % 25)) && return
     if unpack "\${fields[@]:1:3}" "\${fields[5]}"; then
       seen_head=$head incomplete_head=
       load "\${fields[0]}" "\${fields[@]:5}"
@@ -315,7 +315,7 @@ started=1
 while [[ -z $stopping ]]; do
   poll
   [[ -n $prune_at ]] && ((SECONDS >= prune_at)) && prune_clusters
-  pause 0.025
+  pause 0.01
 done
 drain
 kill "$envoy"
