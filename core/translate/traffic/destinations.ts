@@ -1,0 +1,104 @@
+import type { Handling, HttpAction, Redirect, Share } from "../model/http.ts";
+import type { StreamRoute } from "../model/streams.ts";
+import type { BackendTls, Upstream } from "../model/upstreams.ts";
+import type { UrlTemplate } from "../model/urls.ts";
+import { sortedBy } from "../ordering.ts";
+import type { Setting } from "./schema.ts";
+import { fingerprint, joined } from "./settings.ts";
+
+type Part = { name: string; weight: number };
+
+export const percent = (share: number): string => `${Number((share * 100).toPrecision(6))}%`;
+
+export function upstreamName({ name, service, host }: Upstream): string {
+  if (service) return `${service}:${name.split("/")[2]}`;
+  return host ? `${host.address}:${host.port}` : name;
+}
+
+export function urlText(template: UrlTemplate): string {
+  return template.map((part) => (typeof part === "string" ? part : `$${part.variable}`)).join("");
+}
+
+function redirectText({ status, scheme, hostname, port, path }: Redirect): string {
+  const rest = path ? `${path.value}${path.replace === "prefix" ? "$rest" : ""}` : "$path";
+  return `a ${status} redirect to ${scheme ?? "$scheme"}://${hostname ?? "$host"}${port ? `:${port}` : ""}${rest}`;
+}
+
+/** As shares of one, so that weights of 1 and 1 equal weights of 50 and 50. */
+function normalized<T extends { weight: number }>(all: readonly T[]): T[] {
+  const total = all.reduce((sum, { weight }) => sum + weight, 0);
+  return all.filter(({ weight }) => weight > 0).map((each) => ({ ...each, weight: each.weight / total }));
+}
+
+function splitText(parts: readonly Part[]): string {
+  const shares = Map.groupBy(parts, ({ name }) => name);
+  return sortedBy(shares, ([name]) => name)
+    .map(([name, same]) => {
+      const share = same.reduce((sum, { weight }) => sum + weight, 0);
+      return shares.size === 1 ? name : `${name} (${percent(share)})`;
+    })
+    .join(" + ");
+}
+
+function partsOf(action: HttpAction): Part[] {
+  const whole = (name: string): Part[] => [{ name, weight: 1 }];
+  if (action.kind === "redirect") return whole(redirectText(action));
+  if (action.kind === "respond") {
+    const { status, location } = action;
+    return whole(location ? `a ${status} redirect to ${urlText(location)}` : `a ${status} response`);
+  }
+  const failure = `a ${action.unresolvedStatus} response`;
+  const parts = normalized(action.backends).map((backend) => ({
+    name: backend.kind === "upstream" ? upstreamName(backend.upstream) : failure,
+    weight: backend.weight,
+  }));
+  return parts.length > 0 ? parts : whole(failure);
+}
+
+function guardedParts({ action, guards }: Handling): Part[] {
+  const closed = guards.find((guard) => guard.kind === "closed");
+  return partsOf(closed ? { kind: "respond", status: closed.status ?? 500 } : action);
+}
+
+export function httpDestination(handling: Handling | Share[]): string {
+  if (!Array.isArray(handling)) return splitText(guardedParts(handling));
+  return splitText(
+    normalized(handling).flatMap((share) =>
+      guardedParts(share).map(({ name, weight }) => ({ name, weight: weight * share.weight })),
+    ),
+  );
+}
+
+export function streamDestination({ backends }: StreamRoute): string {
+  const refusal = "a refusal";
+  const parts = normalized(backends).map(({ upstream, weight }) => ({
+    name: upstream ? upstreamName(upstream) : refusal,
+    weight,
+  }));
+  return splitText(parts) || refusal;
+}
+
+/** Whether no backend is behind a destination. A backend's name has no space. */
+export const isAnswer = (destination: string): boolean =>
+  destination.split(" + ").every((part) => part.startsWith("a "));
+
+function tlsText(tls: BackendTls): Setting {
+  if (tls === "invalid") return "invalid TLS settings";
+  const { serverName, verify } = tls;
+  const names = verify?.altNames.map(({ value }) => value).join(",");
+  const trust = verify?.authorities ? fingerprint(verify.authorities) : "the system's authorities";
+  return joined(
+    ["TLS", serverName && `to ${serverName}`, verify && joined([`verified as ${names} by`, trust], " ")],
+    " ",
+  );
+}
+
+/** How a backend is reached, if not in the plainest way. Addresses of pods and Services come and go, so none is here. */
+export function connectionText({ protocol, tls, service, host, connectTimeoutMs }: Upstream): Setting {
+  return joined([
+    protocol === "http2" && "HTTP/2",
+    tls && tlsText(tls),
+    service && host && `at ${host.address}`,
+    connectTimeoutMs !== undefined && `connect within ${connectTimeoutMs} ms`,
+  ]);
+}

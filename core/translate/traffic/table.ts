@@ -1,0 +1,97 @@
+import { memoize } from "../collections.ts";
+import { objectKey } from "../kube-object.ts";
+import { ANY_HOST, intersect } from "../model/hostnames.ts";
+import type { HttpEntry, HttpMatch, ValueMatch } from "../model/http.ts";
+import type { KeyPair } from "../model/key-pairs.ts";
+import type { AnyListener, Certificate, Listener } from "../model/listener.ts";
+import { byPrecedence } from "../model/precedence.ts";
+import type { StreamRoute } from "../model/streams.ts";
+import { sortedBy } from "../ordering.ts";
+import type { Finished } from "../translate.ts";
+import { httpDestination, streamDestination } from "./destinations.ts";
+import { acrossParts, backendPart, entrySettings, guardsText } from "./handling.ts";
+import type { Setting, Settings, TrafficListener, TrafficRule, TrafficTable } from "./schema.ts";
+import { fingerprint, joined, namedValue, settingsOf, spelled } from "./settings.ts";
+
+export { type TrafficTable, trafficTableSchema } from "./schema.ts";
+
+type Hosts = TrafficListener["hosts"];
+
+const fingerprintOf = memoize(({ chain }: KeyPair) => fingerprint(chain));
+const certificateText = ({ source, keyPair }: Certificate): Setting => joined([source, fingerprintOf(keyPair)], " ");
+const unlessEmpty = (settings: Settings): Pick<TrafficRule, "settings"> =>
+  Object.keys(settings).length > 0 ? { settings } : {};
+
+function conditionsOf({ method, headers, query, insecure }: HttpMatch): Setting[] {
+  const text = (lead: string, match: ValueMatch): Setting =>
+    namedValue(lead, match, match.kind === "exact" ? "=" : "~");
+  const conditions = [
+    ...(method ? [`method ${method}`] : []),
+    ...headers.map((header) => text("header", { ...header, name: header.name.toLowerCase() })),
+    ...query.map((parameter) => text("query", parameter)),
+    ...(insecure ? ["no TLS"] : []),
+  ];
+  return sortedBy(conditions, String);
+}
+
+/** An entry is often on several listeners. */
+const httpRule = memoize((entry: HttpEntry): TrafficRule => {
+  const { path, oneLabelOf } = entry.match;
+  const when = conditionsOf(entry.match);
+  return {
+    path: path.value,
+    ...(path.kind !== "prefix" && { type: path.kind }),
+    ...(when.length > 0 && { when }),
+    ...(oneLabelOf && { oneLabelOf }),
+    source: entry.source,
+    to: httpDestination(entry.handling),
+    ...unlessEmpty(entrySettings(entry)),
+  };
+});
+
+function streamRule(route: StreamRoute): TrafficRule {
+  const parts = route.backends.flatMap(({ upstream }) => (upstream ? backendPart(upstream) : []));
+  return { to: streamDestination(route), ...unlessEmpty(acrossParts(parts)) };
+}
+
+function httpHosts({ protocol, certificates, entries }: Listener): Hosts {
+  if (protocol === "HTTPS" && certificates.length === 0) return [];
+  const canMatch = ({ match }: HttpEntry): boolean => protocol === "HTTP" || match.insecure !== "connection";
+  return [...entries].map(([host, all]) => [host, all.filter(canMatch).sort(byPrecedence).map(httpRule)]);
+}
+
+function hostsOf(listener: AnyListener): Hosts {
+  if ("entries" in listener) return httpHosts(listener);
+  if ("routes" in listener) return [...listener.routes].map(([host, route]) => [host, [streamRule(route)]]);
+  return listener.route ? [[ANY_HOST, [streamRule(listener.route)]]] : [];
+}
+
+function listenerRow(listener: AnyListener): TrafficListener {
+  const { port, protocol, guards } = listener;
+  const hostname = "hostname" in listener ? listener.hostname : ANY_HOST;
+  const clients = "clients" in listener ? listener.clients : undefined;
+  const settings = settingsOf({
+    certificate: "certificates" in listener && joined(listener.certificates.map(certificateText)),
+    "client certificates":
+      clients && joined([clients.required ? "required from" : "optional from", fingerprint(clients.authorities)], " "),
+    access: guardsText(guards),
+  });
+  const hosts = hostsOf(listener).filter(([host, rules]) => rules.length > 0 && intersect(hostname, host));
+  return { port, protocol, hostname, settings, hosts: sortedBy(hosts, ([host]) => host) };
+}
+
+/** What each Gateway does with traffic, as JSON that holds no key. Equal traffic gives equal bytes. */
+export function trafficTable({ deployed }: Pick<Finished, "deployed">): TrafficTable {
+  const gateways = [...deployed].map(([{ object, clientCertificate }, { site, listeners }]) => ({
+    gateway: objectKey(object),
+    settings: settingsOf({
+      ...Object.fromEntries(Object.entries(site.traffic).map(([name, value]) => [name, spelled(value)])),
+      "certificate for backends": clientCertificate && certificateText(clientCertificate),
+    }),
+    listeners: sortedBy(
+      listeners.map(listenerRow),
+      ({ port, protocol, hostname }) => `${String(port).padStart(5)} ${protocol} ${hostname}`,
+    ),
+  }));
+  return { gateways: sortedBy(gateways, ({ gateway }) => gateway) };
+}
