@@ -48,13 +48,19 @@ function clientFor(endpoint: string | undefined): DynamoDBClient {
   return new DynamoDBClient(endpoint ? { endpoint, region: process.env.AWS_REGION ?? "us-east-1" } : {});
 }
 
-/** Opens the table that the options name, and creates it if it is missing. */
-export async function openSharedStore({ table: name, dynamodbEndpoint }: StoreOptions): Promise<OpenStore> {
+/** The table that the options name, which may not exist. */
+export function sharedStore({ table: name, dynamodbEndpoint }: StoreOptions): OpenStore {
   const table = { client: clientFor(dynamodbEndpoint), name: name || DEFAULT_TABLE };
+  return { table, close: async (): Promise<void> => table.client.destroy() };
+}
+
+/** Opens the table that the options name, and creates it if it is missing. */
+export async function openSharedStore(options: StoreOptions): Promise<OpenStore> {
+  const { table, close } = sharedStore(options);
   await ensureTable(table).catch((cause: unknown) => {
     throw new Error(`cannot open the DynamoDB table "${table.name}": ${describeError(cause)}`, { cause });
   });
-  return { table, close: async (): Promise<void> => table.client.destroy() };
+  return { table, close };
 }
 
 export async function openEmbeddedStore(stateDir: string | undefined): Promise<OpenStore> {

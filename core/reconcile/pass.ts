@@ -15,7 +15,7 @@ import { isEqual } from "./plan/compare.ts";
 import type { LastApplied } from "./plan/last-applied.ts";
 import { isRelevant } from "./relevance.ts";
 import type { Change, Failure, PassReport } from "./report.ts";
-import { applyRound, resolveWhole, type Writers } from "./round.ts";
+import { applyRound, type Round, resolveWhole, type Writers } from "./round.ts";
 import { confirmAbsent } from "./snapshot/absent-kinds.ts";
 import { ClusterView } from "./snapshot/cluster-view.ts";
 import { Wakeup } from "./wakeup.ts";
@@ -36,7 +36,7 @@ export class Pass {
   readonly #signal: AbortSignal;
   readonly #wakeup = new Wakeup();
   readonly #background = new Set<Promise<void>>();
-  #translation: Translation | undefined;
+  #lastRound: Round | undefined;
   #dependencies: Set<string> | undefined;
   #needsRound = true;
   #nextRoundAt = 0;
@@ -66,6 +66,14 @@ export class Pass {
       statuses: new StatusQueue(workspace),
       links: new LinkExchange(context),
     };
+  }
+
+  get lastRound(): Round | undefined {
+    return this.#lastRound;
+  }
+
+  get #translation(): Translation | undefined {
+    return this.#lastRound?.translation;
   }
 
   get dependencies(): readonly string[] | undefined {
@@ -159,9 +167,10 @@ export class Pass {
     // Until the new dependencies are known, any change may be to one of them.
     this.#dependencies = undefined;
     const { snapshot, resolution } = await resolveWhole(this.#writers);
-    this.#translation = resolution.finish(new Date(now())).translation;
-    this.#dependencies = new Set(this.#translation.dependencies);
-    await applyRound(this.#writers, snapshot, this.#translation);
+    const { translation, deployed } = resolution.finish(new Date(now()));
+    this.#lastRound = { snapshot, references: resolution.references, translation, deployed };
+    this.#dependencies = new Set(translation.dependencies);
+    await applyRound(this.#writers, snapshot, translation);
     this.#nextRoundAt = now() + timing.batchMs;
   }
 

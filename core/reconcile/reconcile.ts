@@ -2,6 +2,7 @@ import { describeError } from "../kube/errors.ts";
 import { hasNewRings, isHeld, type Lock, readLock, ring } from "../store/lock.ts";
 import type { Table } from "../store/table.ts";
 import type { PassContext } from "./context.ts";
+import { Historian } from "./history/historian.ts";
 import { HeldLock } from "./lock/held-lock.ts";
 import { Recorder } from "./lock/recorder.ts";
 import { outcomeOf } from "./outcome.ts";
@@ -41,6 +42,7 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
   const connection = { ...outer.connection, signal, beforeWrite: (): void => lock.assertHeld() };
   const startedAt = outer.now();
   const recorder = new Recorder(table, lock);
+  const historian = new Historian(outer, table, lock, trigger);
   const pass = new Pass({ ...outer, connection }, recorder.lastApplied);
   const record = (): Promise<void> => recorder.record(pass.dependencies);
   // A new change gets its own retries, however long the cluster has been failing.
@@ -59,7 +61,9 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
       const report = pass.report();
       const unsettled = needsRetry(report) ? unsettledIfFailing : 0;
       const outcome = outcomeOf(report, startedAt, outer.now());
-      if (await lock.release({ ...outcome, unsettled, endpointsCheckedAt: checkEndpoints ? startedAt : undefined }))
+      const history = await historian.record({ report, round: pass.lastRound });
+      const endpointsCheckedAt = checkEndpoints ? startedAt : undefined;
+      if (await lock.release({ ...outcome, unsettled, history, endpointsCheckedAt }))
         return { kind: "finished", report, retryInMs: retryDelayMs(unsettled) };
     }
   } catch (error) {
@@ -74,11 +78,14 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
       await Promise.all([record(), ring(table, clusterId, outer.now())]);
       // A cluster that is never quiet has only passes that end this way.
       const outcome = report.counts && outcomeOf(report, startedAt, outer.now());
-      await lock.abandon({ ...outcome, unsettled: lock.before.unsettled });
+      const history = await historian.record({ report, round: pass.lastRound, isHandedOver: true });
+      await lock.abandon({ ...outcome, unsettled: lock.before.unsettled, history });
       return { kind: "handed-over", report };
     }
     const message = describeError(error);
-    await lock.abandon({ ...outcomeOf(report, startedAt, outer.now(), message), unsettled: unsettledIfFailing });
+    const outcome = outcomeOf(report, startedAt, outer.now(), message);
+    const history = await historian.record({ report, round: pass.lastRound, error: message });
+    await lock.abandon({ ...outcome, unsettled: unsettledIfFailing, history });
     return { kind: "failed", report, error: message, retryInMs: retryDelayMs(unsettledIfFailing) };
   } finally {
     lock.stopRenewing();

@@ -1,8 +1,8 @@
 import { PODS } from "../kube/builtin.ts";
 import { objectKey, refKey } from "../translate/kube-object.ts";
 import type { Snapshot } from "../translate/snapshot.ts";
-import { type Resolution, resolve } from "../translate/translate.ts";
-import type { Translation } from "../translate/translation.ts";
+import { type Finished, type Resolution, resolve } from "../translate/translate.ts";
+import type { References, Translation } from "../translate/translation.ts";
 import type { LinkExchange } from "./apply/link-exchange.ts";
 import type { PodDelivery } from "./apply/pod-delivery.ts";
 import type { StatusQueue } from "./apply/status-queue.ts";
@@ -16,6 +16,12 @@ export interface Writers {
   delivery: PodDelivery;
   statuses: StatusQueue;
   links: LinkExchange;
+}
+
+/** What one round worked from, and what it made of that. */
+export interface Round extends Pick<Finished, "translation" | "deployed"> {
+  snapshot: Snapshot;
+  references: References;
 }
 
 /** Resolves the view, again after each read, until it refers to nothing that has not been read. */

@@ -18,6 +18,8 @@ const lockSchema = passRecordSchema.extend({
   /** When a message that is already queued will check on the holder. */
   standbyAt: z.number().default(0),
   state: statePointerSchema.optional(),
+  /** The last number that a holder has taken for an entry in the history. */
+  revision: z.number().default(0),
 });
 export type Lock = z.infer<typeof lockSchema>;
 
@@ -105,6 +107,11 @@ export function takeRings(table: Table, claim: Claim): Promise<Lock | undefined>
 
 export function publishState(table: Table, claim: Claim, state: StatePointer): Promise<Lock | undefined> {
   return updateAsHolder(table, claim, { state });
+}
+
+/** Takes a number in the history, which no later holder will use. */
+export function claimRevision(table: Table, claim: Claim, revision: number): Promise<Lock | undefined> {
+  return updateAsHolder(table, claim, { revision });
 }
 
 /** Frees the lock only if no ring has come since the holder took them. */

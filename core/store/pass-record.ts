@@ -10,6 +10,15 @@ export const countsSchema = z.object({
 });
 export type Counts = z.infer<typeof countsSchema>;
 
+/** Tells a pass whether the history needs an entry, without a read of it. */
+const historyMarkSchema = z.object({
+  /** A digest of the errors that the history already has, or "" once they are over. */
+  failure: z.string(),
+  /** Some pass may have changed the cluster without an entry. */
+  isBehind: z.boolean(),
+});
+export type HistoryMark = z.infer<typeof historyMarkSchema>;
+
 /** How passes have gone. It lives in the lock and is written by the unlock, so it costs no write of its own. */
 export const passRecordSchema = z.object({
   /** How many passes in a row have left something to retry. */
@@ -20,6 +29,7 @@ export const passRecordSchema = z.object({
   lastError: z.object({ at: z.number(), message: z.string() }).optional(),
   /** From the last pass that could read the cluster. */
   counts: countsSchema.optional(),
+  history: historyMarkSchema.optional(),
 });
 /** A field that is left out keeps its stored value. */
 export type PassRecord = z.infer<typeof passRecordSchema>;

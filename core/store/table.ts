@@ -121,6 +121,8 @@ export async function deleteItem(table: Table, { pk, sk }: Key): Promise<void> {
 export interface Query {
   pk: string;
   prefix?: string;
+  /** With a prefix, the last sort key to read. */
+  upTo?: string;
   /** The sort key to start after. */
   after?: string | undefined;
   keysOnly?: boolean;
@@ -129,9 +131,10 @@ export interface Query {
 /** Yields a partition's items in the order of their sort keys. */
 export async function* queryItems(
   { client, name }: Table,
-  { pk, prefix, after, keysOnly }: Query,
+  { pk, prefix, upTo, after, keysOnly }: Query,
 ): AsyncGenerator<Key & Item> {
-  const condition = prefix ? "#pk = :pk AND begins_with(#sk, :prefix)" : "#pk = :pk";
+  const range = upTo ? "#sk BETWEEN :prefix AND :upTo" : "begins_with(#sk, :prefix)";
+  const condition = prefix ? `#pk = :pk AND ${range}` : "#pk = :pk";
   const projection = keysOnly ? "#pk, #sk, #format" : undefined;
   let start: QueryCommandOutput["LastEvaluatedKey"] = after ? encode({ pk, sk: after }) : undefined;
   do {
@@ -141,7 +144,7 @@ export async function* queryItems(
       ProjectionExpression: projection,
       ConsistentRead: true,
       ExclusiveStartKey: start,
-      ...placeholders([condition, projection], { pk, prefix }),
+      ...placeholders([condition, projection], { pk, prefix, upTo }),
     });
     const page: QueryCommandOutput = await client.send(command, options());
     for (const raw of page.Items ?? []) yield decode(raw) as Key & Item;

@@ -1,4 +1,4 @@
-import { CERTIFICATES_GROUP, GROUP_VERSIONS, OPTIONAL_KINDS } from "../../core/translate/kinds.ts";
+import { passRights, rule } from "../../core/reconcile/rights.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
 import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE } from "../../core/translate/names.ts";
 import { installedMetadata } from "./metadata.ts";
@@ -12,22 +12,6 @@ export const EKS_GROUP = "wakegate:eks";
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 const ROLE = "wakegate";
 const EKS_ROLE = "wakegate-eks";
-const READ = ["get", "list", "watch"];
-
-function rule(group: string, resources: string[], verbs: string[]): Record<string, string[]> {
-  return { apiGroups: [group], resources, verbs };
-}
-
-function optionalKindRules(group: string): Record<string, string[]>[] {
-  const kinds = OPTIONAL_KINDS.filter((kind) => kind.group === group);
-  const statuses = kinds.filter(({ hasStatus }) => hasStatus).map(({ plural }) => `${plural}/status`);
-  const read = rule(
-    group,
-    kinds.map(({ plural }) => plural),
-    READ,
-  );
-  return statuses.length > 0 ? [read, rule(group, statuses, ["patch"])] : [read];
-}
 
 export function identity(): KubeObject[] {
   return [
@@ -81,24 +65,7 @@ export function permissions(): KubeObject[] {
       apiVersion: `${RBAC_GROUP}/v1`,
       kind: "ClusterRole",
       metadata: installedMetadata(ROLE),
-      rules: [
-        ...Object.keys(GROUP_VERSIONS).flatMap(optionalKindRules),
-        rule(CERTIFICATES_GROUP, ["clustertrustbundles"], ["get"]),
-        {
-          ...rule("apiextensions.k8s.io", ["customresourcedefinitions"], ["get"]),
-          resourceNames: OPTIONAL_KINDS.map(({ plural, group }) => `${plural}.${group}`),
-        },
-        rule("", ["namespaces"], READ),
-        rule("", ["configmaps"], ["get"]),
-        rule("", ["events"], ["get", "create"]),
-        rule("discovery.k8s.io", ["endpointslices"], READ),
-        rule("", ["services", "secrets"], [...READ, "create", "patch", "delete"]),
-        rule("apps", ["deployments"], [...READ, "create", "patch", "delete"]),
-        rule("autoscaling", ["horizontalpodautoscalers"], [...READ, "create", "patch", "delete"]),
-        rule("policy", ["poddisruptionbudgets"], [...READ, "create", "patch", "delete"]),
-        rule("", ["pods"], [...READ, "patch"]),
-        rule("", ["pods/proxy"], ["get"]),
-      ],
+      rules: passRights(),
     },
     {
       apiVersion: `${RBAC_GROUP}/v1`,

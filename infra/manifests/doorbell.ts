@@ -1,6 +1,12 @@
 import { CERTIFICATES_GROUP, OPTIONAL_KINDS } from "../../core/translate/kinds.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { MANAGED_BY, MANAGED_BY_LABEL, ROUTING_LABEL, SERVICE_ACCOUNT_USER } from "../../core/translate/names.ts";
+import {
+  DOORBELL_WEBHOOK,
+  MANAGED_BY,
+  MANAGED_BY_LABEL,
+  ROUTING_LABEL,
+  SERVICE_ACCOUNT_USER,
+} from "../../core/translate/names.ts";
 import { installedMetadata } from "./metadata.ts";
 
 export interface Doorbell {
@@ -77,7 +83,7 @@ export function doorbellWebhook({ url, caBundle }: Doorbell): KubeObject {
   return {
     apiVersion: "admissionregistration.k8s.io/v1",
     kind: "ValidatingWebhookConfiguration",
-    metadata: installedMetadata("wakegate-doorbell"),
+    metadata: installedMetadata(DOORBELL_WEBHOOK),
     webhooks: HOOKS.map(({ name, when, ...selection }) => ({
       name: `${name}.doorbell.wakegate.dev`,
       clientConfig: { url, ...(caBundle ? { caBundle } : {}) },

@@ -1,11 +1,10 @@
 import type { KubeObject } from "../../core/translate/kube-object.ts";
-import { MANAGED_BY, MANAGED_BY_LABEL, SERVICE_ACCOUNT_USER } from "../../core/translate/names.ts";
+import { MANAGED_BY, MANAGED_BY_LABEL, SERVICE_ACCOUNT_USER, WRITE_POLICY } from "../../core/translate/names.ts";
 import { STATUS_PORT } from "../../core/translate/proxy/status-port.ts";
 import { TOKEN_SECRET_TYPE } from "./access.ts";
 import { installedMetadata } from "./metadata.ts";
 
 const API_VERSION = "admissionregistration.k8s.io/v1";
-const POLICY = "wakegate-writes";
 const WRITES = ["CREATE", "UPDATE", "DELETE"];
 
 const variables = [
@@ -106,7 +105,7 @@ export function writePolicy(): KubeObject[] {
     {
       apiVersion: API_VERSION,
       kind: "ValidatingAdmissionPolicy",
-      metadata: installedMetadata(POLICY),
+      metadata: installedMetadata(WRITE_POLICY),
       spec: {
         failurePolicy: "Fail",
         matchConstraints: {
@@ -133,8 +132,8 @@ export function writePolicy(): KubeObject[] {
     {
       apiVersion: API_VERSION,
       kind: "ValidatingAdmissionPolicyBinding",
-      metadata: installedMetadata(POLICY),
-      spec: { policyName: POLICY, validationActions: ["Deny"] },
+      metadata: installedMetadata(WRITE_POLICY),
+      spec: { policyName: WRITE_POLICY, validationActions: ["Deny"] },
     },
   ];
 }

@@ -33,7 +33,8 @@ test("a storm of 1,000 rings on four doorbells causes a handful of passes and st
 
   expect((await readLock(table, "c")).fence).toBeLessThanOrEqual(2);
   // For as long as the storm lasts, each doorbell may ring once in each quiet time.
-  expect(storeWrites(table).length).toBeLessThanOrEqual(22 + 9 * quietTimes);
+  // An entry in the history takes three writes: its number, its content and itself.
+  expect(storeWrites(table).length).toBeLessThanOrEqual(22 + 3 + 9 * quietTimes);
 });
 
 test("the doorbell allows a write when the store is down or hangs", async () => {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { PutItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openEmbeddedStore } from "../../cli/store.ts";
+import { compareRevisions, readHistory } from "../../core/inspect/history/history.ts";
 import { parseLastApplied } from "../../core/reconcile/plan/last-applied.ts";
 import { decodeInterest } from "../../core/reconcile/relevance.ts";
 import { forgetPasses, getClusterByName, listClusters, updateCluster } from "../../core/store/clusters.ts";
@@ -44,6 +45,10 @@ async function expectWhole(table) {
   const { objects } = parseLastApplied(await readLastApplied(table, cluster.id, lock.state));
   expect([...objects.keys()]).toEqual(["Deployment", "Secret", "Service"].map((kind) => `${kind}/shop/gw-wakegate`));
   expect(decodeInterest(await readInterest(table, cluster.id, lock.state))("Service/shop/web")).toBe(true);
+  const [last, first] = (await readHistory(table, cluster.id)).revisions;
+  expect(last.causes).toEqual([{ object: "HTTPRoute/shop/home", change: "changed", from: 1, to: 2 }]);
+  const { traffic } = await compareRevisions(table, cluster.id, first.revision, last.revision);
+  expect(traffic).toContainEqual(expect.objectContaining({ host: "www.example.com" }));
   const identity = await doorbellIdentity(table, keyring, "127.0.0.1", () => expect.unreachable());
   expect(identity.key).toContain("PRIVATE KEY");
 }

@@ -32,14 +32,21 @@ try {
     group: "shops",
     labels: { region: "east" },
   });
-  await poll(
-    "the first pass",
-    async () => {
-      const { lastSuccessAt, running } = await api.statusOf("east");
-      if (!lastSuccessAt || running) throw new Error("it has not ended");
-    },
-    AbortSignal.timeout(60_000),
-  );
+  const passAfter = (time) =>
+    poll(
+      "a pass",
+      async () => {
+        const { lastSuccessAt = 0, running } = await api.statusOf("east");
+        if (new Date(lastSuccessAt) <= time || running) throw new Error("it has not ended");
+      },
+      AbortSignal.timeout(60_000),
+    );
+  await passAfter(0);
+  // A second revision, so that the history has two to compare.
+  await member.apply(route("shop", "home", "web", { hostnames: ["home.example.com", "www.example.com"] }));
+  const changedAt = Date.now();
+  await api("POST", "/v1/clusters/east/resync");
+  await passAfter(changedAt);
   await serve.stop();
   const {
     metadata: { name, namespace, labels, annotations },

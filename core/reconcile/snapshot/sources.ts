@@ -25,10 +25,14 @@ export interface Source {
 // Past this a selector makes the URL too long for some proxies.
 const LONGEST_SELECTOR = 4_000;
 
-export function builtinSources(controllerName: string): Source[] {
-  const ours = Object.entries(ownershipLabels(controllerName))
+export function ownedSelector(controllerName: string): string {
+  return Object.entries(ownershipLabels(controllerName))
     .map(([label, value]) => `${label}=${value}`)
     .join(",");
+}
+
+export function builtinSources(controllerName: string): Source[] {
+  const ours = ownedSelector(controllerName);
   return [
     { resource: NAMESPACES },
     { resource: SERVICES },

@@ -1,0 +1,120 @@
+import { type Command, Option } from "commander";
+import { compareRevisions, readHistory, readRevision } from "../../core/inspect/history/history.ts";
+import { QuestionError } from "../../core/inspect/subject.ts";
+import { clusterIdOf } from "../../core/kube/cluster-id.ts";
+import { describeError } from "../../core/kube/errors.ts";
+import {
+  type History,
+  historyQuerySchema,
+  historySchema,
+  type Revision,
+  type RevisionDiff,
+  revisionDiffSchema,
+  revisionNumberSchema,
+  revisionSchema,
+} from "../../functions/api/history-schemas.ts";
+import { type AdminClient, Refusal } from "../cluster/admin-client.ts";
+import { UsageError } from "../errors.ts";
+import {
+  addExistingStoreOptions,
+  type ExistingStoreFlags,
+  openExistingStore,
+  STORE_FLAGS,
+} from "../inspect/existing-store.ts";
+import { presentHistory, presentRevision, presentRevisionDiff } from "../inspect/present-history.ts";
+import { addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
+import { examples, exitCodes, print } from "../output.ts";
+import { parsedBy } from "../parsed-by.ts";
+import { withProgress } from "../terminal.ts";
+
+type Flags = TargetFlags & ExistingStoreFlags & { limit: number };
+
+interface Source {
+  list(limit: number): Promise<History>;
+  get(revision: number): Promise<Revision>;
+  compare(from: number, to: number): Promise<RevisionDiff>;
+  close?(): Promise<void>;
+}
+
+function apiSource(api: AdminClient, cluster: string): Source {
+  const path = `/clusters/${cluster}/history`;
+  const rethrow = (error: unknown): never => {
+    throw error instanceof Refusal && error.status === 404 ? new UsageError(error.message) : error;
+  };
+  return {
+    list: (limit) => api.call(historySchema, "GET", `${path}?limit=${limit}`).catch(rethrow),
+    get: (revision) => api.call(revisionSchema, "GET", `${path}/${revision}`).catch(rethrow),
+    compare: (from, to) => api.call(revisionDiffSchema, "GET", `${path}/${from}/diff/${to}`).catch(rethrow),
+  };
+}
+
+async function openSource(flags: Flags): Promise<Source> {
+  const target = await openTarget(flags);
+  if ("api" in target) return apiSource(target.api, target.cluster);
+  const { connection } = target.subject;
+  const store = await openExistingStore(flags);
+  if (!connection || !store) {
+    throw new UsageError(`the history is in Wakegate's store, so give --cluster, or --kubeconfig with ${STORE_FLAGS}`);
+  }
+  const { table, close } = store;
+  const id = await clusterIdOf(connection).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  const rethrow = (cause: unknown): never => {
+    if (cause instanceof QuestionError) throw cause;
+    throw new Error(`cannot read the DynamoDB table "${table.name}": ${describeError(cause)}`, { cause });
+  };
+  return {
+    list: (limit) => readHistory(table, id, limit).catch(rethrow),
+    get: (revision) => readRevision(table, id, revision).catch(rethrow),
+    compare: (from, to) => compareRevisions(table, id, from, to).catch(rethrow),
+    close,
+  };
+}
+
+async function run(first: number | undefined, second: number | undefined, flags: Flags): Promise<void> {
+  const source = await withProgress("Finding the cluster", openSource(flags));
+  async function show<T>(reading: Promise<T>, present: (value: T) => string): Promise<void> {
+    const value = await withProgress("Reading the history", reading);
+    print(flags, value, present(value));
+  }
+  try {
+    if (first === undefined) await show(source.list(flags.limit), presentHistory);
+    else if (second === undefined) await show(source.get(first), presentRevision);
+    else await show(source.compare(first, second), presentRevisionDiff);
+  } finally {
+    await source.close?.();
+  }
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("history")
+    .description("list the passes that changed something, show one, or compare two")
+    .argument("[revision]", "show this revision's objects, writes and errors", parsedBy(revisionNumberSchema))
+    .argument("[other]", "show how objects and traffic differ from the first to this", parsedBy(revisionNumberSchema))
+    .addOption(
+      new Option("--limit <count>", "list the newest so many, up to 100")
+        .argParser(parsedBy(historyQuerySchema.shape.limit))
+        .default(20),
+    );
+  addExistingStoreOptions(addTargetOptions(command))
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate history --cluster prod",
+        "wakegate history 42 --cluster prod",
+        "wakegate history 40 42 --kubeconfig prod.yaml --table wakegate",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes(
+        "it was shown",
+        "the admin API, the store or the cluster failed",
+        "a wrong flag, or no such cluster or revision",
+      ),
+    )
+    .action(run);
+}

@@ -1,0 +1,31 @@
+import { refKey } from "../../translate/kube-object.ts";
+import type { Finished } from "../../translate/translate.ts";
+import { checksOf, counted } from "./checks.ts";
+import { checkExpiry, expiriesIn } from "./expiry.ts";
+import type { Check } from "./schema.ts";
+
+const { ok, failed } = checksOf("certificates");
+
+const RENEW = "Put a new certificate in that Secret. If cert-manager issues it, see why its Certificate is not ready.";
+const REPAIR = "Give the Secret a valid tls.crt and tls.key, or correct the reference to it.";
+
+export function checkListenerCertificates({ deployed, translation }: Finished, now: number): Check[] {
+  const chains = new Map(
+    [...deployed.values()]
+      .flatMap(({ listeners }) => listeners)
+      .flatMap((listener) => ("certificates" in listener ? listener.certificates : []))
+      .map(({ source, keyPair }) => [source, keyPair.chain]),
+  );
+  const expiries = [...chains]
+    .map(([source, chain]) => ({ source, at: expiriesIn(chain)[0] ?? 0 }))
+    .sort((a, b) => a.at - b.at)
+    .map(({ source, at }) => checkExpiry(`The certificate in Secret ${source}`, at, now, RENEW));
+  const unusable = translation.diagnostics
+    .filter(({ reason }) => reason === "InvalidCertificateRef")
+    .map(({ object, message }) => failed(`${refKey(object)}: ${message}`, REPAIR));
+  const findings = [...unusable, ...expiries.filter(({ status }) => status !== "ok")];
+  if (findings.length > 0) return findings;
+  const [first] = expiries;
+  if (!first) return [ok("No listener has a certificate.")];
+  return [ok(`Listeners use ${counted(chains.size, "certificate")}. ${first.message} None expires sooner.`)];
+}

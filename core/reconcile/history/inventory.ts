@@ -1,0 +1,64 @@
+import * as z from "zod";
+import { digest } from "../../translate/digest.ts";
+import { REFERENCED_KINDS } from "../../translate/kinds.ts";
+import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.ts";
+import { isOwned } from "../../translate/names.ts";
+import { sortedBy } from "../../translate/ordering.ts";
+import { isRelevant, SERVICE_NAME_LABEL } from "../relevance.ts";
+import type { Round } from "../round.ts";
+import type { ObjectChange } from "./schema.ts";
+
+/** The users' objects that a pass worked from: each one's key, fingerprint and generation. */
+export const inventorySchema = z.array(z.tuple([z.string(), z.string(), z.number().nullable()]));
+export type Inventory = z.infer<typeof inventorySchema>;
+
+/** A status is no part of it. Nor is a Secret's data, since even a hash of a password can be guessed from. */
+function fingerprintOf({ kind, metadata, spec }: KubeObject): string {
+  const { uid, generation, resourceVersion, labels, annotations } = metadata;
+  const parts = REFERENCED_KINDS.has(kind) ? [resourceVersion] : [generation ?? spec, labels, annotations];
+  return digest(JSON.stringify([uid, ...parts]), 8);
+}
+
+function objectsInUse({ snapshot, references, translation }: Round, controllerName: string): KubeObject[] {
+  const dependencies = new Set(translation.dependencies);
+  const readByEndpoints = new Set(references.endpointServices.map(refKey));
+  const used = snapshot.objects.filter((object) => {
+    const { kind, metadata } = object;
+    if (kind === "Namespace" || isOwned(object, controllerName)) return false;
+    if (kind !== "EndpointSlice") return isRelevant([object], (key) => dependencies.has(key));
+    // Some passes read all slices, to warn. Only these bear on traffic.
+    const name = metadata.labels?.[SERVICE_NAME_LABEL] ?? "";
+    return readByEndpoints.has(refKey({ kind: "Service", namespace: metadata.namespace, name }));
+  });
+  const homes = new Set(used.map(({ metadata }) => metadata.namespace));
+  return used.concat(snapshot.objects.filter(({ kind, metadata }) => kind === "Namespace" && homes.has(metadata.name)));
+}
+
+export function inventoryOf(round: Round, controllerName: string): Inventory {
+  const rows = objectsInUse(round, controllerName).map((object): Inventory[number] => [
+    objectKey(object),
+    fingerprintOf(object),
+    object.metadata.generation ?? null,
+  ]);
+  return sortedBy(rows, ([key]) => key);
+}
+
+export function compareInventories(before: Inventory, after: Inventory): ObjectChange[] {
+  const left = new Map(before.map((row) => [row[0], row]));
+  const changes: ObjectChange[] = [];
+  for (const [object, fingerprint, generation] of after) {
+    const old = left.get(object);
+    left.delete(object);
+    if (old?.[1] === fingerprint) continue;
+    changes.push({
+      object,
+      change: old ? "changed" : "added",
+      from: old?.[2] ?? undefined,
+      to: generation ?? undefined,
+    });
+  }
+  for (const [object, , generation] of left.values()) {
+    changes.push({ object, change: "removed", from: generation ?? undefined });
+  }
+  return sortedBy(changes, ({ object }) => object);
+}
