@@ -88,7 +88,7 @@ export function backendPart(upstream: Upstream, changes: MessageChanges = {}): {
 }
 
 function rewriteText(path: NonNullable<Forward["path"]>): string {
-  if (path.replace !== "captures") return `${path.replace} to ${path.value}`;
+  if (path.replace !== "captures") return `${path.replace} to ${path.value || "/"}`;
   return `${path.pattern} to ${path.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")}`;
 }
 
@@ -120,19 +120,19 @@ function handlingSettings({ action, changes, cors, guards }: Handling): Settings
   });
 }
 
-/** The type makes a new field of a policy fail to compile until it is here. */
+/** The policy stage has put the header changes into the handling. A new field fails to compile until it is below. */
+type PolicyField = Exclude<keyof TrafficPolicy, "requestHeaders" | "responseHeaders">;
+
 function policySettings(policy: TrafficPolicy): Settings {
-  const { rateLimit, allow, deny, affinity, requestHeaders, responseHeaders, maxBodyBytes, webSockets } = policy;
+  const { rateLimit, allow, deny, affinity, maxBodyBytes, webSockets } = policy;
   const limits = rateLimit?.limits.map(
     ({ requests, periodSeconds, per, burst }) => `${requests} in ${periodSeconds} s per ${per} (burst ${burst})`,
   );
-  const aspects: Record<keyof TrafficPolicy, [string, Setting | false | undefined]> = {
+  const aspects: Record<PolicyField, [string, Setting | false | undefined]> = {
     rateLimit: ["rate limit", limits?.length ? `${limits.join(" and ")}, then ${rateLimit?.status}` : undefined],
     allow: ["allowed clients", allow && rangesText(allow)],
     deny: ["denied clients", deny?.length ? rangesText(deny) : undefined],
     affinity: ["affinity", affinity?.kind !== "none" && spelled(affinity)],
-    requestHeaders: ["policy's request headers", headersText(requestHeaders)],
-    responseHeaders: ["policy's response headers", headersText(responseHeaders)],
     maxBodyBytes: ["body limit", maxBodyBytes ? `${maxBodyBytes} bytes` : undefined],
     webSockets: ["WebSockets", webSockets === false && "off"],
   };

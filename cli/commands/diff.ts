@@ -1,0 +1,63 @@
+import { type Command, Option } from "commander";
+import { diff, diffFiles } from "../../core/inspect/diff/diff.ts";
+import { type Diff, diffSchema } from "../../core/inspect/diff/schema.ts";
+import { UsageError } from "../errors.ts";
+import { presentDiff } from "../inspect/present-diff.ts";
+import { addTargetOptions, openTarget, readObjects, type TargetFlags } from "../inspect/target.ts";
+import { examples, exitCodes, print } from "../output.ts";
+import { withProgress } from "../terminal.ts";
+
+interface Options extends TargetFlags {
+  base?: string[] | undefined;
+}
+
+const FAILED = 2;
+
+export function register(program: Command): void {
+  const command = program
+    .command("diff")
+    .description("show what the next pass would write, or what applying files would do to traffic");
+  const base = new Option("--base <paths...>", "compare -f with these files, and with no cluster");
+  addTargetOptions(command, { files: true })
+    .addOption(base.conflicts(["cluster", "kubeconfig"]))
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate diff --cluster prod",
+        "wakegate diff --kubeconfig ~/.kube/config -f routes/",
+        "wakegate diff --base main/deploy -f deploy -o json",
+      ),
+    )
+    .addHelpText("after", exitCodes("no difference", "there are differences", "an error of any kind"))
+    .action(run);
+}
+
+async function compare(options: Options): Promise<Diff> {
+  const { base, filename, namespace } = options;
+  if (base && !filename) throw new UsageError("--base needs -f, the files to compare it with");
+  if (base?.includes("-") && filename?.includes("-")) throw new UsageError("only one side can be standard input");
+  const target = await openTarget(options);
+  const { files } = target;
+  if ("api" in target) {
+    // Without files, the answer would be to another question.
+    if (filename && files.length === 0) throw new UsageError("the files hold only Secrets; compare with --kubeconfig");
+    const answer = target.api.call(diffSchema, "POST", `/clusters/${target.cluster}/diff`, { files });
+    return withProgress(`Asking about ${target.cluster}`, answer);
+  }
+  if (base) return diffFiles(target.subject, await readObjects(base, namespace), files);
+  return withProgress("Reading the cluster", diff(target.subject, { files }));
+}
+
+async function run(options: Options): Promise<void> {
+  // Here 1 means differences, so no failure may end with it, and a reader that closes the pipe must not turn it into 0.
+  let code = FAILED;
+  process.once("exit", () => {
+    process.exitCode = code;
+  });
+  process.stdout.prependListener("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") code = FAILED;
+  });
+  const result = await compare(options);
+  print(options, result, presentDiff(result));
+  code = result.differs ? 1 : 0;
+}

@@ -1,0 +1,54 @@
+import { project } from "../../reconcile/plan/compare.ts";
+import { planDeletions, planObject } from "../../reconcile/plan/objects.ts";
+import { needsWrite } from "../../reconcile/plan/statuses.ts";
+import { uniqueBy } from "../../translate/collections.ts";
+import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.ts";
+import { FIELD_MANAGER } from "../../translate/names.ts";
+import type { Manager } from "../managed-fields.ts";
+import type { Model } from "../read-model.ts";
+import type { Subject } from "../subject.ts";
+import { droppedFields } from "./dropped-fields.ts";
+import { fieldChanges, isFields, masked } from "./fields.ts";
+import type { FieldChange, Write } from "./schema.ts";
+
+/** `desired` lacks the plan's hash annotation, which `sent` has and which would only repeat the other changes. */
+function updatedFields(live: KubeObject, desired: KubeObject, sent: KubeObject, managers: Manager[]): FieldChange[] {
+  const ours = managers.find(({ manager, operation }) => manager === FIELD_MANAGER && operation === "Apply");
+  const all = [...fieldChanges(project(live, desired), desired), ...droppedFields(ours?.fieldsV1, live, sent)];
+  const changes = uniqueBy(all, ({ path }) => path);
+  return masked(desired, changes.length > 0 ? changes : fieldChanges(project(live, sent), sent));
+}
+
+/** The writes that a pass plans from this model, by the pass's own rules. */
+export async function nextPassWrites(model: Model, { settings, lastApplied }: Subject): Promise<Write[]> {
+  const { objects } = model.snapshot;
+  const { proxies, statuses } = model.translation;
+  const seen = new Map(objects.map((object) => [objectKey(object), object]));
+
+  const planned = proxies
+    .flatMap(({ steps }) => steps.flat())
+    .flatMap((desired) => {
+      const key = objectKey(desired);
+      const write = planObject(desired, seen.get(key), lastApplied?.objects.get(key));
+      return write ? { key, desired, sent: write.object, live: write.live } : [];
+    });
+  const managers = await model.managersOf(planned.flatMap(({ live }) => live ?? []));
+  const applies = planned.map(({ key, desired, sent, live }): Write => {
+    if (!live) return { object: key, action: "create", fields: [] };
+    return { object: key, action: "update", fields: updatedFields(live, desired, sent, managers.get(key) ?? []) };
+  });
+
+  const deletions = planDeletions(proxies, objects, settings.controllerName).map(
+    (live): Write => ({ object: objectKey(live), action: "delete", fields: [] }),
+  );
+
+  const patches = statuses.flatMap(({ object, status }): Write[] => {
+    const key = refKey(object);
+    const live = seen.get(key);
+    if (!live || !needsWrite({ live, status }, lastApplied?.statuses.get(key))) return [];
+    const stored = isFields(live.status) ? live.status : {};
+    const fields = fieldChanges({ status: stored }, { status: { ...stored, ...status } });
+    return [{ object: key, action: "status", fields }];
+  });
+  return [...applies, ...deletions, ...patches];
+}

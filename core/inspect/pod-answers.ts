@@ -1,0 +1,54 @@
+import pLimit from "p-limit";
+import type { Connection } from "../kube/http.ts";
+import { askPod, isReady } from "../reconcile/apply/pods.ts";
+import type { Delivery } from "../reconcile/plan/last-applied.ts";
+import type { KubeObject } from "../translate/kube-object.ts";
+import { PROXY_LABEL } from "../translate/names.ts";
+import type { PodReport } from "../translate/proxy/status-port.ts";
+import type { PodAnswer } from "../translate/snapshot.ts";
+import type { RenderedProxy } from "../translate/translation.ts";
+
+const CONCURRENT_REQUESTS = 16;
+
+function answerOf({ metadata }: KubeObject, known: ReadonlyMap<string, Delivery>): PodAnswer {
+  const { namespace = "", name, labels, uid = "" } = metadata;
+  return { namespace, name, proxy: labels?.[PROXY_LABEL] ?? "", outcome: "pending", ...known.get(uid) };
+}
+
+/** Where a pass ends up with this report. It gives up on a ready pod that stays silent. */
+function deliveryOf(pod: KubeObject, report: PodReport | undefined, revision: string): Delivery | undefined {
+  if (!report) return isReady(pod) ? { revision, outcome: "unreachable" } : undefined;
+  if (report.loaded === revision) return { revision, outcome: "loaded" };
+  return report.rejected?.revision === revision ? { ...report.rejected, outcome: "rejected" } : undefined;
+}
+
+/** What the running proxy pods have loaded, as a pass would come to know it. No pod is annotated. */
+export class PodAnswers {
+  readonly #pods: readonly KubeObject[];
+  readonly #known: Map<string, Delivery>;
+  readonly #asked = new Set<KubeObject>();
+
+  constructor(running: readonly KubeObject[], recorded: ReadonlyMap<string, Delivery> | undefined) {
+    this.#pods = running;
+    this.#known = new Map(recorded);
+  }
+
+  all(): PodAnswer[] {
+    return this.#pods.map((pod) => answerOf(pod, this.#known));
+  }
+
+  /** Asks, once, each pod that has no answer about its proxy's revision. Returns whether any answer changed. */
+  async ask(connection: Connection, proxies: readonly RenderedProxy[]): Promise<boolean> {
+    const revisions = new Map(proxies.map(({ namespace, id, revision }) => [`${namespace}/${id}`, revision]));
+    const changed = await pLimit(CONCURRENT_REQUESTS).map(this.#pods, async (pod) => {
+      const known = answerOf(pod, this.#known);
+      const revision = revisions.get(`${known.namespace}/${known.proxy}`);
+      if (revision === undefined || revision === known.revision || this.#asked.has(pod)) return false;
+      this.#asked.add(pod);
+      const delivery = deliveryOf(pod, await askPod(connection, pod), revision);
+      if (delivery) this.#known.set(pod.metadata.uid ?? "", delivery);
+      return delivery !== undefined;
+    });
+    return changed.includes(true);
+  }
+}
