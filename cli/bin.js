@@ -1,13 +1,16 @@
 #!/usr/bin/env node
-// Plain JavaScript, so that a Node too old for TypeScript can still say what is wrong.
-const MINIMUM_NODE = 24;
+import { existsSync } from "node:fs";
 
-if (Number.parseInt(process.versions.node, 10) < MINIMUM_NODE) {
-  console.error(
-    `wakegate needs Node ${MINIMUM_NODE} or later, and this is ${process.version}. ` +
-      "In a checkout, run `npm ci` and then `npx wakegate`, which brings its own Node.",
-  );
+// The package has no TypeScript, which Node refuses under node_modules. A checkout never runs a build, which may be stale.
+const source = new URL("main.ts", import.meta.url);
+const isCheckout = existsSync(source);
+
+await import("./require-node.js").catch((error) => {
+  const advice = isCheckout
+    ? "In a checkout, run `npm ci` and then `npx wakegate`, which brings its own Node."
+    : "Get it from https://nodejs.org, or run `npm install node@24` in your project and then `npx wakegate`.";
+  console.error(`${error.message} ${advice}`);
   process.exit(1);
-}
+});
 
-await import("./main.ts");
+await import(isCheckout ? source.href : new URL("../dist/main.js", import.meta.url).href);

@@ -1,13 +1,19 @@
 import { Argument, type Command } from "commander";
 import * as z from "zod";
 import { type ClusterInfo, clusterNameSchema, newClusterSchema } from "../../functions/api/schemas.ts";
-import { examples, type OutputOptions, outputOption, print } from "../output.ts";
+import { examples, exitCodes, type OutputOptions, outputOption, print } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
 import { type ApiOptions, addApiOptions } from "./admin-client.ts";
 import { collectLabel } from "./labels.ts";
 import { clusterDetails } from "./present.ts";
 
 export type CommonFlags = ApiOptions & OutputOptions;
+
+export const CLUSTER_EXIT_CODES: string = exitCodes(
+  "success",
+  "the admin API or the cluster refused or did not answer, or a pass that was waited for failed",
+  "a mistake in a flag or a file",
+);
 
 const resyncSchema = z.coerce.number("It must be a number.").pipe(newClusterSchema.shape.resyncSeconds.unwrap());
 
@@ -19,7 +25,8 @@ export function subcommand(parent: Command, usage: string, description: string, 
     command.addArgument(new Argument(argument, "the cluster's name").argParser(parsedBy(clusterNameSchema)));
   return addApiOptions(command)
     .addOption(outputOption())
-    .addHelpText("after", examples(...samples.map((sample) => `wakegate cluster ${name} ${sample}`.trim())));
+    .addHelpText("after", examples(...samples.map((sample) => `wakegate cluster ${name} ${sample}`.trim())))
+    .addHelpText("after", CLUSTER_EXIT_CODES);
 }
 
 export function addSettingOptions(command: Command): Command {

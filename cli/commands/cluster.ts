@@ -5,7 +5,13 @@ import { addCredentialOptions } from "../cluster/credentials.ts";
 import { addRegistryCommands } from "../cluster/registry-commands.ts";
 import { leftBehind, uninstallCluster } from "../cluster/remove.ts";
 import { type RotateFlags, resealAll, rotateCluster } from "../cluster/rotate.ts";
-import { addSettingOptions, type CommonFlags, printCluster, subcommand } from "../cluster/subcommand.ts";
+import {
+  addSettingOptions,
+  CLUSTER_EXIT_CODES,
+  type CommonFlags,
+  printCluster,
+  subcommand,
+} from "../cluster/subcommand.ts";
 import { addKubeconfigOptions, type KubeconfigOptions } from "../connect.ts";
 import { UsageError } from "../errors.ts";
 import { examples, note, print, table, warn } from "../output.ts";
@@ -77,7 +83,8 @@ export function register(program: Command): void {
         "wakegate cluster add prod --kubeconfig prod.yaml",
         "wakegate cluster list",
       ),
-    );
+    )
+    .addHelpText("after", CLUSTER_EXIT_CODES);
 
   const adding = subcommand(
     parent,

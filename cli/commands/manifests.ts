@@ -1,5 +1,4 @@
 import { type Command, Option } from "commander";
-import { stringify } from "yaml";
 import * as z from "zod";
 import { DEFAULT_SETTINGS, translateSettingsSchema } from "../../core/translate/settings.ts";
 import type { Installation } from "../../functions/api/schemas.ts";
@@ -8,8 +7,9 @@ import { AdminClient, type ApiOptions, addApiOptions } from "../cluster/admin-cl
 import { doorbellAt, SECRET_SOURCES, suppliedSecret } from "../cluster/doorbell.ts";
 import { UsageError } from "../errors.ts";
 import { readAuthority } from "../install/certificate.ts";
-import { examples } from "../output.ts";
+import { examples, exitCodes } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
+import { toYaml } from "../yaml.ts";
 
 interface Flags extends ApiOptions {
   credentials: CredentialKind;
@@ -54,10 +54,7 @@ async function optionsOf(flags: Flags): Promise<ManifestOptions> {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const documents = manifests(await optionsOf(flags)).map((object) =>
-    stringify(object, { aliasDuplicateObjects: false, lineWidth: 0, compat: "yaml-1.1" }),
-  );
-  process.stdout.write(documents.join("---\n"));
+  process.stdout.write(toYaml(...manifests(await optionsOf(flags))));
 }
 
 export function register(program: Command): void {
@@ -92,6 +89,14 @@ export function register(program: Command): void {
       examples(
         "wakegate manifests > wakegate.yaml",
         "wakegate manifests --doorbell --cluster-id UID --doorbell-secret-file prod.secret",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes(
+        "the manifests were printed",
+        "the admin API refused or did not answer",
+        "a mistake in a flag or a file",
       ),
     )
     .action(run);

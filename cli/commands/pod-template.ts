@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
-import { stringify } from "yaml";
 import { preciseHostname } from "../../core/translate/gateway-api/shared-schemas.ts";
 import { namespaceName } from "../../core/translate/profile/schema.ts";
 import { selfManagedTemplate } from "../../core/translate/proxy/self-managed-template.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
+import { examples, exitCodes } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
 import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
+import { toYaml } from "../yaml.ts";
 
 interface Options extends TranslateSettings {
   namespace: string;
@@ -21,15 +22,20 @@ export function register(program: Command): void {
     .option("-n, --namespace <name>", "the Gateway's namespace", parsedBy(namespaceName), "default")
     .addOption(new Option("-o, --output <format>", "output format").choices(["yaml", "json"]).default("yaml"))
     .option("--metrics", "serve Envoy's metrics on the status port");
-  addTranslateOptions(command).action(run);
+  addTranslateOptions(command)
+    .addHelpText(
+      "after",
+      examples("wakegate pod-template edge -n shop", "wakegate pod-template edge -n shop --metrics -o json"),
+    )
+    .addHelpText(
+      "after",
+      exitCodes("the template was printed", "it could not be written", "a mistake in a flag or the name"),
+    )
+    .action(run);
 }
 
 function run(name: string, options: Options): void {
   const profile = { metrics: { enabled: options.metrics ?? false } };
   const template = selfManagedTemplate({ name, namespace: options.namespace }, profile, translateSettingsOf(options));
-  process.stdout.write(
-    options.output === "json"
-      ? `${JSON.stringify(template, undefined, 2)}\n`
-      : stringify(template, { aliasDuplicateObjects: false, lineWidth: 0, compat: "yaml-1.1" }),
-  );
+  process.stdout.write(options.output === "json" ? `${JSON.stringify(template, undefined, 2)}\n` : toYaml(template));
 }

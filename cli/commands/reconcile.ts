@@ -8,6 +8,7 @@ import { refKey } from "../../core/translate/kube-object.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
 import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../connect.ts";
 import { createLogger } from "../logger.ts";
+import { examples, exitCodes } from "../output.ts";
 import { stopSignal } from "../signals.ts";
 import { addStoreOptions, isShared, openSharedStore, type StoreOptions } from "../store.ts";
 import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
@@ -57,8 +58,22 @@ async function run(flags: Flags): Promise<void> {
 }
 
 export function register(program: Command): void {
-  const command = program
-    .command("reconcile")
-    .description("run one pass over a cluster, and exit with 1 if anything failed");
-  addTranslateOptions(addStoreOptions(addKubeconfigOptions(command))).action(run);
+  const command = program.command("reconcile").description("run one pass over a cluster");
+  addTranslateOptions(addStoreOptions(addKubeconfigOptions(command)))
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate reconcile --kubeconfig ~/.kube/config",
+        "wakegate reconcile --kubeconfig prod.yaml --table wakegate",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes(
+        "every write succeeded",
+        "the pass or a write failed, or the lock stayed held",
+        "a mistake in a flag or the kubeconfig",
+      ),
+    )
+    .action(run);
 }

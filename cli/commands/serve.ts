@@ -5,6 +5,7 @@ import type { TranslateSettings } from "../../core/translate/settings.ts";
 import { DEFAULT_RESYNC_SECONDS } from "../../functions/api/schemas.ts";
 import { addKubeconfigOptions } from "../connect.ts";
 import { createLogger } from "../logger.ts";
+import { examples, exitCodes } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
 import { type ServeOptions, startServe } from "../serve/start.ts";
 import { stopSignal } from "../signals.ts";
@@ -43,7 +44,11 @@ export function register(program: Command): void {
         "WAKEGATE_STATE_DIR",
       ),
     )
-    .addOption(new Option("--host <address>", "the address to listen on").env("WAKEGATE_HOST").default("127.0.0.1"))
+    .addOption(
+      new Option("--host <address>", "the address that the doorbell listens on")
+        .env("WAKEGATE_HOST")
+        .default("127.0.0.1"),
+    )
     .addOption(
       new Option(
         "--port <port>",
@@ -53,7 +58,7 @@ export function register(program: Command): void {
         .argParser(parsedBy(wholeNumber(0, 65535))),
     )
     .addOption(
-      new Option("--doorbell-url <url>", "where the API server reaches that port, if not at --host")
+      new Option("--doorbell-url <url>", "where the API server reaches the doorbell, if not at --host")
         .env("WAKEGATE_DOORBELL_URL")
         .argParser(parsedBy(z.url({ protocol: /^https$/, error: "It must be an https URL." }))),
     )
@@ -63,7 +68,10 @@ export function register(program: Command): void {
         .default("127.0.0.1"),
     )
     .addOption(
-      new Option("--api-port <port>", `their port (default: ${FLEET_PORTS.apiPort}, or any free one with --kubeconfig)`)
+      new Option(
+        "--api-port <port>",
+        `the admin API's port (default: ${FLEET_PORTS.apiPort}, or any free one with --kubeconfig)`,
+      )
         .env("WAKEGATE_API_PORT")
         .argParser(parsedBy(wholeNumber(0, 65535))),
     )
@@ -73,5 +81,18 @@ export function register(program: Command): void {
         .argParser(parsedBy(wholeNumber(1, 86_400)))
         .default(DEFAULT_RESYNC_SECONDS),
     );
-  addTranslateOptions(addStoreOptions(command)).action(serve);
+  addTranslateOptions(addStoreOptions(command))
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate serve --kubeconfig ~/.kube/config",
+        "wakegate serve --kubeconfig prod.yaml --host 0.0.0.0 --port 9443 --doorbell-url https://ops.example.com:9443",
+        "WAKEGATE_SEALING_KEYS=... WAKEGATE_ADMIN_TOKENS=... wakegate serve --state-dir .wakegate",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes("it was stopped by a signal", "it could not start", "a mistake in a flag or the kubeconfig"),
+    )
+    .action(serve);
 }

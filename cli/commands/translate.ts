@@ -1,13 +1,13 @@
 import { type Command, Option } from "commander";
-import { stringify } from "yaml";
 import { refKey } from "../../core/translate/kube-object.ts";
-import { readable } from "../../core/translate/readable.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
-import { resolve } from "../../core/translate/translate.ts";
 import { UsageError } from "../errors.ts";
 import { readSources } from "../input/manifest-files.ts";
 import { parseManifests } from "../input/manifests.ts";
+import { examples, exitCodes } from "../output.ts";
+import { translateOffline } from "../translate-offline.ts";
 import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
+import { toYaml } from "../yaml.ts";
 
 interface Options extends TranslateSettings {
   filename: string[];
@@ -15,9 +15,6 @@ interface Options extends TranslateSettings {
   namespace: string;
   strict?: boolean;
 }
-
-/** Files have no history, and a fixed time keeps two runs comparable. */
-const TRANSITION_TIME = new Date(0);
 
 export function register(program: Command): void {
   const command = program
@@ -27,7 +24,24 @@ export function register(program: Command): void {
     .addOption(new Option("-o, --output <format>", "output format").choices(["yaml", "json"]).default("yaml"))
     .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
     .option("--strict", "exit with 1 if any diagnostic is an error");
-  addTranslateOptions(command).action(run);
+  addTranslateOptions(command)
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate translate -f examples/",
+        "wakegate translate -f gateway.yaml routes/ --strict > /dev/null",
+        "kubectl kustomize . | wakegate translate -f - -o json",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes(
+        "the files were translated",
+        "with --strict, a diagnostic is an error",
+        "a mistake in a flag or a file",
+      ),
+    )
+    .action(run);
 }
 
 async function run(options: Options): Promise<void> {
@@ -37,13 +51,8 @@ async function run(options: Options): Promise<void> {
     throw new UsageError(`found no Gateway, route or other object to translate in ${options.filename.join(", ")}`);
   }
 
-  const resolution = resolve({ objects, offline: true }, translateSettingsOf(options));
-  const result = readable(resolution.finish(new Date(), TRANSITION_TIME).translation);
-  process.stdout.write(
-    options.output === "json"
-      ? `${JSON.stringify(result, undefined, 2)}\n`
-      : stringify(result, { aliasDuplicateObjects: false, lineWidth: 0, compat: "yaml-1.1" }),
-  );
+  const result = translateOffline(objects, translateSettingsOf(options), new Date());
+  process.stdout.write(options.output === "json" ? `${JSON.stringify(result, undefined, 2)}\n` : toYaml(result));
   for (const { severity, object, message } of result.diagnostics) {
     console.error(`${severity}: ${refKey(object)}: ${message}`);
   }

@@ -1,10 +1,12 @@
 import { readdir, readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { type Admin, type Manifest, parseManifests } from "./admin.ts";
 import type { LocalNode } from "./node/index.ts";
 import { poll } from "./poll.ts";
 
-export const EXAMPLES = join(import.meta.dirname, "../../examples");
+// By the package's name, because in the package this code is at another depth.
+export const EXAMPLES = join(createRequire(import.meta.url).resolve("wakegate/package.json"), "../examples");
 export const DEMO_GATEWAY = { namespace: "default", name: "demo", port: 80 };
 
 export async function applyExamples(cluster: Pick<Admin, "apply">): Promise<void> {

@@ -5,9 +5,10 @@ import { vi } from "vitest";
 
 const BIN = fileURLToPath(new URL("../../cli/bin.js", import.meta.url));
 
-/** Starts the `wakegate` command. */
-export function startCommand(args, env = {}) {
-  const child = spawn(process.execPath, [BIN, ...args], {
+/** Starts the `wakegate` command, by default the checkout's. */
+export function startCommand(args, env = {}, { bin = BIN, cwd } = {}) {
+  const child = spawn(process.execPath, [bin, ...args], {
+    cwd,
     env: { ...process.env, AWS_ACCESS_KEY_ID: "local", AWS_SECRET_ACCESS_KEY: "local", ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
@@ -42,8 +43,8 @@ export function startCommand(args, env = {}) {
 
 export const runCommand = (args, env) => startCommand(args, env).ended;
 
-export async function startServeCommand(args, env) {
-  const serve = startCommand(["serve", ...args], env);
+export async function startServeCommand(args, env, where) {
+  const serve = startCommand(["serve", ...args], env, where);
   const exited = serve.ended.then(({ stderr }) => Promise.reject(new Error(`serve exited: ${stderr}`)));
   await Promise.race([serve.logged("serving"), exited]).catch(async (error) => {
     await serve.stop("SIGKILL");
