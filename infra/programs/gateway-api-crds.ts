@@ -20,7 +20,7 @@ export const OLDEST_RELEASE: Release = "1.2.0";
 const CHANNELS: Channel[] = ["standard", "experimental"];
 
 function settingFor(release: Release): string {
-  return `WAKEGATE_GATEWAY_API_${release === NEWEST_RELEASE ? "" : "OLDEST_"}CRDS_PATH`;
+  return release === NEWEST_RELEASE ? "WAKEGATE_GATEWAY_API_CRDS_PATH" : "WAKEGATE_GATEWAY_API_OLDEST_CRDS_PATH";
 }
 
 function wanted(release: Release): Wanted {
