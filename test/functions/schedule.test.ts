@@ -38,7 +38,7 @@ test("a tick over 1,000 clusters queues them all, with one query, one read for e
   };
   await schedule(services, { from: 0, to: 60_000 });
   expect(new Set(queued.map(({ job }) => job.cluster)).size).toBe(1000);
-  expect(table.commands).toEqual(["QueryCommand", ...queued.map(() => "GetItemCommand")]);
+  expect(table.commands).toEqual(["Query", ...queued.map(() => "GetItem")]);
 });
 
 test("a fleet's resyncs are spread over the period", async () => {
