@@ -18,11 +18,14 @@ export async function backends(...names: string[]) {
 }
 
 /** Translates the objects and runs a Gateway's proxy until the enclosing file or suite ends. */
-export async function serve(objects: KubeObject[], { gatewayName = "edge", adjust = (_envoy) => ({}) } = {}) {
+export async function serve(
+  objects: KubeObject[],
+  { gatewayName = "edge", adjust = (_envoy) => ({}), until = afterAll } = {},
+) {
   const translation = translated(objects);
   const proxy = translation.proxies.find(({ gateways }) => gateways[0].name === gatewayName);
   const envoy = await startEnvoy({ ...proxy.envoy, ...adjust(proxy.envoy) });
-  afterAll(envoy.stop);
+  until(envoy.stop);
   const { ports } = proxy.steps.flat().find(({ kind }) => kind === "Service").spec;
 
   /** Where the Service sends one of its ports. */
@@ -32,7 +35,7 @@ export async function serve(objects: KubeObject[], { gatewayName = "edge", adjus
   }
 
   /** Connects as through the Service. The path goes as written, and the SNI is the URL's host unless given. */
-  function open(url: string, { headers = {}, ...options } = {}) {
+  function open(url: string, { headers = {}, rawHeaders = undefined, ...options } = {}) {
     const [, scheme, host, path] = /^(https?):\/\/([^/]+)(.*)$/.exec(url);
     const [name, port = scheme === "https" ? 443 : 80] = host.split(":");
     return (scheme === "https" ? httpsRequest : httpRequest)({
@@ -41,7 +44,7 @@ export async function serve(objects: KubeObject[], { gatewayName = "edge", adjus
       servername: name,
       rejectUnauthorized: false,
       agent: false,
-      headers: { host, ...headers },
+      headers: rawHeaders ?? { host, ...headers },
       ...options,
     });
   }

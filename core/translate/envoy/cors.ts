@@ -62,7 +62,7 @@ function originMatcher(origin: string): Json {
   return origin === "*" || !origin.includes("*") ? { exact: origin } : { safe_regex: { regex: originPattern(origin) } };
 }
 
-function originPattern(origin: string): string {
+export function originPattern(origin: string): string {
   return origin.split("*").map(quoteRegex).join("[\\w.-]+");
 }
 

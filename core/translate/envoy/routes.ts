@@ -47,13 +47,13 @@ export function renderRoutes(
   return [...resumed, ...drawn];
 }
 
-function sessionsWith({ action }: Share): ValueMatch[] {
+export function sessionsWith({ action }: Share): ValueMatch[] {
   if (action.kind !== "forward" || !action.session) return [];
   const pods = action.backends.flatMap((backend) => (backend.kind === "upstream" ? backend.upstream.pods : []));
   return sessionMatches(action.session, pods);
 }
 
-function redirects({ action }: Handling): boolean {
+export function redirects({ action }: Handling): boolean {
   return action.kind === "redirect" || (action.kind === "respond" && action.location !== undefined);
 }
 

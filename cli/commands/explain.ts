@@ -1,0 +1,86 @@
+import type { Command } from "commander";
+import { explain } from "../../core/inspect/explain/explain.ts";
+import { type ExplainQuestion, explainQuestionSchema, explanationSchema } from "../../core/inspect/explain/schema.ts";
+import type { Header } from "../../core/translate/model/http.ts";
+import { UsageError } from "../errors.ts";
+import { explanationText } from "../inspect/explanation-text.ts";
+import { addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
+import { examples, exitCodes, print } from "../output.ts";
+import { withProgress } from "../terminal.ts";
+
+interface Flags extends TargetFlags {
+  method: string;
+  header?: string[] | undefined;
+  clientAddress?: string | undefined;
+  gateway?: string | undefined;
+}
+
+const NO_ROUTE = 3;
+const FLAGS: Record<string, string> = {
+  url: "the URL",
+  method: "--method",
+  headers: "--header",
+  clientAddress: "--client-address",
+  gateway: "--gateway",
+};
+
+export function register(program: Command): void {
+  const command = program
+    .command("explain")
+    .description("Tell where a request would go, and why. It sends none")
+    .argument("<url>", "an http or https URL, with the listener's port")
+    .option("-X, --method <method>", "the request's method", "GET")
+    .option("-H, --header <header>", "'Name: value'; may be repeated", (text, all: string[] = []) => [...all, text])
+    .option("--client-address <ip>", "where the connection comes from, for address lists")
+    .option("--gateway <namespace/name>", "one Gateway, or IngressClass/name (default: each with a route for it)");
+  addTargetOptions(command, { files: true })
+    .addHelpText(
+      "after",
+      examples(
+        "wakegate explain https://shop.example/cart --cluster prod",
+        "wakegate explain http://shop.example/api -X POST -H 'X-Canary: yes' --kubeconfig ~/.kube/config",
+        "wakegate explain http://shop.example/admin --client-address 192.0.2.7 -f manifests/",
+        "wakegate explain https://shop.example/cart --cluster prod -f new-route.yaml -o json",
+      ),
+    )
+    .addHelpText(
+      "after",
+      exitCodes(
+        "a route takes the request, even if it then refuses it",
+        "the cluster or the admin API could not be asked, or refused",
+        "a mistake in the arguments or the files",
+        "no route takes the request",
+      ),
+    )
+    .action(run);
+}
+
+async function run(url: string, flags: Flags): Promise<void> {
+  const request = questionOf(url, flags);
+  const target = await openTarget(flags);
+  const question = { ...request, files: target.files };
+  const explanation = await withProgress(
+    "Reading the routes",
+    "api" in target
+      ? target.api.call(explanationSchema, "POST", `/clusters/${target.cluster}/explain`, question)
+      : explain(target.subject, question),
+  );
+  print(flags, explanation, explanationText(explanation));
+  if (!explanation.answers.some(({ route }) => route)) process.exitCode = NO_ROUTE;
+}
+
+/** Commander's own checks would repeat the value, and a URL or a header may hold a password. */
+function questionOf(url: string, { method, header = [], clientAddress, gateway }: Flags): ExplainQuestion {
+  const given = { url, method: method.toUpperCase(), headers: header.map(headerOf), clientAddress, gateway };
+  const result = explainQuestionSchema.safeParse(given);
+  if (result.success) return result.data;
+  throw new UsageError(
+    result.error.issues.map(({ path, message }) => `${FLAGS[String(path[0])]}: ${message}`).join("; "),
+  );
+}
+
+function headerOf(text: string): Header {
+  const colon = text.indexOf(":");
+  if (colon < 1) throw new UsageError("--header: Must be 'Name: value'");
+  return { name: text.slice(0, colon), value: text.slice(colon + 1) };
+}

@@ -1,0 +1,72 @@
+import { uniqueBy } from "../../translate/collections.ts";
+import { objectKey, refKey } from "../../translate/kube-object.ts";
+import { byHostPrecedence } from "../../translate/model/precedence.ts";
+import { ObjectIndex } from "../../translate/object-index.ts";
+import { compareText } from "../../translate/ordering.ts";
+import { type Model, openModel } from "../read-model.ts";
+import { QuestionError, type Subject } from "../subject.ts";
+import { claimsIn } from "./policies.ts";
+import { requestOf } from "./request.ts";
+import { lostOnListener, servedElsewhere } from "./rivals.ts";
+import type { ExplainQuestion, Explanation, NearMiss } from "./schema.ts";
+import { type Surroundings, type Trace, trace } from "./trace.ts";
+import { brokenListeners, unservedRules } from "./unserved.ts";
+
+const MAX_ANSWERS = 10;
+const MAX_NEAR_MISSES = 20;
+const CLOSENESS: NearMiss["reason"][] = ["dropped", "not-served", "outranked", "condition", "other-listener", "path"];
+
+/** What the proxies would do with a request, once they have the subject's current configuration. */
+export async function explain(subject: Subject, question: ExplainQuestion): Promise<Explanation> {
+  const read = await openModel(subject);
+  return explainIn(await read(question.files), question);
+}
+
+export function explainIn(model: Model, question: ExplainQuestion): Explanation {
+  const request = requestOf(question);
+  const around = surroundingsOf(model);
+  const all = [...model.deployed].flatMap(([gateway, deployed]) => trace(gateway, deployed, request, around) ?? []);
+  const traces = question.gateway === undefined ? closest(all) : named(all, question.gateway, model, around);
+  const misses = [
+    ...brokenListeners(traces, request, around),
+    ...unservedRules(model.deployed.values(), traces, request, around),
+    ...traces.flatMap((each) => lostOnListener(each, request.path)),
+    ...servedElsewhere(model.deployed, traces, request),
+  ].sort((a, b) => CLOSENESS.indexOf(a.reason) - CLOSENESS.indexOf(b.reason));
+  const distinct = uniqueBy(misses, ({ object, rule, gateway }) => `${object} ${rule} ${gateway}`);
+  const { method, scheme, authority, path, query, port } = request;
+  return {
+    request: { method, url: `${scheme}://${authority}${path}${query}`, port },
+    answers: traces.map(({ answer }) => answer),
+    otherGateways: all.filter((each) => !traces.includes(each)).map(({ answer }) => answer.gateway),
+    nearMisses: distinct.slice(0, MAX_NEAR_MISSES),
+    moreNearMisses: Math.max(0, distinct.length - MAX_NEAR_MISSES),
+  };
+}
+
+function surroundingsOf({ snapshot, translation }: Model): Surroundings {
+  const index = new ObjectIndex(snapshot, new Map());
+  const diagnostics = Map.groupBy(translation.diagnostics, ({ object }) => refKey(object));
+  return { index, live: snapshot.offline ? undefined : index, claims: claimsIn(index), diagnostics };
+}
+
+/** DNS decides which Gateway a request comes to, so all that take it the furthest are explained. */
+function closest(traces: readonly Trace[]): Trace[] {
+  const reach = ({ answer, candidates }: Trace): number =>
+    [answer.listener, candidates.length > 0 || answer.route, answer.route].filter(Boolean).length;
+  const hostOf = ({ answer }: Trace): string => answer.route?.hostname ?? answer.listener?.hostname ?? "*";
+  const furthest = Math.max(...traces.map(reach));
+  return traces
+    .filter((each) => reach(each) === furthest)
+    .sort((a, b) => byHostPrecedence(hostOf(a), hostOf(b)) || compareText(a.answer.gateway, b.answer.gateway))
+    .slice(0, MAX_ANSWERS);
+}
+
+function named(traces: readonly Trace[], name: string, { deployed }: Model, { diagnostics }: Surroundings): Trace[] {
+  const key = /^(?:Gateway|IngressClass)\//.test(name) ? name : `Gateway/${name}`;
+  const served = [...deployed.keys()].map(({ object }) => objectKey(object));
+  if (served.includes(key) || diagnostics.has(key)) return traces.filter(({ answer }) => answer.gateway === key);
+  const known = served.slice(0, MAX_ANSWERS).map((each) => each.replace(/^Gateway\//, ""));
+  const hint = known.length > 0 ? `; try ${known.join(", ")}` : "";
+  throw new QuestionError(`Wakegate serves no Gateway ${JSON.stringify(name)}${hint}`);
+}

@@ -1,0 +1,42 @@
+import type { Outcome } from "./schema.ts";
+
+/** gRPC's own table. Any other status is UNKNOWN. */
+const GRPC_STATUSES: Record<number, number> = { 400: 13, 401: 16, 403: 7, 404: 12, 429: 14, 502: 14, 503: 14, 504: 14 };
+const GRPC_UNKNOWN = 2;
+
+/** An outcome that all such requests have, and that no check or filter precedes. */
+export function outcome(action: Outcome["action"], text: string, fields: Partial<Outcome> = {}): Outcome {
+  return { action, text, share: 1, checks: [], filters: [], ...fields };
+}
+
+export function respond(status: number, why: string): Outcome {
+  return outcome("respond", `${status}: ${why}`, { status });
+}
+
+export function redirect(status: number, location: string): Outcome {
+  return outcome("redirect", `${status} to ${location}`, { status, location });
+}
+
+export function close(why: string): Outcome {
+  return outcome("close", `the connection is closed: ${why}`);
+}
+
+/** Divides requests among the choices that have a weight. */
+export function byWeight<T extends { weight: number }>(all: readonly T[], follow: (choice: T) => Outcome[]): Outcome[] {
+  const total = all.reduce((sum, { weight }) => sum + weight, 0);
+  return all
+    .filter(({ weight }) => weight > 0)
+    .flatMap((choice) =>
+      follow(choice).map((each) => ({
+        ...each,
+        share: (each.share * choice.weight) / total,
+        weight: each.share === 1 ? choice.weight : each.weight,
+      })),
+    );
+}
+
+export function asGrpc(plain: Outcome): Outcome {
+  if (plain.status === undefined || plain.status === 200) return plain;
+  const grpcStatus = GRPC_STATUSES[plain.status] ?? GRPC_UNKNOWN;
+  return { ...plain, grpcStatus, text: `${plain.text} (sent as gRPC status ${grpcStatus})` };
+}

@@ -1,0 +1,94 @@
+import { isIpAddress } from "../../translate/model/host-upstreams.ts";
+import type { Traffic } from "../../translate/profile/schema.ts";
+import { normalizePath } from "./normalize.ts";
+import type { ExplainQuestion } from "./schema.ts";
+
+/** A request as the proxy has it when it looks for a route. */
+export interface ProxyRequest {
+  scheme: "http" | "https";
+  port: number;
+  /** In lower case. Empty for an IP address, since TLS has no way to name one. */
+  serverName: string;
+  /** The Host header, as it was sent. */
+  authority: string;
+  /** The same in lower case and without a port. */
+  host: string;
+  method: string;
+  path: string;
+  /** With its question mark, or empty. */
+  query: string;
+  /** By the name in lower case. A header has a value for each time that it was sent, unless Envoy joins them. */
+  headers: ReadonlyMap<string, string[]>;
+  isWebSocket: boolean;
+  /** The other end of the connection. */
+  peer: string | undefined;
+  /** The same, unless a trusted hop names another. */
+  client: string | undefined;
+}
+
+const REMOVED = ["connection", "keep-alive", "proxy-connection", "transfer-encoding", "x-forwarded-client-cert"];
+
+/** Envoy has a single place for each header that it reads itself. */
+const JOINED = new Set(
+  (
+    "accept accept-encoding access-control-request-headers access-control-request-method authorization cache-control " +
+    "connection content-encoding content-type if-match if-modified-since if-none-match if-range if-unmodified-since " +
+    "origin pragma referer user-agent via x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto"
+  ).split(" "),
+);
+
+/** Empty if it is absent. */
+export function headerOf({ headers }: Pick<ProxyRequest, "headers">, name: string): string {
+  return headers.get(name)?.join(",") ?? "";
+}
+
+export function withoutPort(authority: string): string {
+  return authority.replace(/:\d*$/, "");
+}
+
+export function requestOf({ url, method, headers: sent, clientAddress }: ExplainQuestion): ProxyRequest {
+  // `URL` would resolve the path by a browser's rules, which are not the proxy's.
+  const [, given = "", path = "", query = ""] = /^\w+:\/\/([^/?#]+)([^?#]*)(\?[^#]*)?/.exec(url) ?? [];
+  const scheme = /^https/i.test(url) ? "https" : "http";
+  const name = withoutPort(given).toLowerCase();
+  const headers = new Map<string, string[]>();
+  for (const [key, all] of Map.groupBy(sent, (header) => header.name.toLowerCase())) {
+    const values = all.map(({ value }) => value.trim());
+    headers.set(key, JOINED.has(key) ? [values.join(",")] : values);
+  }
+  const authority = sent.findLast((header) => header.name.toLowerCase() === "host")?.value.trim() ?? given;
+  headers.set("host", [authority]);
+  const isWebSocket =
+    /^websocket$/i.test(headerOf({ headers }, "upgrade")) && /\bupgrade\b/i.test(headerOf({ headers }, "connection"));
+  if (!isWebSocket) for (const removed of [...REMOVED, "upgrade"]) headers.delete(removed);
+  return {
+    scheme,
+    port: Number(/:(\d+)$/.exec(given)?.[1] ?? (scheme === "https" ? 443 : 80)),
+    serverName: name.startsWith("[") || isIpAddress(name) ? "" : name,
+    authority,
+    host: withoutPort(authority).toLowerCase(),
+    method,
+    path: normalizePath(asSent(path) || "/"),
+    query: asSent(query),
+    headers,
+    isWebSocket,
+    peer: clientAddress,
+    client: clientAddress,
+  };
+}
+
+/** A client escapes what a request line cannot hold. */
+function asSent(text: string): string {
+  return text.replace(/[^!-~]+/g, encodeURIComponent);
+}
+
+/** Only behind trusted hops does the proxy believe the X-Forwarded headers that it receives. */
+export function arrivingAt(request: ProxyRequest, { clientAddress }: Traffic): ProxyRequest {
+  const hops = clientAddress?.trustedHops ?? 0;
+  const headers = new Map(request.headers);
+  const chain = headers.get("x-forwarded-for")?.[0]?.split(",") ?? [];
+  const named = hops > 0 ? chain.at(-hops)?.trim() : undefined;
+  if (hops === 0 || !headers.has("x-forwarded-proto")) headers.set("x-forwarded-proto", [request.scheme]);
+  if (request.peer) headers.set("x-forwarded-for", [[...chain, request.peer].join(",")]);
+  return { ...request, headers, client: named && isIpAddress(named) ? named : request.peer };
+}

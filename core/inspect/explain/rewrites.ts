@@ -1,0 +1,46 @@
+import { fromStart } from "../../translate/envoy/matches.ts";
+import type { CaptureRewrite, PathChange, PathMatch, Redirect } from "../../translate/model/http.ts";
+import type { UrlTemplate } from "../../translate/model/urls.ts";
+import { groupsOf } from "./patterns.ts";
+import { headerOf, type ProxyRequest, withoutPort } from "./request.ts";
+
+const DEFAULT_PORTS = { http: 80, https: 443 };
+
+/** With the query. */
+export function changedPath(
+  change: PathChange | CaptureRewrite | undefined,
+  matched: PathMatch,
+  { path, query }: ProxyRequest,
+): string {
+  if (!change) return path + query;
+  if (change.replace === "captures") {
+    const groups = groupsOf(fromStart(change.pattern), path);
+    const parts = groups ? change.parts.map((part) => (typeof part === "number" ? groups[part] : part)) : [path];
+    return parts.join("") + query;
+  }
+  if (change.replace === "path") return change.value.includes("?") ? change.value : change.value + query;
+  const rest = matched.value === "/" ? path : path.slice(matched.value.length);
+  return (change.value + rest || "/") + query;
+}
+
+export function redirectLocation(action: Redirect, matched: PathMatch, request: ProxyRequest): string {
+  const scheme = action.scheme ?? request.scheme;
+  const port = action.port ?? (action.scheme ? DEFAULT_PORTS[scheme] : request.port);
+  const authority =
+    (action.hostname ?? withoutPort(request.authority)) + (port === DEFAULT_PORTS[scheme] ? "" : `:${port}`);
+  return `${scheme}://${authority}${changedPath(action.path, matched, request)}`;
+}
+
+export function filledLocation(template: UrlTemplate, { authority, headers, path, query }: ProxyRequest): string {
+  // The proxy has one Host to fill in, so `$host` takes the port from `$http_host` too.
+  const dropsPort = template.some((part) => typeof part !== "string" && part.variable === "host");
+  const host = dropsPort ? withoutPort(authority) : authority;
+  const values = {
+    scheme: headerOf({ headers }, "x-forwarded-proto"),
+    host,
+    http_host: host,
+    request_uri: path + query,
+    escaped_request_uri: encodeURIComponent(path + query),
+  };
+  return template.map((part) => (typeof part === "string" ? part : values[part.variable])).join("");
+}
