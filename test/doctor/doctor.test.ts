@@ -153,6 +153,20 @@ describe("in the cluster", () => {
     expect(lines).not.toContain("ok proxies");
   });
 
+  test("a pod that is not ready warns, and a Gateway that is not accepted fails", async () => {
+    const { metadata, spec } = (await rig.get("deployments", shop, "gw-wakegate")).spec.template;
+    const parametersRef = { group: "wakegate.dev", kind: "ProxyProfile", name: "missing" };
+    await rig.cluster.apply([
+      { apiVersion: "v1", kind: "Pod", metadata: { ...metadata, namespace: shop, name: "pending" }, spec },
+      gateway(shop, "refused", { infrastructure: { parametersRef } }),
+    ]);
+    const lines = await examine();
+    await rig.cluster.request("DELETE", pathTo("pods", shop, "pending"));
+    await rig.cluster.request("DELETE", pathTo("gateways", shop, "refused"));
+    expect(lines).toMatch(/warning proxies: .* has 1 of 2 pods ready/);
+    expect(lines).toContain(`failed proxies: Gateway/${shop}/refused has no proxy`);
+  });
+
   test("a listener's certificate fails if it is missing or expired, and warns before", async () => {
     const https = { name: "https", protocol: "HTTPS", port: 443, tls: { certificateRefs: [{ name: "tls" }] } };
     await rig.cluster.apply(gateway(shop, "gw", { listeners: [https] }));
@@ -305,4 +319,21 @@ describe("for a registered cluster", () => {
     expect(linesOf(JSON.parse(stored.stdout).checks)).toMatch(/ok store.*unknown queue/s);
     expect(mistyped.stdout).toMatch(/^failed +store +Cannot read the table "typo".*\n +Fix: /m);
   });
+});
+
+// Last, since it takes the routes with it.
+test("a Gateway API with a core CRD missing fails, and none at all warns", async () => {
+  const remove = (plural) =>
+    rig.cluster.request(
+      "DELETE",
+      `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${plural}.gateway.networking.k8s.io`,
+    );
+  await remove("httproutes");
+  await eventually(async () =>
+    expect(await examine()).toContain("failed crds: The Gateway API lacks the CRDs of HTTPRoute."),
+  );
+  for (const plural of ["referencegrants", "gateways", "gatewayclasses"]) await remove(plural);
+  await eventually(async () =>
+    expect(await examine()).toContain("warning crds: The Gateway API's CRDs are not installed"),
+  );
 });
