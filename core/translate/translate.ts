@@ -35,6 +35,8 @@ export interface Resolution {
 /** A translation with the model that it was rendered from. */
 export interface Finished {
   translation: Translation;
+  /** Those that got no proxy too. */
+  gateways: readonly ResolvedGateway[];
   deployed: ReadonlyMap<ResolvedGateway, Deployed>;
 }
 
@@ -96,7 +98,7 @@ function resolveWithout(
         ...index.lookedUp(({ kind }) => kind === "Service" || kind === "ConfigMap").map(refKey),
       ].sort(),
     };
-    return { translation, deployed };
+    return { translation, gateways, deployed };
   }
 
   const objects = index.lookedUp(({ kind }) => REFERENCED_KINDS.has(kind));

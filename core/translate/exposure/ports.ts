@@ -49,7 +49,7 @@ export class PortBook {
       const { streams } = this.#hosting.attached(listener);
       const rival = streams.get(ANY_HOST);
       if (rival && rival.seniority <= seniority(exposure)) return;
-      streams.set(ANY_HOST, { seniority: seniority(exposure), backends: [] });
+      streams.set(ANY_HOST, { source: objectKey(exposure), seniority: seniority(exposure), backends: [] });
     } else if (!this.#range.has(port) || !this.#mayUseRange(exposure)) return;
     this.#holders.set(port, exposure);
   }
@@ -83,7 +83,7 @@ export class PortBook {
   open(exposure: KubeObject, port: number, upstream: Upstream): void {
     this.#holders.set(port, exposure);
     const listener = this.#listeners(exposure).find(({ spec }) => spec.port === port) ?? this.#addGuest(exposure, port);
-    const route = { seniority: seniority(exposure), backends: [{ weight: 1, upstream }] };
+    const route = { source: objectKey(exposure), seniority: seniority(exposure), backends: [{ weight: 1, upstream }] };
     this.#hosting.attached(listener).streams.set(ANY_HOST, route);
   }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { memoize } from "../collections.ts";
-import type { KubeObject } from "../kube-object.ts";
+import { type KubeObject, objectKey } from "../kube-object.ts";
 import type { StreamRoute } from "../model/streams.ts";
 import { portNumber } from "../model/upstreams.ts";
 import { seniority } from "../ordering.ts";
@@ -50,6 +50,7 @@ export function resolveStreamRoute(object: KubeObject, backends: Backends): Stre
     unresolved: refs.map((ref) => backends.resolve(object, ref, { traffic })).filter(isProblem),
     warnings: [],
     routeBehind: ({ terminates }: { terminates: boolean }): StreamRoute => ({
+      source: objectKey(object),
       seniority: seniority(object),
       backends: refs
         .filter(({ weight }) => weight > 0)

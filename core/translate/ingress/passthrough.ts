@@ -34,7 +34,8 @@ export function passThrough(
       const upstream = resolveBackend(object, rule?.backend ?? spec.defaultBackend ?? {}, context, { traffic: "tcp" });
       if (isProblem(upstream)) findings.fail(upstream, rule?.field ?? "spec.defaultBackend");
       const backends = [{ weight: 1, upstream: isProblem(upstream) ? undefined : upstream }];
-      streams.set(port.add(object, "TLS", host, patron), { seniority: seniority(object), backends });
+      const route = { source: objectKey(object), seniority: seniority(object), backends };
+      streams.set(port.add(object, "TLS", host, patron), route);
     }
   }
   for (const { object, spec, findings } of ingresses) {

@@ -10,6 +10,8 @@ export interface StreamBackend {
 
 /** Where connections or datagrams go. */
 export interface StreamRoute {
+  /** The key of the object that it came from. */
+  source: string;
   /** Decides between routes for the same traffic. */
   seniority: string;
   backends: StreamBackend[];

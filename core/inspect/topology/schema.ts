@@ -1,0 +1,48 @@
+import * as z from "zod";
+
+const keySchema = z.string().describe("An object's kind, namespace and name, as in `HTTPRoute/shop/cart`.");
+
+const gatewaySchema = z.object({
+  key: keySchema.describe("A Gateway, or an IngressClass that has a proxy of its own."),
+  addresses: z.array(z.string()),
+  listeners: z.array(
+    z.object({ name: z.string(), protocol: z.string(), port: z.number(), hostname: z.string(), served: z.boolean() }),
+  ),
+});
+export type TopologyGateway = z.infer<typeof gatewaySchema>;
+
+const backendSchema = z.object({
+  kind: z
+    .enum(["service", "host", "unresolved", "answer"])
+    .describe("Requests for an `unresolved` backend fail. An `answer` comes from the proxy itself."),
+  name: z.string().describe("`namespace/name` of a Service, a host, an answer's status, or empty."),
+  port: z.number().optional(),
+  share: z.number().optional().describe("Its part of the traffic, if that is below 1 and the same in all its rules."),
+  mirror: z.boolean().optional().describe("It only gets copies."),
+});
+export type TopologyBackend = z.infer<typeof backendSchema>;
+
+const routeSchema = z.object({
+  key: keySchema.describe("A route of any kind, an Ingress, a StaticRoute or an Exposure."),
+  hostnames: z.array(z.string()),
+  paths: z.array(z.string()),
+  gateways: z.array(keySchema).describe("Those that serve it."),
+  refusedBy: z.array(keySchema).describe("Gateways that it names, and that do not serve it."),
+  backends: z.array(backendSchema),
+});
+export type TopologyRoute = z.infer<typeof routeSchema>;
+
+const problemSchema = z.object({
+  key: keySchema,
+  severity: z.enum(["error", "warning"]),
+  reason: z.string(),
+  message: z.string(),
+});
+export type TopologyProblem = z.infer<typeof problemSchema>;
+
+export const topologySchema = z.object({
+  gateways: z.array(gatewaySchema),
+  routes: z.array(routeSchema),
+  problems: z.array(problemSchema).describe("Errors first. Some are about other objects, such as policies."),
+});
+export type Topology = z.infer<typeof topologySchema>;
