@@ -2,12 +2,15 @@ import { Hono } from "hono";
 import type { ApiServices } from "./api/services.ts";
 import { doorbell } from "./doorbell/route.ts";
 
-/** Everything that is served over HTTP: the doorbell and the admin API. */
+/** Everything that is served over HTTP: the doorbell, the admin API and the console. */
 export function createApp(services: ApiServices): Hono {
   let api: Promise<{ fetch(request: Request): Response | Promise<Response> }> | undefined;
-  return new Hono().route("/", doorbell(services)).all("/v1/*", async (c) => {
-    // Loaded on first use, because a user's write waits for the doorbell's cold start.
-    api ??= import("./api/api.ts").then(({ adminApi }) => adminApi(services));
-    return (await api).fetch(c.req.raw);
-  });
+  // The last two are loaded on first use, because a user's write waits for the doorbell's cold start.
+  return new Hono()
+    .route("/", doorbell(services))
+    .all("/v1/*", async (c) => {
+      api ??= import("./api/api.ts").then(({ adminApi }) => adminApi(services));
+      return (await api).fetch(c.req.raw);
+    })
+    .get("/console/*", async (c) => (await import("./console/route.ts")).consoleFiles.fetch(c.req.raw));
 }

@@ -10,6 +10,7 @@ import { awaitRights, requestToken } from "../../cli/install/service-account.ts"
 import { clusterIdOf } from "../../core/kube/cluster-id.ts";
 import { hasNewRings, readLock } from "../../core/store/lock.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
+import { FILES, PAGE } from "../../functions/console/assets.generated.ts";
 import { doorbellPath } from "../../functions/doorbell/route.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
 import { nodeConnection } from "../../functions/transport/node-connection.ts";
@@ -122,6 +123,15 @@ export function testServesBothClusters(world, deployment) {
       );
       expect((await cluster.request("GET", pathTo("deployments", namespace))).items).toHaveLength(1);
     });
+  });
+
+  test("the console is served whole, and a worker gives it a topology", async () => {
+    const dispatcher = new Agent({ connect: { ca: world.tls.cert }, pipelining: 0 });
+    const textAt = async (path) => (await request(deployment.url + path, { dispatcher })).body.text();
+    expect(await textAt("/console")).toBe(PAGE);
+    for (const { name, text } of FILES) expect(await textAt(`/console/${name}`)).toBe(text);
+    const { body } = await api("GET", `/v1/clusters/${world.clusters[0].name}/topology`);
+    expect(body.gateways).toContainEqual(expect.objectContaining({ key: `Gateway/${namespace}/gw` }));
   });
 
   test("the schedule alone finds a change in each", async () => {

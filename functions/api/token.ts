@@ -1,0 +1,24 @@
+import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
+import { refusal, reply } from "./routes.ts";
+
+const tokenSchema = z.object({ role: z.enum(["admin", "read"]) });
+export type TokenInfo = z.infer<typeof tokenSchema>;
+
+declare module "hono" {
+  interface ContextVariableMap {
+    /** Set by `requireToken`. */
+    role: TokenInfo["role"];
+  }
+}
+
+const getToken = createRoute({
+  method: "get",
+  path: "/v1/token",
+  summary: "What the caller's token may do",
+  responses: { 200: reply(tokenSchema, "Its role."), ...refusal },
+});
+
+export function addTokenRoute(api: OpenAPIHono): void {
+  api.openapi(getToken, (c) => c.json({ role: c.get("role") }, 200));
+}

@@ -1,0 +1,78 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { TokenInfo } from "../../api/token.ts";
+import { call } from "./api.ts";
+import { ClusterPage } from "./cluster.tsx";
+import { FleetPage } from "./fleet/fleet.tsx";
+import { NO_FILTER } from "./fleet/select.ts";
+import { Progress, Refresh } from "./parts.tsx";
+import { FLEET_LINK, usePlace } from "./place.ts";
+import { signOut, useSession } from "./session.ts";
+import { SignIn } from "./sign-in.tsx";
+import { useLoad } from "./use-load.ts";
+
+function Frame({ bar, children }: { bar?: ComponentChildren; children: ComponentChildren }): VNode {
+  return (
+    <>
+      <header class="bar">
+        <span class="brand">
+          <img src={document.querySelector<HTMLLinkElement>("link[rel=icon]")?.href} alt="" width={26} height={26} />
+          Wakegate
+        </span>
+        {bar}
+      </header>
+      <main>{children}</main>
+    </>
+  );
+}
+
+function focusSearch(event: KeyboardEvent): void {
+  const isTyping = event.target instanceof Element && event.target.matches("input:not([type=checkbox]), textarea");
+  const search = document.querySelector<HTMLInputElement>("input[type=search]");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping || !search) return;
+  event.preventDefault();
+  search.select();
+}
+
+function SignedIn(): VNode {
+  const token = useLoad((signal) => call<TokenInfo>("token", { signal }));
+  const { cluster, tab } = usePlace();
+  // Kept here, so that it is still set on the way back from a cluster.
+  const [filter, setFilter] = useState(NO_FILTER);
+  useEffect(() => {
+    addEventListener("keydown", focusSearch);
+    return () => removeEventListener("keydown", focusSearch);
+  }, []);
+
+  const role = token.value?.role;
+  const bar = (
+    <>
+      <nav aria-label="Breadcrumbs">
+        <a href={FLEET_LINK}>Fleet</a>
+        {cluster && <span>{cluster}</span>}
+      </nav>
+      {role && <span class="muted">{role === "admin" ? "Admin" : "Read-only"}</span>}
+      <button type="button" onClick={() => signOut()}>
+        Sign out
+      </button>
+    </>
+  );
+  return (
+    <Frame bar={bar}>
+      <Progress of={token}>Signing in…</Progress>
+      {token.error && <Refresh of={token} />}
+      {role && cluster && <ClusterPage key={cluster} name={cluster} tab={tab} isAdmin={role === "admin"} />}
+      {role && !cluster && <FleetPage filter={filter} setFilter={setFilter} />}
+    </Frame>
+  );
+}
+
+export function App(): VNode {
+  const { token, notice } = useSession();
+  if (token) return <SignedIn key={token} />;
+  return (
+    <Frame>
+      <SignIn notice={notice} />
+    </Frame>
+  );
+}

@@ -1,0 +1,133 @@
+import type { VNode } from "preact";
+import type { ClusterInfo, ClusterPage } from "../../../api/schemas.ts";
+import { call } from "../api.ts";
+import { count, duration, number } from "../format.ts";
+import { BY_URGENCY, HEALTH_TONES, HealthBadge } from "../health.tsx";
+import { Pager, usePage } from "../paging.tsx";
+import { Badge, Heading, Progress, Refresh, Search, Table, Time } from "../parts.tsx";
+import { linkTo } from "../place.ts";
+import { useLoad } from "../use-load.ts";
+import { type FleetFilter, labelsOf, ORDERS, selectClusters } from "./select.ts";
+
+interface Props {
+  filter: FleetFilter;
+  setFilter(filter: FleetFilter): void;
+}
+
+const PAGE_SIZE = 50;
+const COLUMNS = ["Cluster", "Health", "Last pass", "Took", "Gateways", "Routes", "Problems", "Labels"];
+
+/** The API pages by id, so filtering and sorting need them all. */
+async function loadFleet(signal: AbortSignal, showPart: (part: ClusterInfo[]) => void): Promise<ClusterInfo[]> {
+  let all: ClusterInfo[] = [];
+  for (let cursor = ""; ; showPart(all)) {
+    const { clusters, next } = await call<ClusterPage>(`clusters?limit=200${cursor}`, { signal });
+    all = all.concat(clusters);
+    if (!next) return all;
+    cursor = `&cursor=${encodeURIComponent(next)}`;
+  }
+}
+
+function Row({ cluster }: { cluster: ClusterInfo }): VNode {
+  const { health, lastPass, lastError, counts } = cluster.status;
+  return (
+    <tr>
+      <th scope="row">
+        <a href={linkTo(cluster.name)}>{cluster.name}</a>
+        {health === "failing" && (
+          <small class="clipped" title={lastError?.message}>
+            {lastError?.message}
+          </small>
+        )}
+      </th>
+      <td>
+        <HealthBadge health={health} />
+      </td>
+      <td>{lastPass ? <Time at={lastPass.at} /> : "never"}</td>
+      <td>{lastPass && duration(lastPass.durationMs)}</td>
+      <td>{counts && number(counts.gateways)}</td>
+      <td>{counts && number(counts.routes)}</td>
+      <td>
+        {counts?.problems ? <Badge tone="warning">{number(counts.problems)}</Badge> : counts?.problems}{" "}
+        {counts?.rejections ? <Badge tone="error">{count(counts.rejections, "rejection")}</Badge> : null}
+      </td>
+      <td class="labels">
+        {[...(cluster.group ? [`group ${cluster.group}`] : []), ...labelsOf(cluster)].map((label) => (
+          <code key={label}>{label}</code>
+        ))}
+      </td>
+    </tr>
+  );
+}
+
+function Tiles({ clusters, filter, setFilter }: Props & { clusters: ClusterInfo[] }): VNode {
+  return (
+    <div class="tiles">
+      {[undefined, ...BY_URGENCY].map((health) => {
+        const total = clusters.filter(({ status }) => !health || status.health === health).length;
+        return (
+          <button
+            key={health}
+            type="button"
+            class={`card tile ${health && total > 0 ? HEALTH_TONES[health] : ""}`}
+            aria-pressed={filter.health === health}
+            onClick={() => setFilter({ ...filter, health })}
+          >
+            <strong>{number(total)}</strong> {health ?? "in all"}
+          </button>
+        );
+      })}
+    </div>
+  );
+}
+
+export function FleetPage({ filter, setFilter }: Props): VNode {
+  const fleet = useLoad(loadFleet);
+  const clusters = fleet.value ?? [];
+  const page = usePage(selectClusters(clusters, filter), PAGE_SIZE, JSON.stringify(filter));
+  return (
+    <>
+      <div class="title">
+        <Heading>Fleet</Heading>
+        <Refresh of={fleet} />
+      </div>
+      <Tiles clusters={clusters} filter={filter} setFilter={setFilter} />
+      <section class="card" aria-busy={fleet.isLoading}>
+        <div class="tools">
+          <Search
+            label="Filter by name, group or label"
+            value={filter.query}
+            onChange={(query) => setFilter({ ...filter, query })}
+          />
+          <label class="inline">
+            Sort by
+            <select
+              value={filter.order}
+              onChange={(event) => setFilter({ ...filter, order: event.currentTarget.value as FleetFilter["order"] })}
+            >
+              {Object.keys(ORDERS).map((order) => (
+                <option key={order}>{order}</option>
+              ))}
+            </select>
+          </label>
+          <Pager page={page} noun="clusters" />
+        </div>
+        <Progress of={fleet}>Loading the fleet…</Progress>
+        {page.total > 0 && (
+          <Table columns={COLUMNS}>
+            {page.items.map((cluster) => (
+              <Row key={cluster.id} cluster={cluster} />
+            ))}
+          </Table>
+        )}
+        {fleet.value && page.total === 0 && (
+          <p class="empty">
+            {clusters.length > 0
+              ? "No cluster matches."
+              : "No cluster is registered. Add one with wakegate cluster add."}
+          </p>
+        )}
+      </section>
+    </>
+  );
+}

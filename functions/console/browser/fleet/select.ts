@@ -1,0 +1,41 @@
+import type { ClusterInfo } from "../../../api/schemas.ts";
+import type { Health } from "../../../fleet/health.ts";
+import { matcher } from "../format.ts";
+import { BY_URGENCY } from "../health.tsx";
+
+type Order = (a: ClusterInfo, b: ClusterInfo) => number;
+
+const descending =
+  (measure: (status: ClusterInfo["status"]) => number | undefined): Order =>
+  (a, b) =>
+    (measure(b.status) ?? -1) - (measure(a.status) ?? -1);
+
+/** Ties go by name. */
+export const ORDERS = {
+  health: descending(({ health }) => -BY_URGENCY.indexOf(health)),
+  name: (): number => 0,
+  problems: descending(({ counts }) => counts && counts.problems + counts.rejections),
+  routes: descending(({ counts }) => counts?.routes),
+  duration: descending(({ lastPass }) => lastPass?.durationMs),
+} satisfies Record<string, Order>;
+
+export interface FleetFilter {
+  query: string;
+  health?: Health | undefined;
+  order: keyof typeof ORDERS;
+}
+
+export const NO_FILTER: FleetFilter = { query: "", order: "health" };
+
+export const labelsOf = ({ labels }: ClusterInfo): string[] => Object.entries(labels).map((pair) => pair.join("="));
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+export function selectClusters(all: readonly ClusterInfo[], { query, health, order }: FleetFilter): ClusterInfo[] {
+  const matches = matcher(query);
+  const compare: Order = ORDERS[order];
+  return all
+    .filter((cluster) => !health || cluster.status.health === health)
+    .filter((cluster) => matches([cluster.name, cluster.group, ...labelsOf(cluster)].join(" ")))
+    .sort((a, b) => compare(a, b) || byName(a.name, b.name));
+}

@@ -1,0 +1,17 @@
+import type { VNode } from "preact";
+import type { Health } from "../../fleet/health.ts";
+import { Badge, type Tone } from "./parts.tsx";
+
+/** The most urgent first. */
+export const HEALTH_TONES: Record<Health, Tone> = {
+  failing: "error",
+  stale: "warning",
+  pending: "accent",
+  paused: "muted",
+  healthy: "good",
+};
+export const BY_URGENCY = Object.keys(HEALTH_TONES) as Health[];
+
+export function HealthBadge({ health }: { health: Health }): VNode {
+  return <Badge tone={HEALTH_TONES[health]}>{health}</Badge>;
+}

@@ -1,0 +1,7 @@
+import { render } from "preact";
+import { App } from "./app.tsx";
+import { takeTokenFromAddress } from "./session.ts";
+
+takeTokenFromAddress();
+addEventListener("hashchange", takeTokenFromAddress);
+render(<App />, document.body);

@@ -1,0 +1,34 @@
+import { useEffect, useState } from "preact/hooks";
+
+export interface Loaded<T> {
+  /** The last value stays while the next one loads, and after a failure. */
+  value?: T | undefined;
+  error?: string | undefined;
+  isLoading: boolean;
+  reload(): void;
+}
+
+type Loader<T> = (signal: AbortSignal, showPart: (value: T) => void) => Promise<T>;
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Loads at first, on `reload`, and whenever `version` changes. A reply that was overtaken is dropped. */
+export function useLoad<T>(load: Loader<T>, version?: unknown): Loaded<T> {
+  const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ isLoading: true });
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const show = (change: Partial<typeof state>): void => {
+      if (!signal.aborted) setState((before) => ({ ...before, ...change }));
+    };
+    const isFirst = state.value === undefined;
+    show({ isLoading: true });
+    load(signal, (value) => isFirst && show({ value })).then(
+      (value) => show({ value, error: undefined, isLoading: false }),
+      (error) => show({ error: messageOf(error), isLoading: false }),
+    );
+    return () => controller.abort();
+  }, [version, round]);
+  return { ...state, reload: (): void => setRound((before) => before + 1) };
+}

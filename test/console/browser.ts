@@ -1,0 +1,85 @@
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { createLogger } from "../../cli/logger.ts";
+import { startHttpServer } from "../../cli/serve/http-server.ts";
+import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
+import { createApp } from "../../functions/app.ts";
+import { startFunctions } from "../../functions/node/entry.ts";
+import { prometheusMetrics } from "../../functions/node/prometheus.ts";
+import { defaultSearch, findOnPath } from "../../infra/programs/search.ts";
+import { ADMIN_TOKEN, apiClient, READ_TOKEN } from "../support/fleet.ts";
+import { QUICK } from "../support/passes.ts";
+
+export const HOSTILE = `<img src=x onerror=alert(1)></script><b>bold</b>&amp;`;
+
+/** The app and a worker, with no schedule, so that a cluster gets only the passes that a test asks for. */
+export async function startApp(table, connect) {
+  const { services, stop } = startFunctions({
+    table,
+    connect,
+    settings: { ...DEFAULT_SETTINGS, proxyReplicas: 1 },
+    timing: QUICK,
+    logger: createLogger("silent"),
+    metrics: prometheusMetrics().metrics,
+    now: Date.now,
+  });
+  const server = await startHttpServer("127.0.0.1", 0);
+  server.serve(createApp({ ...services, tokens: { admin: [ADMIN_TOKEN], read: [READ_TOKEN] } }));
+  return { url: server.url, api: apiClient(server.url), stop: () => server.close().then(stop) };
+}
+
+async function findChromium() {
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const found = await Promise.all(names.map((name) => findOnPath(name, defaultSearch)));
+  const path = process.env.WAKEGATE_CHROMIUM_PATH || found.find(Boolean);
+  if (!path) throw new Error("These tests need chromium on PATH, or its path in WAKEGATE_CHROMIUM_PATH.");
+  return path;
+}
+
+/** Gives a way to open the console. A policy violation, an uncaught error or a request elsewhere fails the test. */
+export function useConsole(urlOf) {
+  let browser;
+  beforeAll(async () => {
+    const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+    browser = await chromium.launch({ executablePath: await findChromium(), args });
+  });
+  afterAll(() => browser?.close());
+
+  return async ({ token = ADMIN_TOKEN, place = "", expectedFaults = [], ...options } = {}) => {
+    const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, ...options });
+    const faults = [];
+    await page.exposeFunction("noteFault", (fault) => faults.push(fault));
+    await page.addInitScript(() =>
+      addEventListener("securitypolicyviolation", (event) => noteFault(event.effectiveDirective)),
+    );
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("request", (request) => request.url().startsWith(`${urlOf()}/`) || faults.push(request.url()));
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual(expectedFaults);
+    });
+    if (token && place) await page.addInitScript((token) => sessionStorage.setItem("wakegate-token", token), token);
+    await page.goto(`${urlOf()}/console${place || (token && `#token=${token}`)}`);
+    return page;
+  };
+}
+
+export const textsOf = (locator) => expect.poll(() => locator.allTextContents());
+export const focusedText = (page) => expect.poll(() => page.locator(":focus").textContent());
+
+/** Presses Tab until the focus is on `target`, and checks that it shows at each stop. */
+export async function tabTo(page, target) {
+  await target.waitFor();
+  for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
+    expect(presses).toBeLessThan(30);
+    await page.keyboard.press("Tab");
+    expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe("solid");
+  }
+}
+
+/** Only if WAKEGATE_SCREENSHOTS names a folder. */
+export async function screenshot(page, name) {
+  const folder = process.env.WAKEGATE_SCREENSHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+}

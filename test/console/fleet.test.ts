@@ -1,0 +1,136 @@
+import pLimit from "p-limit";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { addCluster } from "../../core/store/clusters.ts";
+import { acquire, readLock, release } from "../../core/store/lock.ts";
+import { ADMIN_TOKEN, READ_TOKEN } from "../support/fleet.ts";
+import { useStore } from "../support/store.ts";
+import { focusedText, HOSTILE, screenshot, startApp, tabTo, textsOf, useConsole } from "./browser.ts";
+
+const store = useStore();
+let app;
+let table;
+const open = useConsole(() => app.url);
+
+async function register(index) {
+  const [id, now] = [crypto.randomUUID(), Date.now()];
+  const labels = { region: ["eu", "us", "ap", "sa"][index % 4] };
+  await addCluster(
+    table,
+    { id, name: `edge-${index}`, labels, paused: index === 9, resyncSeconds: 3600, doorbellSetAt: now },
+    now,
+  );
+  if (index > 12) return;
+  const claim = { clusterId: id, token: "test", fence: 1 };
+  await acquire(table, claim, await readLock(table, id), now, now + 1000);
+  await release(table, claim, {
+    lastPass: { at: now - index * 7000, durationMs: 100 + index * 30, writes: 0, succeeded: index !== 7 },
+    lastError: index === 7 ? { at: now, message: HOSTILE } : undefined,
+    counts: { gateways: 2, routes: index * 100, problems: index % 3, rejections: 0 },
+  });
+}
+
+beforeAll(async () => {
+  table = await store.newTable();
+  app = await startApp(table, () => undefined);
+});
+afterAll(() => app.stop());
+
+describe("signing in", () => {
+  test("a wrong token is refused, and a right one lasts until signing out", async () => {
+    const page = await open({ token: "" });
+    const submit = async (token) => {
+      await tabTo(page, page.getByLabel("Token"));
+      await page.keyboard.type(`${token}\n`);
+    };
+    await submit("wrong");
+    await textsOf(page.getByRole("alert")).toEqual(["The token was refused: a valid bearer token is needed."]);
+    await screenshot(page, "sign-in");
+    await submit("pässword");
+    await textsOf(page.getByRole("alert")).toEqual(["A token has only visible ASCII characters."]);
+    await page.reload();
+    await submit(READ_TOKEN);
+    await page.getByText("No cluster is registered").waitFor();
+
+    await page.reload();
+    await page.getByText("Read-only").waitFor();
+    expect(await page.evaluate(() => [localStorage.length, document.cookie])).toEqual([0, ""]);
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await page.getByLabel("Token").waitFor();
+    expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  });
+
+  test("a token in the address signs in and is removed, also in a page that is open", async () => {
+    const page = await open({ token: READ_TOKEN });
+    await page.getByText("Read-only").waitFor();
+    expect(page.url()).toBe(`${app.url}/console#/`);
+    await page.goto(`${app.url}/console#token=${ADMIN_TOKEN}`);
+    await page.getByText("Admin", { exact: true }).waitFor();
+    expect(page.url()).toBe(`${app.url}/console#/`);
+  });
+});
+
+test("the browser refuses markup from a string, and inline style", async () => {
+  const page = await open({ expectedFaults: ["require-trusted-types-for", "style-src-attr"] });
+  const markup = page.evaluate(() => {
+    document.body.innerHTML = "<b>bold</b>";
+  });
+  await expect(markup).rejects.toThrow("TrustedHTML");
+  await page.evaluate(() => document.body.setAttribute("style", "display: none"));
+  await page.getByText("No cluster is registered").waitFor();
+});
+
+test("an unknown cluster, and an API that cannot be reached, are said to be so", async () => {
+  const page = await open({ place: "#/clusters/absent/history" });
+  await textsOf(page.getByRole("alert")).toEqual(["no cluster is named absent"]);
+  await page.context().setOffline(true);
+  await page.getByRole("link", { name: "Fleet" }).click();
+  await textsOf(page.getByRole("alert")).toEqual(["The admin API cannot be reached."]);
+  await page.context().setOffline(false);
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await page.getByText("No cluster is registered").waitFor();
+  await textsOf(page.getByRole("alert")).toEqual([]);
+});
+
+test("1,000 clusters are counted, paged, sorted and filtered by keyboard", { timeout: 180_000 }, async () => {
+  await pLimit(16).map(
+    Array.from({ length: 1000 }, (_, index) => index + 1),
+    register,
+  );
+  const page = await open();
+  const names = page.locator("tbody a");
+  const position = page.getByRole("navigation", { name: "Pages of clusters" }).getByRole("status");
+  await textsOf(page.locator(".tile")).toEqual([
+    "1,000 in all",
+    "1 failing",
+    "0 stale",
+    "988 pending",
+    "1 paused",
+    "10 healthy",
+  ]);
+  expect(await names.count()).toBe(50);
+  expect(await names.first().textContent()).toBe("edge-7");
+  await textsOf(page.locator("tbody small")).toEqual([HOSTILE]);
+
+  await tabTo(page, page.getByLabel("Sort by"));
+  await page.keyboard.press("n");
+  await textsOf(names.first()).toEqual(["edge-1"]);
+  await screenshot(page, "fleet");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await screenshot(page, "fleet-dark");
+  await tabTo(page, page.getByRole("button", { name: "Next page" }));
+  await page.keyboard.press("Enter");
+  await textsOf(position).toEqual(["51–100 of 1,000"]);
+  await textsOf(names.first()).toEqual(["edge-51"]);
+
+  await page.keyboard.press("/");
+  await page.keyboard.type("region=eu");
+  await textsOf(position).toEqual(["1–50 of 250"]);
+  await page.getByRole("button", { name: "healthy" }).press("Space");
+  await textsOf(names).toEqual(["edge-4", "edge-8", "edge-12"]);
+  await tabTo(page, names.first());
+  await page.keyboard.press("Enter");
+  await focusedText(page).toBe("edge-4");
+  await page.getByText("2 Gateways, 400 routes").waitFor();
+  await page.goBack();
+  await expect.poll(() => page.getByRole("searchbox").inputValue()).toBe("region=eu");
+});

@@ -1,0 +1,58 @@
+import { keyPair, tlsSecret } from "../support/certificates.ts";
+import { gateway, namespaceNamed, route, service } from "../support/passes.ts";
+
+const to = (name, weight = 1) => ({ name, port: 80, weight });
+const under = (value) => [{ path: { type: "PathPrefix", value } }];
+const on = (name, sectionName) => [{ namespace: "edge", name, sectionName }];
+const allowedRoutes = { namespaces: { from: "All" } };
+const HOST = "shop.example.com";
+
+function backend(namespace, name, ready = true) {
+  const slice = {
+    apiVersion: "discovery.k8s.io/v1",
+    kind: "EndpointSlice",
+    metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
+    addressType: "IPv4",
+    ports: [{ name: "http", port: 8080 }],
+    endpoints: [{ addresses: ["192.0.2.1"], conditions: { ready } }],
+  };
+  return [service(namespace, name), slice];
+}
+
+const shopRoute = (name, path, ...backendRefs) =>
+  route("shop", name, name, {
+    parentRefs: on("public", "https"),
+    hostnames: [HOST],
+    rules: [{ matches: under(path), backendRefs }],
+  });
+
+export const cartRoute = (share) => shopRoute("cart", "/cart", to("cart-v1", 100 - share), to("cart-v2", share));
+
+/** Two Gateways and six routes. One names a Service that does not exist, and one Service has no ready pod. */
+export async function shop() {
+  const tls = { certificateRefs: [{ name: "shop" }] };
+  return [
+    ...["edge", "shop", "ops"].map((name) => namespaceNamed(name)),
+    tlsSecret("shop", await keyPair(HOST), "edge"),
+    gateway("edge", "public", {
+      listeners: [
+        { name: "http", protocol: "HTTP", port: 80 },
+        { name: "https", protocol: "HTTPS", port: 443, tls, allowedRoutes },
+      ],
+    }),
+    gateway("edge", "staff", { listeners: [{ name: "http", protocol: "HTTP", port: 8080, allowedRoutes }] }),
+    ...["cart-v1", "cart-v2", "storefront"].flatMap((name) => backend("shop", name)),
+    ...backend("shop", "search", false),
+    ...backend("ops", "grafana"),
+    route("edge", "to-https", "", {
+      parentRefs: on("public", "http"),
+      hostnames: [HOST],
+      rules: [{ filters: [{ type: "RequestRedirect", requestRedirect: { scheme: "https", statusCode: 301 } }] }],
+    }),
+    cartRoute(10),
+    shopRoute("checkout", "/checkout", to("payments")),
+    shopRoute("search", "/search", to("search")),
+    shopRoute("storefront", "/", to("storefront")),
+    route("ops", "grafana", "grafana", { parentRefs: on("staff") }),
+  ];
+}
