@@ -3,8 +3,10 @@ import { dirname, join, relative } from "node:path";
 import { type Command, Option } from "commander";
 import * as z from "zod";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
+import { newSecret } from "../../functions/doorbell/secret.ts";
 import { startControlPlane } from "../../infra/local/control-plane.ts";
 import { applyExamples, DEMO_GATEWAY, EXAMPLES, waitForDemo } from "../../infra/local/demo.ts";
+import { markDemoReady } from "../../infra/local/demo-endpoints.ts";
 import { startNode } from "../../infra/local/node/index.ts";
 import { startListener } from "../../infra/local/sockets.ts";
 import { findEverything } from "../../infra/programs/index.ts";
@@ -12,7 +14,7 @@ import { defaultSearch, describe, findOnPath } from "../../infra/programs/search
 import { UsageError } from "../errors.ts";
 import { createLogger } from "../logger.ts";
 import { parsedBy } from "../parsed-by.ts";
-import { startServe } from "../serve/start.ts";
+import { type Serving, startServe } from "../serve/start.ts";
 
 type Part = { stop(): Promise<void> };
 
@@ -58,14 +60,18 @@ async function run(localPort: number, parts: Part[], interrupted: AbortSignal): 
   const node = await startNode({ cluster, report: console.error, pin: { ...DEMO_GATEWAY, localPort } });
   parts.push(node);
   await applyExamples(cluster);
+  await markDemoReady(cluster);
   signal.throwIfAborted();
 
   console.error("Starting the functions");
   const kubeconfig = cluster.kubeconfigPath;
   const stateDir = join(dirname(kubeconfig), "state");
-  parts.push(await startServe({ kubeconfig, stateDir, settings: DEFAULT_SETTINGS, logger }));
+  const token = newSecret();
+  const env = { WAKEGATE_ADMIN_TOKENS: token };
+  const serving = await startServe({ kubeconfig, stateDir, env, settings: DEFAULT_SETTINGS, logger });
+  parts.push(serving);
 
-  console.log(await instructions(await waitForDemo(node, signal), kubeconfig));
+  console.log(await instructions(await waitForDemo(node, signal), kubeconfig, serving, token));
   if (!signal.aborted) await once(signal, "abort");
   throw signal.reason;
 }
@@ -89,13 +95,24 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
-async function instructions(url: string, kubeconfig: string): Promise<string> {
+async function instructions(url: string, kubeconfig: string, serving: Serving, token: string): Promise<string> {
   const route = relative(process.cwd(), join(EXAMPLES, "route.yaml"));
+  // npm puts the command on PATH only for its own script.
+  const command = process.env.npm_command ? "npx wakegate" : "wakegate";
   const hasKubectl = await findOnPath("kubectl", defaultSearch);
   return `
 Wakegate is serving the demo:
 
   curl -i ${url}
+
+Open the console:
+
+  ${serving.consoleUrl}#token=${token}
+
+Ask about the cluster, which is named ${serving.cluster}, with explain, diff, history or doctor:
+
+  export WAKEGATE_URL=${serving.apiUrl} WAKEGATE_TOKEN=${token}
+  ${command} explain --cluster ${serving.cluster} http://localhost/shop/cart
 
 Edit ${route} and see the change live:
 

@@ -30,6 +30,9 @@ export interface ServeOptions extends Partial<KubeconfigOptions>, StoreOptions, 
 
 export interface Serving {
   apiUrl: string;
+  consoleUrl: string;
+  /** The name of the kubeconfig's cluster. */
+  cluster: string | undefined;
   stop(): Promise<void>;
 }
 
@@ -103,8 +106,12 @@ export async function startServe(options: ServeOptions): Promise<Serving> {
     await wake(services, attached.id);
   }
   startSchedule(attached?.restore);
-  logger.info({ server: user?.endpoint.server, doorbell: doorbell.url, api: api.url }, "serving");
+  const [consoleUrl, cluster] = [`${api.url}/console`, attached?.name];
+  logger.info(
+    { server: user?.endpoint.server, cluster, doorbell: doorbell.url, api: api.url, console: consoleUrl },
+    "serving",
+  );
 
   const running = started.move();
-  return { apiUrl: api.url, stop: (): Promise<void> => running.disposeAsync() };
+  return { apiUrl: api.url, consoleUrl, cluster, stop: (): Promise<void> => running.disposeAsync() };
 }

@@ -70,6 +70,20 @@ test("serves the demo, takes a change live, and leaves nothing after Ctrl-C", { 
   await adminOf(kubeconfig).apply(readFileSync(join(EXAMPLES, "route.yaml"), "utf8").replace("Hello", "Goodbye"));
   await eventually(async () => expect((await fetch(url)).headers.get("x-greeting")).toBe("Goodbye from Wakegate"));
 
+  const [, api, token] = /export WAKEGATE_URL=(\S+) WAKEGATE_TOKEN=(\S+)/.exec(local.output());
+  const [, name] = /explain --cluster (\S+)/.exec(local.output());
+  expect(local.output()).toContain(`${api}/console#token=${token}\n`);
+  expect((await fetch(`${api}/console`)).status).toBe(200);
+  const ask = async (path) =>
+    (await fetch(`${api}/v1/${path}`, { headers: { authorization: `Bearer ${token}` } })).json();
+  expect(await ask("token")).toEqual({ role: "admin" });
+  await eventually(async () =>
+    expect(await ask(`clusters/${name}/topology`)).toMatchObject({
+      gateways: [{ key: "Gateway/default/demo" }],
+      problems: [],
+    }),
+  );
+
   const started = await local.running(ETCD, API_SERVER, "envoy");
   local.child.kill("SIGINT");
   expect(await local.exitCode).toBe(0);
