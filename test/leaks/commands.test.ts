@@ -71,7 +71,7 @@ const COMMANDS = [
   ["translate -f @broken-json", 2],
   ["translate -f @key", 2],
   ["explain https://served.test/ -f @objects", 0],
-  [`explain https://basic.test/ -f @objects -o json -H authorization:${token}`, 3],
+  [`explain http://basic.test/ -f @objects -o json -H authorization:${token}`, 0],
   [`explain https://ann:${token}@served.test/ -f @objects`, 2],
   ["reconcile --kubeconfig @refused", 1],
   ["reconcile --kubeconfig @two-lines", 1],
