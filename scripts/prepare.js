@@ -7,8 +7,13 @@ import { isAbsolute } from "node:path";
 const isPacking = isAbsolute(process.env.npm_package_resolved ?? "");
 
 if (isPacking) {
+  // With -g, npm links its temporary clone into place, and then deletes the clone under the installation.
+  if (process.env.npm_config_global === "true") {
+    console.error("npm cannot install this globally from git. Run `npm pack` in a clone, and install the tarball.");
+    process.exit(1);
+  }
   // The `npm ci` that a new clone needs first must neither build too, nor take on the flags of `npm pack`.
-  for (const name of ["npm_package_resolved", "npm_config_dry_run", "npm_config_json", "npm_config_global"]) {
+  for (const name of ["npm_package_resolved", "npm_config_dry_run", "npm_config_json"]) {
     delete process.env[name];
   }
   await import("./install.js");
