@@ -24,7 +24,7 @@ export interface Run extends Usage {
 }
 
 /** Below a whole CPU, Lambda stretches the time spent computing and not the time spent waiting. */
-export function billedMs({ wallMs, cpuMs }: Run, memoryMb: number): number {
+function billedMs({ wallMs, cpuMs }: Run, memoryMb: number): number {
   return Math.max(0, wallMs - cpuMs) + cpuMs * Math.max(1, WHOLE_CPU_MB / memoryMb);
 }
 

@@ -28,7 +28,7 @@ function snapshotText(shape: Shape): string {
 }
 
 /** Each run parses the snapshot again, so it finds nothing that an earlier one remembered of an object. */
-export function timeTranslate(shape: Shape): { parseMs: number; translateMs: number } {
+function timeTranslate(shape: Shape): { parseMs: number; translateMs: number } {
   const text = snapshotText(shape);
   const runs = Array.from({ length: WARM_UPS + RUNS }, () => {
     const startedAt = performance.now();

@@ -10,7 +10,8 @@ await import("./require-node.js").catch((error) => {
     ? "In a checkout, run `npm ci` and then `npx wakegate`, which brings its own Node."
     : "Get it from https://nodejs.org, or run `npm install node@24` in your project and then `npx wakegate`.";
   console.error(`${error.message} ${advice}`);
-  process.exit(1);
+  // Not 1, which to `diff` means a difference.
+  process.exit(2);
 });
 
 await import(isCheckout ? source.href : new URL("../dist/main.js", import.meta.url).href);

@@ -48,6 +48,11 @@ export function ago(time: string): string {
   return `${Math.floor(seconds / size)}${unit} ago`;
 }
 
+/** Text for `addHelpText`. The meanings are those of 0, 1 and so on. */
+export function exitCodes(...meanings: string[]): string {
+  return `\nExit codes:\n${meanings.map((meaning, code) => `  ${code}  ${meaning}`).join("\n")}`;
+}
+
 /** Text for `addHelpText`. */
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;

@@ -4,7 +4,7 @@ import { TRIGGERS } from "../core/reconcile/reconcile.ts";
 const passJobSchema = z.object({ cluster: z.string(), trigger: z.enum(TRIGGERS) });
 export type PassJob = z.infer<typeof passJobSchema>;
 
-export const jobSchema = z.union([passJobSchema, z.object({ probe: z.string() })]);
+export const jobSchema = z.union([passJobSchema, z.object({ probe: z.string() }), z.object({ inquiry: z.string() })]);
 export type Job = z.infer<typeof jobSchema>;
 
 export interface Message {

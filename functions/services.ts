@@ -1,5 +1,7 @@
-import type { Logger } from "../core/reconcile/context.ts";
+import type { Logger, Timing } from "../core/reconcile/context.ts";
 import type { Table } from "../core/store/table.ts";
+import type { TranslateSettings } from "../core/translate/settings.ts";
+import type { Connector } from "./fleet/connector.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Queue } from "./queue.ts";
 
@@ -10,4 +12,10 @@ export interface Services {
   logger: Logger;
   metrics?: Metrics | undefined;
   now(): number;
+}
+
+export interface WorkerServices extends Services {
+  settings: TranslateSettings;
+  timing: Timing;
+  connect: Connector;
 }

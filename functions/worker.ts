@@ -1,20 +1,12 @@
 import { sleep } from "../core/kube/sleep.ts";
-import type { Logger, Timing } from "../core/reconcile/context.ts";
+import type { Logger } from "../core/reconcile/context.ts";
 import { type PassResult, reconcile } from "../core/reconcile/reconcile.ts";
 import { forgetPasses, getCluster } from "../core/store/clusters.ts";
 import { type Lock, noteStandby } from "../core/store/lock.ts";
-import type { TranslateSettings } from "../core/translate/settings.ts";
-import type { Connector } from "./fleet/connector.ts";
 import { linksOf } from "./fleet/links.ts";
 import { runProbe } from "./fleet/probe.ts";
 import type { Job, PassJob } from "./queue.ts";
-import type { Services } from "./services.ts";
-
-export interface WorkerServices extends Services {
-  settings: TranslateSettings;
-  timing: Timing;
-  connect: Connector;
-}
+import type { Services, WorkerServices } from "./services.ts";
 
 const STANDBY_MARGIN_MS = 50;
 const REGISTRY_CHECK_MS = 5_000;
@@ -112,5 +104,7 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
  */
 export async function work(services: WorkerServices, job: Job, handOver?: AbortSignal): Promise<void> {
   if ("probe" in job) await runProbe(services, job.probe, services.connect, services.settings.controllerName);
+  // Loaded on first use, to keep it out of a pass's cold start.
+  else if ("inquiry" in job) await (await import("./fleet/answer-inquiry.ts")).answerInquiry(services, job.inquiry);
   else await runPassJob(services, job, handOver);
 }

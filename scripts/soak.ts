@@ -1,4 +1,4 @@
-// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, traffic.
+// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, explain, traffic.
 import { startLab } from "./lab.ts";
 import { run } from "./run.ts";
 
@@ -25,6 +25,7 @@ async function soakFuzz(): Promise<void> {
 const SOAKS = new Map([
   ["faults", (): Promise<void> => run("vitest", ["run", "test/faults"])],
   ["fuzz", soakFuzz],
+  ["explain", (): Promise<void> => run("vitest", ["run", "test/explain/envoy"])],
   ["traffic", soakTraffic],
 ]);
 

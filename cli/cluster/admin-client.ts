@@ -79,7 +79,7 @@ export class AdminClient {
     return new AdminClient(baseOf(url), await tokenOf(tokenFile));
   }
 
-  async #call<T>(schema: z.ZodType<T>, method: string, path: string, body?: object): Promise<T> {
+  async call<T>(schema: z.ZodType<T>, method: string, path: string, body?: object): Promise<T> {
     const reply = await fetch(`${this.#base}/v1${path}`, {
       method,
       headers: { authorization: `Bearer ${this.#token}`, ...(body && { "content-type": "application/json" }) },
@@ -103,7 +103,7 @@ export class AdminClient {
     path: string,
   ): AsyncGenerator<T> {
     for (let query = ""; ; ) {
-      const page = await this.#call(schema, method, path + query);
+      const page = await this.call(schema, method, path + query);
       yield page;
       if (!page.next) return;
       query = `?cursor=${encodeURIComponent(page.next)}`;
@@ -112,13 +112,13 @@ export class AdminClient {
 
   /** Fails for a read-only token, before anything is done to a cluster. The role is checked ahead of the body. */
   async requireAdmin(): Promise<void> {
-    await this.#call(z.unknown(), "POST", "/clusters", {}).catch((error: unknown) => {
+    await this.call(z.unknown(), "POST", "/clusters", {}).catch((error: unknown) => {
       if (!(error instanceof Refusal && error.status === 400)) throw error;
     });
   }
 
   installation(): Promise<Installation> {
-    return this.#call(installationSchema, "GET", "/installation");
+    return this.call(installationSchema, "GET", "/installation");
   }
 
   async list(): Promise<ClusterInfo[]> {
@@ -128,27 +128,27 @@ export class AdminClient {
   }
 
   get(name: string): Promise<ClusterInfo> {
-    return this.#call(clusterSchema, "GET", `/clusters/${name}`);
+    return this.call(clusterSchema, "GET", `/clusters/${name}`);
   }
 
   add(cluster: NewClusterInput): Promise<ClusterInfo> {
-    return this.#call(clusterSchema, "POST", "/clusters", cluster);
+    return this.call(clusterSchema, "POST", "/clusters", cluster);
   }
 
   change(name: string, change: ClusterChange): Promise<ClusterInfo> {
-    return this.#call(clusterSchema, "PATCH", `/clusters/${name}`, change);
+    return this.call(clusterSchema, "PATCH", `/clusters/${name}`, change);
   }
 
   replaceCredentials(name: string, credentials: CredentialsInput): Promise<ClusterInfo> {
-    return this.#call(clusterSchema, "PUT", `/clusters/${name}/credentials`, credentials);
+    return this.call(clusterSchema, "PUT", `/clusters/${name}/credentials`, credentials);
   }
 
   resync(name: string): Promise<ClusterInfo> {
-    return this.#call(clusterSchema, "POST", `/clusters/${name}/resync`);
+    return this.call(clusterSchema, "POST", `/clusters/${name}/resync`);
   }
 
   remove(name: string): Promise<undefined> {
-    return this.#call(z.undefined(), "DELETE", `/clusters/${name}`);
+    return this.call(z.undefined(), "DELETE", `/clusters/${name}`);
   }
 
   reseal(): AsyncGenerator<ResealPage> {

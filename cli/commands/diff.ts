@@ -2,8 +2,9 @@ import { type Command, Option } from "commander";
 import { diff, diffFiles } from "../../core/inspect/diff/diff.ts";
 import { type Diff, diffSchema } from "../../core/inspect/diff/schema.ts";
 import { UsageError } from "../errors.ts";
+import { readObjects } from "../input/read-objects.ts";
 import { presentDiff } from "../inspect/present-diff.ts";
-import { addTargetOptions, openTarget, readObjects, type TargetFlags } from "../inspect/target.ts";
+import { addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
 import { examples, exitCodes, print } from "../output.ts";
 import { withProgress } from "../terminal.ts";
 

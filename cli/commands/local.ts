@@ -13,6 +13,7 @@ import { findEverything } from "../../infra/programs/index.ts";
 import { defaultSearch, describe, findOnPath } from "../../infra/programs/search.ts";
 import { UsageError } from "../errors.ts";
 import { createLogger } from "../logger.ts";
+import { examples, exitCodes } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
 import { type Serving, startServe } from "../serve/start.ts";
 
@@ -30,6 +31,15 @@ export function register(program: Command): void {
         .env("WAKEGATE_LOCAL_PORT")
         .argParser(parsedBy(portSchema))
         .default(8080),
+    )
+    .addHelpText("after", examples("wakegate local", "wakegate local --port 0"))
+    .addHelpText(
+      "after",
+      exitCodes(
+        "it was stopped by a signal",
+        "a program was not found, or ended",
+        "a mistake in a flag, a busy port, or a system other than Linux",
+      ),
     )
     .action(({ port }: { port: number }) => local(port));
 }
@@ -81,7 +91,10 @@ async function checkPort(port: number): Promise<void> {
     await (await startListener("127.0.0.1", port, (socket) => socket.destroy())).close();
   } catch (cause) {
     const problem = (cause as NodeJS.ErrnoException).code === "EADDRINUSE" ? "is in use" : `is unusable (${cause})`;
-    throw new UsageError(`Port ${port} ${problem}. Choose another, as in \`npm start -- --port 0\`.`, { cause });
+    throw new UsageError(
+      `Port ${port} ${problem}. Choose another, as in \`npm start -- --port 0\` or \`wakegate local --port 0\`.`,
+      { cause },
+    );
   }
 }
 

@@ -1,9 +1,7 @@
 import { type Command, Option } from "commander";
 import { refKey } from "../../core/translate/kube-object.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
-import { UsageError } from "../errors.ts";
-import { readSources } from "../input/manifest-files.ts";
-import { parseManifests } from "../input/manifests.ts";
+import { readObjects } from "../input/read-objects.ts";
 import { examples, exitCodes } from "../output.ts";
 import { translateOffline } from "../translate-offline.ts";
 import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
@@ -45,12 +43,7 @@ export function register(program: Command): void {
 }
 
 async function run(options: Options): Promise<void> {
-  const { objects, warnings } = parseManifests(await readSources(options.filename), options.namespace);
-  for (const warning of warnings) console.error(`warning: ${warning}`);
-  if (objects.length === 0) {
-    throw new UsageError(`found no Gateway, route or other object to translate in ${options.filename.join(", ")}`);
-  }
-
+  const objects = await readObjects(options.filename, options.namespace);
   const result = translateOffline(objects, translateSettingsOf(options), new Date());
   process.stdout.write(options.output === "json" ? `${JSON.stringify(result, undefined, 2)}\n` : toYaml(result));
   for (const { severity, object, message } of result.diagnostics) {

@@ -3,8 +3,8 @@ import type { Connection } from "../../core/kube/http.ts";
 import { addCluster, DuplicateClusterError, getCluster, updateCluster } from "../../core/store/clusters.ts";
 import { doorbellPath } from "../../functions/doorbell/route.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
+import type { WorkerServices } from "../../functions/services.ts";
 import { wake } from "../../functions/wake.ts";
-import type { WorkerServices } from "../../functions/worker.ts";
 import { manifests, TOKEN_SECRET } from "../../infra/manifests/index.ts";
 import type { UserConnection } from "../connect.ts";
 import { UsageError } from "../errors.ts";
@@ -15,10 +15,14 @@ import type { DoorbellServer } from "./doorbell-server.ts";
 
 export interface Attached {
   id: string;
+  /** In the registry. */
+  name: string;
   connection: Connection;
   /** Registers the cluster again, if the table has lost it. */
   restore(): Promise<void>;
 }
+
+const nameFor = (id: string): string => `served-${id.slice(0, 8)}`;
 
 async function register(
   { table, now }: WorkerServices,
@@ -30,7 +34,7 @@ async function register(
   if (known?.access)
     throw new UsageError(`this cluster is registered as ${known.name}, so serve needs no --kubeconfig for it`);
   const fields = { resyncSeconds, doorbellHash: hashSecret(secret), doorbellSetAt: now() };
-  await addCluster(table, { id, name: `served-${id.slice(0, 8)}`, ...fields }, now()).catch((error: unknown) => {
+  await addCluster(table, { id, name: nameFor(id), ...fields }, now()).catch((error: unknown) => {
     if (!(error instanceof DuplicateClusterError)) throw error;
     return updateCluster(table, id, () => fields);
   });
@@ -63,5 +67,5 @@ export async function attach(
     await register(services, id, resyncSeconds, secret);
     await wake(services, id);
   }
-  return { id, connection: await connectAsServiceAccount(user), restore };
+  return { id, name: nameFor(id), connection: await connectAsServiceAccount(user), restore };
 }

@@ -1,25 +1,18 @@
 import pLimit from "p-limit";
 import type { Connection } from "../kube/http.ts";
-import { askPod, isReady } from "../reconcile/apply/pods.ts";
+import { answerOf, askPod, isReady, verdictOf } from "../reconcile/apply/pods.ts";
 import type { Delivery } from "../reconcile/plan/last-applied.ts";
 import type { KubeObject } from "../translate/kube-object.ts";
-import { PROXY_LABEL } from "../translate/names.ts";
 import type { PodReport } from "../translate/proxy/status-port.ts";
 import type { PodAnswer } from "../translate/snapshot.ts";
 import type { RenderedProxy } from "../translate/translation.ts";
 
 const CONCURRENT_REQUESTS = 16;
 
-function answerOf({ metadata }: KubeObject, known: ReadonlyMap<string, Delivery>): PodAnswer {
-  const { namespace = "", name, labels, uid = "" } = metadata;
-  return { namespace, name, proxy: labels?.[PROXY_LABEL] ?? "", outcome: "pending", ...known.get(uid) };
-}
-
 /** Where a pass ends up with this report. It gives up on a ready pod that stays silent. */
 function deliveryOf(pod: KubeObject, report: PodReport | undefined, revision: string): Delivery | undefined {
   if (!report) return isReady(pod) ? { revision, outcome: "unreachable" } : undefined;
-  if (report.loaded === revision) return { revision, outcome: "loaded" };
-  return report.rejected?.revision === revision ? { ...report.rejected, outcome: "rejected" } : undefined;
+  return verdictOf(report, revision);
 }
 
 /** What the running proxy pods have loaded, as a pass would come to know it. No pod is annotated. */

@@ -11,7 +11,8 @@ export function countsOf({ statuses, diagnostics }: Translation, { pods }: LastA
   return {
     gateways: kinds.filter((kind) => kind === "Gateway").length,
     routes: kinds.filter((kind) => kind.endsWith("Route")).length,
-    problems: diagnostics.length,
+    // Only some passes check the endpoints of Services, so counting those warnings would make the figure flap.
+    problems: diagnostics.filter(({ reason }) => reason !== "NoReadyEndpoints").length,
     rejections: [...pods.values()].filter(({ outcome }) => outcome === "rejected").length,
   };
 }

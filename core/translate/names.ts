@@ -15,7 +15,7 @@ export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 export const MANAGED_BY_LABEL = "app.kubernetes.io/managed-by";
 export const MANAGED_BY = "wakegate";
 /** Keeps two installations with different controller names from deleting each other's objects. */
-export const CONTROLLER_LABEL = "wakegate.dev/controller";
+const CONTROLLER_LABEL = "wakegate.dev/controller";
 /** On a proxy's objects and pods; its value identifies the proxy. */
 export const PROXY_LABEL = "wakegate.dev/proxy";
 /** With the value `endpoints` on a Service, proxies reach its pods directly. */

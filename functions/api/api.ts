@@ -11,10 +11,16 @@ import { NewerFormatError } from "../../core/store/table.ts";
 import { wake } from "../wake.ts";
 import { requireToken } from "./auth.ts";
 import { clusterInfo } from "./cluster-info.ts";
+import { addDiffRoute } from "./diff.ts";
+import { addDoctorRoute } from "./doctor.ts";
+import { addExplainRoute } from "./explain.ts";
+import { addHistoryRoutes } from "./history.ts";
 import { change, clusterNamed, pageOfClusters, register, replaceCredentials, reseal, unregister } from "./registry.ts";
 import * as routes from "./routes.ts";
 import type { ClusterInfo } from "./schemas.ts";
 import type { ApiServices } from "./services.ts";
+import { addTokenRoute } from "./token.ts";
+import { addTopologyRoute } from "./topology.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
 const CONCURRENT_READS = 25;
@@ -78,7 +84,9 @@ export function adminApi(services: ApiServices): OpenAPIHono {
   api.onError((error, c) => answerError(error, c, services.logger));
   api.notFound((c) => c.json({ error: "no such route; see /v1/openapi.json" }, 404));
 
-  addClusterRoutes(api, services);
+  const groups = [addClusterRoutes, addExplainRoute, addDiffRoute, addHistoryRoutes, addDoctorRoute, addTopologyRoute];
+  for (const add of groups) add(api, services);
+  addTokenRoute(api);
   api.openapi(routes.getInstallation, (c) => {
     const { controllerName, proxyImage, doorbell = { url: new URL(c.req.url).origin } } = services;
     return c.json({ controllerName, proxyImage, doorbell }, 200);

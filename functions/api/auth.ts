@@ -8,7 +8,10 @@ function isAmong(token: string, hashes: string[]): boolean {
   return hashes.filter((hash) => matchesHash(token, hash)).length > 0;
 }
 
-/** A read-only token may only GET. Without any configured token, everything is refused. */
+/** These questions have a body, but change nothing. */
+const QUESTION = /^\/v1\/clusters\/[^/]+\/(?:explain|diff)$/;
+
+/** A read-only token may only read. Without any configured token, everything is refused. */
 export function requireToken(tokens: ApiTokens): MiddlewareHandler {
   const [admin, read] = [tokens.admin.map(hashSecret), tokens.read.map(hashSecret)];
   return async (c, next) => {
@@ -22,8 +25,9 @@ export function requireToken(tokens: ApiTokens): MiddlewareHandler {
           : "no token is configured; set WAKEGATE_ADMIN_TOKENS";
       throw new HTTPException(401, { message });
     }
-    if (!isAdmin && c.req.method !== "GET" && c.req.method !== "HEAD")
+    if (!isAdmin && c.req.method !== "GET" && c.req.method !== "HEAD" && !QUESTION.test(c.req.path))
       throw new HTTPException(403, { message: "this token is read-only" });
+    c.set("role", isAdmin ? "admin" : "read");
     c.header("cache-control", "no-store");
     await next();
   };

@@ -15,16 +15,16 @@ import {
 
 type Json<T> = { description: string; required: true; content: { "application/json": { schema: T } } };
 
-function json<T extends z.ZodType>(schema: T, description: string): Json<T> {
+export function json<T extends z.ZodType>(schema: T, description: string): Json<T> {
   return { description, required: true, content: { "application/json": { schema } } };
 }
 
-function reply<T extends z.ZodType>(schema: T, description: string): Omit<Json<T>, "required"> {
+export function reply<T extends z.ZodType>(schema: T, description: string): Omit<Json<T>, "required"> {
   return { description, content: json(schema, description).content };
 }
 
-const refusal = { default: reply(errorSchema, "Why the request was refused.") };
-const params = z.object({ name: clusterNameSchema });
+export const refusal = { default: reply(errorSchema, "Why the request was refused.") };
+export const params = z.object({ name: clusterNameSchema });
 const oneCluster = { 200: reply(clusterSchema, "The cluster and its status."), ...refusal };
 
 export const getInstallation = createRoute({

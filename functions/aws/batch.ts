@@ -3,9 +3,9 @@ import { DEFAULT_TIMING } from "../../core/reconcile/context.ts";
 import { type Environment, keyringFrom, translateSettingsFrom } from "../environment.ts";
 import { storedAccessConnector } from "../fleet/connector.ts";
 import { type Job, jobSchema } from "../queue.ts";
-import type { Services } from "../services.ts";
+import type { Services, WorkerServices } from "../services.ts";
 import type { Transport } from "../transport/transport.ts";
-import { type WorkerServices, work } from "../worker.ts";
+import { work } from "../worker.ts";
 import { awsCredentialsFrom } from "./clients.ts";
 
 export interface Delivery {

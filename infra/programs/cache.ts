@@ -17,7 +17,7 @@ export type Wanted = {
 
 const HEARTBEAT_MS = 10_000;
 
-export function cacheFolder({ env }: Search): string {
+function cacheFolder({ env }: Search): string {
   return resolve(env.WAKEGATE_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "wakegate"));
 }
 

@@ -123,7 +123,7 @@ describe("on Node 20", () => {
       [join(ROOT, "cli/bin.js"), "npm ci"],
     ]) {
       const { code, stderr } = await runAsUser(oldNode, project, bin, "--help").catch((error) => error);
-      expect([code, stderr.trim().split("\n")]).toEqual([1, [expect.stringMatching(TOO_OLD)]]);
+      expect([code, stderr.trim().split("\n")]).toEqual([2, [expect.stringMatching(TOO_OLD)]]);
       expect(stderr).toContain(advice);
     }
   });

@@ -4,7 +4,7 @@ import { afterAll, beforeAll } from "vitest";
 import { EMULATOR_CREDENTIALS } from "../../infra/local/embedded-store.ts";
 
 export const REGION = "us-east-1";
-export const arnOf = (name) => `arn:aws:sqs:${REGION}:000000000000:${name}`;
+const arnOf = (name) => `arn:aws:sqs:${REGION}:000000000000:${name}`;
 
 /** The SQS emulator for one test file. It is built here because its own start function binds every interface. */
 export function useSqs() {

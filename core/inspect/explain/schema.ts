@@ -6,21 +6,21 @@ const AUTHORITY = String.raw`(?:[\w-]+(?:\.[\w-]+)*\.?|\[[\da-f:.]+\])(?::\d{1,5
 const HOST = new RegExp(`^${AUTHORITY}$`, "i");
 const HTTP_URL = new RegExp(String.raw`^https?://${AUTHORITY}(?:[/?#]\P{Cc}*)?$`, "iu");
 
-export const urlSchema = z
+const urlSchema = z
   .string()
   .max(8192)
   .refine(
     (text) => HTTP_URL.test(text) && text.isWellFormed() && URL.canParse(text),
     "Must be an http or https URL without a user, such as https://shop.example/cart",
   );
-export const methodSchema = z.string().regex(/^[A-Z][A-Z-]{0,31}$/, "Must be a method in capitals, such as POST");
-export const addressSchema = z
+const methodSchema = z.string().regex(/^[A-Z][A-Z-]{0,31}$/, "Must be a method in capitals, such as POST");
+const addressSchema = z
   .string()
   .refine(
     (text) => /^[\da-f:.]+$/i.test(text) && z.union([z.ipv4(), z.ipv6()]).safeParse(text).success,
     "Must be an IP address",
   );
-export const headerSchema = z
+const headerSchema = z
   .object({
     name: z.string().regex(TOKEN, "Must be a header's name"),
     value: z

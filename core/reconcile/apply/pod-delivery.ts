@@ -3,11 +3,10 @@ import { PODS } from "../../kube/builtin.ts";
 import { sleep } from "../../kube/sleep.ts";
 import { type KubeObject, refOf } from "../../translate/kube-object.ts";
 import { PROXY_LABEL } from "../../translate/names.ts";
-import type { PodReport } from "../../translate/proxy/status-port.ts";
 import type { PodAnswer } from "../../translate/snapshot.ts";
 import type { RenderedProxy } from "../../translate/translation.ts";
 import { type Delivery, keepOnly } from "../plan/last-applied.ts";
-import { askPod, isReady, isRunning, nudge, nudgesSent } from "./pods.ts";
+import { answerOf, askPod, isReady, isRunning, nudge, nudgesSent, verdictOf } from "./pods.ts";
 import type { Workspace } from "./workspace.ts";
 
 interface Attempt {
@@ -25,12 +24,6 @@ const NUDGES_WITHOUT_ANSWER = 3;
 
 const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
 const proxyKeyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.labels?.[PROXY_LABEL]}`;
-
-function verdictOf(report: PodReport | undefined, revision: string): Delivery | undefined {
-  if (report?.loaded === revision) return { revision, outcome: "loaded" };
-  if (report?.rejected?.revision === revision) return { revision, outcome: "rejected", reason: report.rejected.reason };
-  return undefined;
-}
 
 /** Gets each pod to load its Secret at once. The annotation can overtake the Secret, so it is repeated. */
 export class PodDelivery {
@@ -80,16 +73,7 @@ export class PodDelivery {
     return view
       .all(PODS.kind)
       .filter(isRunning)
-      .map((pod) => {
-        const { namespace = "", name, labels } = pod.metadata;
-        return {
-          namespace,
-          name,
-          proxy: labels?.[PROXY_LABEL] ?? "",
-          outcome: "pending",
-          ...lastApplied.pods.get(uidOf(pod)),
-        };
-      });
+      .map((pod) => answerOf(pod, lastApplied.pods));
   }
 
   /** Whether this round's snapshot lacks a pod's first answer, without which a status would only be a guess. */

@@ -3,8 +3,10 @@ import { type Connection, send } from "../../kube/http.ts";
 import { mergePatch } from "../../kube/objects.ts";
 import { pathOf } from "../../kube/resource.ts";
 import type { KubeObject } from "../../translate/kube-object.ts";
-import { FIELD_MANAGER } from "../../translate/names.ts";
+import { FIELD_MANAGER, PROXY_LABEL } from "../../translate/names.ts";
 import { type PodReport, podReportSchema, REPORT_PATH, STATUS_PORT } from "../../translate/proxy/status-port.ts";
+import type { PodAnswer } from "../../translate/snapshot.ts";
+import type { Delivery } from "../plan/last-applied.ts";
 
 /** Holds `<revision>/<count>`. Any change to a pod's annotations makes the kubelet refresh its volumes at once. */
 const NUDGE_ANNOTATION = "wakegate.dev/nudge";
@@ -44,4 +46,15 @@ export async function askPod(connection: Connection, { metadata }: KubeObject): 
     connection.signal?.throwIfAborted();
     return undefined;
   }
+}
+
+export function verdictOf(report: PodReport | undefined, revision: string): Delivery | undefined {
+  if (report?.loaded === revision) return { revision, outcome: "loaded" };
+  if (report?.rejected?.revision === revision) return { revision, outcome: "rejected", reason: report.rejected.reason };
+  return undefined;
+}
+
+export function answerOf({ metadata }: KubeObject, known: ReadonlyMap<string, Delivery>): PodAnswer {
+  const { namespace = "", name, labels, uid = "" } = metadata;
+  return { namespace, name, proxy: labels?.[PROXY_LABEL] ?? "", outcome: "pending", ...known.get(uid) };
 }

@@ -22,7 +22,6 @@ const routeKind = z.object({ group: z.string().default(GATEWAY_GROUP), kind: z.s
 export type RouteKind = z.output<typeof routeKind>;
 
 const certificateRef = z.object(referenceFields("", "Secret"));
-export type CertificateRef = z.output<typeof certificateRef>;
 
 const listener = z.object({
   name: z.string().min(1),

@@ -10,9 +10,9 @@ export const HEAD_FILE = "head";
 export const FORMAT_VERSION = 1;
 
 /** A Secret holds 1 MiB, and the head's own line needs some of that. */
-export const PART_BYTES = 1_000_000;
+const PART_BYTES = 1_000_000;
 export const SLOTS = ["a", "b"] as const;
-export const PARTS_PER_SLOT = 6;
+const PARTS_PER_SLOT = 6;
 /** One part in the head Secret and the rest in a slot. */
 export const CAPACITY_BYTES = PART_BYTES * (1 + PARTS_PER_SLOT);
 /** The part that travels in the head Secret. */

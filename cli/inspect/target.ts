@@ -1,0 +1,51 @@
+import { type Command, Option } from "commander";
+import type { Subject } from "../../core/inspect/subject.ts";
+import type { KubeObject } from "../../core/translate/kube-object.ts";
+import type { TranslateSettings } from "../../core/translate/settings.ts";
+import { clusterNameSchema } from "../../functions/api/schemas.ts";
+import { AdminClient, type ApiOptions, addApiOptions } from "../cluster/admin-client.ts";
+import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../connect.ts";
+import { UsageError } from "../errors.ts";
+import { readObjects } from "../input/read-objects.ts";
+import { type OutputOptions, outputOption, warn } from "../output.ts";
+import { parsedBy } from "../parsed-by.ts";
+import { addTranslateOptions, translateSettingsOf } from "../translate-options.ts";
+
+export interface TargetFlags extends Partial<KubeconfigOptions>, ApiOptions, OutputOptions, TranslateSettings {
+  cluster?: string | undefined;
+  filename?: string[] | undefined;
+  namespace?: string | undefined;
+}
+
+/** Where a question goes: to the admin API, or to this process. */
+export type Target = { files: KubeObject[] } & ({ api: AdminClient; cluster: string } | { subject: Subject });
+
+export function addTargetOptions(command: Command, { files = false } = {}): Command {
+  command.addOption(
+    new Option("--cluster <name>", "a registered cluster, asked through the admin API")
+      .argParser(parsedBy(clusterNameSchema))
+      .conflicts("kubeconfig"),
+  );
+  addKubeconfigOptions(addApiOptions(command), { required: false });
+  if (files) {
+    command
+      .option("-f, --filename <paths...>", "files, folders, or - for standard input, taken as applied")
+      .option("-n, --namespace <name>", "the namespace of objects that name none", "default");
+  }
+  return addTranslateOptions(command.addOption(outputOption()));
+}
+
+export async function openTarget(flags: TargetFlags): Promise<Target> {
+  const { cluster, kubeconfig, context, filename, namespace } = flags;
+  if (!cluster && !kubeconfig && !filename) {
+    throw new UsageError(namespace ? "give --cluster, --kubeconfig or -f" : "give --cluster or --kubeconfig");
+  }
+  const files = filename ? await readObjects(filename, namespace) : [];
+  if (cluster) {
+    const sent = files.filter(({ kind }) => kind !== "Secret");
+    if (sent.length < files.length) warn("Secrets in the files are not sent, so the cluster's own are used");
+    return { files: sent, cluster, api: await AdminClient.open(flags) };
+  }
+  const connection = kubeconfig ? (await connect({ kubeconfig, context })).connection : undefined;
+  return { files, subject: { connection, settings: translateSettingsOf(flags), now: Date.now } };
+}

@@ -1,0 +1,23 @@
+import { diff } from "./diff/diff.ts";
+import { diffQuestionSchema } from "./diff/schema.ts";
+import { doctor } from "./doctor/doctor.ts";
+import { doctorQuestionSchema } from "./doctor/schema.ts";
+import { explain } from "./explain/explain.ts";
+import { explainQuestionSchema } from "./explain/schema.ts";
+import type { Subject } from "./subject.ts";
+import { topology } from "./topology/topology.ts";
+
+const ANSWERERS = {
+  explain: (subject: Subject, question: unknown) => explain(subject, explainQuestionSchema.parse(question)),
+  diff: (subject: Subject, question: unknown) => diff(subject, diffQuestionSchema.parse(question)),
+  doctor: (subject: Subject, question: unknown) => doctor(subject, doctorQuestionSchema.parse(question)),
+  topology: (subject: Subject) => topology(subject),
+};
+
+export type Topic = keyof typeof ANSWERERS;
+
+/** Answers a question that came as JSON. */
+export function answer(subject: Subject, topic: string, question: unknown): Promise<object> {
+  if (!Object.hasOwn(ANSWERERS, topic)) throw new Error(`this worker does not know "${topic}"; upgrade it`);
+  return ANSWERERS[topic as Topic](subject, question);
+}

@@ -1,0 +1,19 @@
+import type { Connection } from "../kube/http.ts";
+import type { Links } from "../reconcile/context.ts";
+import type { LastApplied } from "../reconcile/plan/last-applied.ts";
+import type { TranslateSettings } from "../translate/settings.ts";
+
+/** What a question is asked about: a cluster, or without a connection only the files in the question. */
+export interface Subject {
+  settings: TranslateSettings;
+  now(): number;
+  connection?: Connection | undefined;
+  /** These two are known only for a registered cluster. */
+  links?: Pick<Links, "read"> | undefined;
+  lastApplied?: LastApplied | undefined;
+}
+
+/** The question cannot be answered as it was put. */
+export class QuestionError extends Error {
+  override name = "QuestionError";
+}
