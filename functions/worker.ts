@@ -65,6 +65,8 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
   const { table, settings, timing, metrics, now } = services;
   const { cluster: clusterId, trigger } = job;
   const cluster = await getCluster(table, clusterId);
+  // A ring or a pass may have crossed with the cluster's removal.
+  if (!cluster) await forgetPasses(table, clusterId);
   const connection = cluster && !cluster.paused && services.connect(cluster);
   if (!connection) return { kind: "not-needed" };
 

@@ -13,6 +13,7 @@ import {
   type NewClusterInput,
   type ResealPage,
   resealPageSchema,
+  tokenSchema,
 } from "../../functions/api/schemas.ts";
 import { UsageError } from "../errors.ts";
 import { readText } from "../input/read-text.ts";
@@ -110,11 +111,10 @@ export class AdminClient {
     }
   }
 
-  /** Fails for a read-only token, before anything is done to a cluster. The role is checked ahead of the body. */
+  /** Fails for a read-only token, before anything is done to a cluster. */
   async requireAdmin(): Promise<void> {
-    await this.call(z.unknown(), "POST", "/clusters", {}).catch((error: unknown) => {
-      if (!(error instanceof Refusal && error.status === 400)) throw error;
-    });
+    const { role } = await this.call(tokenSchema, "GET", "/token");
+    if (role !== "admin") throw new Refusal(403, "this token is read-only");
   }
 
   installation(): Promise<Installation> {

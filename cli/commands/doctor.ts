@@ -2,8 +2,6 @@ import type { Command } from "commander";
 import { diagnosisOf } from "../../core/inspect/doctor/checks.ts";
 import { doctor } from "../../core/inspect/doctor/doctor.ts";
 import { AREAS, type Check, type Diagnosis, diagnosisSchema } from "../../core/inspect/doctor/schema.ts";
-import { Refusal } from "../cluster/admin-client.ts";
-import { UsageError } from "../errors.ts";
 import { checkStore } from "../inspect/check-store.ts";
 import { addExistingStoreOptions, type ExistingStoreFlags } from "../inspect/existing-store.ts";
 import { addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
@@ -28,11 +26,7 @@ function present({ checks }: Diagnosis): string {
 
 async function diagnose(flags: Flags): Promise<Diagnosis> {
   const target = await openTarget(flags);
-  if ("api" in target) {
-    return target.api.call(diagnosisSchema, "GET", `/clusters/${target.cluster}/doctor`).catch((error: unknown) => {
-      throw error instanceof Refusal && error.status === 404 ? new UsageError(error.message) : error;
-    });
-  }
+  if ("api" in target) return target.api.call(diagnosisSchema, "GET", `/clusters/${target.cluster}/doctor`);
   const { subject } = target;
   const outside = subject.connection ? await checkStore(flags, subject.connection) : [];
   return diagnosisOf([...(await doctor(subject, { isWorker: false })).checks, ...outside]);

@@ -48,7 +48,7 @@ export function register(program: Command): void {
       exitCodes(
         "a route takes the request, even if it then refuses it",
         "the cluster or the admin API could not be asked, or refused",
-        "a mistake in the arguments or the files",
+        "a mistake in the arguments or the files, or no such cluster",
         "no route takes the request",
       ),
     )

@@ -13,7 +13,6 @@ import {
   revisionNumberSchema,
   revisionSchema,
 } from "../../functions/api/history-schemas.ts";
-import { type AdminClient, Refusal } from "../cluster/admin-client.ts";
 import { UsageError } from "../errors.ts";
 import {
   addExistingStoreOptions,
@@ -22,7 +21,7 @@ import {
   STORE_FLAGS,
 } from "../inspect/existing-store.ts";
 import { presentHistory, presentRevision, presentRevisionDiff } from "../inspect/present-history.ts";
-import { addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
+import { type Api, addTargetOptions, openTarget, type TargetFlags } from "../inspect/target.ts";
 import { examples, exitCodes, print } from "../output.ts";
 import { parsedBy } from "../parsed-by.ts";
 import { withProgress } from "../terminal.ts";
@@ -36,15 +35,12 @@ interface Source {
   close?(): Promise<void>;
 }
 
-function apiSource(api: AdminClient, cluster: string): Source {
+function apiSource(api: Api, cluster: string): Source {
   const path = `/clusters/${cluster}/history`;
-  const rethrow = (error: unknown): never => {
-    throw error instanceof Refusal && error.status === 404 ? new UsageError(error.message) : error;
-  };
   return {
-    list: (limit) => api.call(historySchema, "GET", `${path}?limit=${limit}`).catch(rethrow),
-    get: (revision) => api.call(revisionSchema, "GET", `${path}/${revision}`).catch(rethrow),
-    compare: (from, to) => api.call(revisionDiffSchema, "GET", `${path}/${from}/diff/${to}`).catch(rethrow),
+    list: (limit) => api.call(historySchema, "GET", `${path}?limit=${limit}`),
+    get: (revision) => api.call(revisionSchema, "GET", `${path}/${revision}`),
+    compare: (from, to) => api.call(revisionDiffSchema, "GET", `${path}/${from}/diff/${to}`),
   };
 }
 

@@ -3,7 +3,7 @@ import type { Subject } from "../../core/inspect/subject.ts";
 import type { KubeObject } from "../../core/translate/kube-object.ts";
 import type { TranslateSettings } from "../../core/translate/settings.ts";
 import { clusterNameSchema } from "../../functions/api/schemas.ts";
-import { AdminClient, type ApiOptions, addApiOptions } from "../cluster/admin-client.ts";
+import { AdminClient, type ApiOptions, addApiOptions, Refusal } from "../cluster/admin-client.ts";
 import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../connect.ts";
 import { UsageError } from "../errors.ts";
 import { readObjects } from "../input/read-objects.ts";
@@ -17,8 +17,40 @@ export interface TargetFlags extends Partial<KubeconfigOptions>, ApiOptions, Out
   namespace?: string | undefined;
 }
 
+export type Api = Pick<AdminClient, "call">;
+
 /** Where a question goes: to the admin API, or to this process. */
-export type Target = { files: KubeObject[] } & ({ api: AdminClient; cluster: string } | { subject: Subject });
+export type Target = { files: KubeObject[] } & ({ api: Api; cluster: string } | { subject: Subject });
+
+const MISTAKES = [400, 404, 413, 422];
+/** With --cluster, the deployment's own settings apply. */
+const LOCAL_ONLY = [
+  "context",
+  "controllerName",
+  "proxyImage",
+  "proxyReplicas",
+  "table",
+  "dynamodbEndpoint",
+  "stateDir",
+];
+
+/** A mistake in a question has the same exit code wherever it is found. */
+function askingThrough(client: AdminClient): Api {
+  return {
+    call: (...args) =>
+      client.call(...args).catch((error: unknown) => {
+        throw error instanceof Refusal && MISTAKES.includes(error.status) ? new UsageError(error.message) : error;
+      }),
+  };
+}
+
+function refuseIgnoredFlags(command: Command): void {
+  const ignored = command.options.find(
+    (option) =>
+      LOCAL_ONLY.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
+  );
+  if (command.opts().cluster && ignored) throw new UsageError(`${ignored.long} has no effect with --cluster`);
+}
 
 export function addTargetOptions(command: Command, { files = false } = {}): Command {
   command.addOption(
@@ -32,7 +64,7 @@ export function addTargetOptions(command: Command, { files = false } = {}): Comm
       .option("-f, --filename <paths...>", "files, folders, or - for standard input, taken as applied")
       .option("-n, --namespace <name>", "the namespace of objects that name none", "default");
   }
-  return addTranslateOptions(command.addOption(outputOption()));
+  return addTranslateOptions(command.addOption(outputOption())).hook("preAction", refuseIgnoredFlags);
 }
 
 export async function openTarget(flags: TargetFlags): Promise<Target> {
@@ -44,7 +76,7 @@ export async function openTarget(flags: TargetFlags): Promise<Target> {
   if (cluster) {
     const sent = files.filter(({ kind }) => kind !== "Secret");
     if (sent.length < files.length) warn("Secrets in the files are not sent, so the cluster's own are used");
-    return { files: sent, cluster, api: await AdminClient.open(flags) };
+    return { files: sent, cluster, api: askingThrough(await AdminClient.open(flags)) };
   }
   const connection = kubeconfig ? (await connect({ kubeconfig, context })).connection : undefined;
   return { files, subject: { connection, settings: translateSettingsOf(flags), now: Date.now } };

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import * as z from "zod";
 import { clusterPartition, deleteItem, getItem, putItem, queryItems, type Table } from "./table.ts";
 
@@ -43,6 +44,7 @@ const CLUSTERS = "clusters";
 const NAMES = "names";
 // A name whose cluster has not appeared by then belongs to a registration that died.
 const REGISTRATION_MS = 60_000;
+const CONCURRENT_DELETES = 16;
 
 export async function getCluster(table: Table, id: string): Promise<Cluster | undefined> {
   const item = await getItem(table, { pk: CLUSTERS, sk: id });
@@ -109,10 +111,13 @@ export async function updateCluster(
 
 /** Deletes what passes have kept for a cluster. */
 export async function forgetPasses(table: Table, id: string): Promise<void> {
-  for await (const key of queryItems(table, { pk: clusterPartition(id), keysOnly: true })) await deleteItem(table, key);
+  const keys = await Array.fromAsync(queryItems(table, { pk: clusterPartition(id), keysOnly: true }));
+  await pLimit(CONCURRENT_DELETES).map(keys, (key) => deleteItem(table, key));
 }
 
 export async function removeCluster(table: Table, { id, name }: Cluster): Promise<void> {
+  // While the cluster is registered, a removal that fails halfway can be run again.
+  await forgetPasses(table, id);
   await deleteItem(table, { pk: CLUSTERS, sk: id });
   await deleteItem(table, { pk: NAMES, sk: name });
   await forgetPasses(table, id);

@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { deleteItem, getItem, type Key, putItem, type Table } from "./table.ts";
+import { deleteItem, getItem, type Key, putItem, type Table, updateItem } from "./table.ts";
 
 /** The admin API's question about a cluster, which only a worker can reach. */
 export interface Inquiry {
@@ -10,11 +10,6 @@ export interface Inquiry {
 
 export type Reply = { answer: unknown } | { error: string; isMistake: boolean };
 
-interface Parts {
-  question: Inquiry;
-  reply: Reply;
-}
-
 export class TooLargeError extends Error {
   override name = "TooLargeError";
 }
@@ -23,30 +18,48 @@ export class TooLargeError extends Error {
 const MOST_BYTES = 390_000;
 const LIFE_SECONDS = 3600;
 
-const keyOf = (id: string, part: keyof Parts): Key => ({ pk: `inquiry#${id}`, sk: part });
+const keyOf = (id: string): Key => ({ pk: `inquiry#${id}`, sk: "inquiry" });
 
-export async function putPart<P extends keyof Parts>(
-  table: Table,
-  id: string,
-  part: P,
-  value: Parts[P],
-  now: number,
-): Promise<void> {
+function pack(what: string, value: object): Uint8Array {
   const data = gzipSync(JSON.stringify(value));
-  if (data.length > MOST_BYTES) {
-    throw new TooLargeError(
-      `the ${part} is larger than ${MOST_BYTES} bytes compressed; a command with --kubeconfig has no such limit`,
-    );
-  }
-  // Whoever asked deletes it. The table's time to live covers one that died.
-  await putItem(table, { ...keyOf(id, part), data, ttl: Math.round(now / 1000) + LIFE_SECONDS });
+  if (data.length <= MOST_BYTES) return data;
+  throw new TooLargeError(
+    `the ${what} is larger than ${MOST_BYTES} bytes compressed; a command with --kubeconfig has no such limit`,
+  );
 }
 
-export async function getPart<P extends keyof Parts>(table: Table, id: string, part: P): Promise<Parts[P] | undefined> {
-  const data = (await getItem(table, keyOf(id, part)))?.data;
+async function read<T>(table: Table, id: string, field: string): Promise<T | undefined> {
+  const data = (await getItem(table, keyOf(id)))?.[field];
   return data instanceof Uint8Array ? JSON.parse(gunzipSync(data).toString()) : undefined;
 }
 
-export async function deleteInquiry(table: Table, id: string): Promise<void> {
-  await Promise.all([deleteItem(table, keyOf(id, "question")), deleteItem(table, keyOf(id, "reply"))]);
+export async function putInquiry(table: Table, id: string, inquiry: Inquiry, now: number): Promise<void> {
+  // Whoever asked deletes it. The table's time to live covers one that died.
+  await putItem(table, {
+    ...keyOf(id),
+    question: pack("question", inquiry),
+    ttl: Math.round(now / 1000) + LIFE_SECONDS,
+  });
+}
+
+export function getInquiry(table: Table, id: string): Promise<Inquiry | undefined> {
+  return read(table, id, "question");
+}
+
+/** It takes the question's place, and is dropped if nobody waits for it any longer. */
+export async function putReply(table: Table, id: string, reply: Reply): Promise<void> {
+  await updateItem(table, keyOf(id), {
+    set: ["#reply = :reply"],
+    remove: ["#question"],
+    condition: "attribute_exists(#pk)",
+    values: { reply: pack("answer", reply) },
+  });
+}
+
+export function getReply(table: Table, id: string): Promise<Reply | undefined> {
+  return read(table, id, "reply");
+}
+
+export function deleteInquiry(table: Table, id: string): Promise<void> {
+  return deleteItem(table, keyOf(id));
 }

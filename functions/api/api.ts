@@ -75,12 +75,14 @@ export function adminApi(services: ApiServices): OpenAPIHono {
     },
   });
   const tooLarge = (c: Context): Response => c.json({ error: `the body is larger than ${MAX_BODY_BYTES} bytes` }, 413);
-  api.use(requireToken(services.tokens), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
   api.use(async (c, next) => {
     await next();
-    if (c.req.method !== "GET")
-      services.logger.info({ method: c.req.method, path: c.req.path, status: c.res.status }, "admin request");
+    const { method, path } = c.req;
+    // Without a token, the path is a stranger's text.
+    const role = c.get("role");
+    if (role && method !== "GET") services.logger.info({ method, path, role, status: c.res.status }, "admin request");
   });
+  api.use(requireToken(services.tokens), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
   api.onError((error, c) => answerError(error, c, services.logger));
   api.notFound((c) => c.json({ error: "no such route; see /v1/openapi.json" }, 404));
 

@@ -25,9 +25,9 @@ export function requireToken(tokens: ApiTokens): MiddlewareHandler {
           : "no token is configured; set WAKEGATE_ADMIN_TOKENS";
       throw new HTTPException(401, { message });
     }
+    c.set("role", isAdmin ? "admin" : "read");
     if (!isAdmin && c.req.method !== "GET" && c.req.method !== "HEAD" && !QUESTION.test(c.req.path))
       throw new HTTPException(403, { message: "this token is read-only" });
-    c.set("role", isAdmin ? "admin" : "read");
     c.header("cache-control", "no-store");
     await next();
   };

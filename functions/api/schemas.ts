@@ -99,3 +99,6 @@ export const installationSchema = z.object({
 export type Installation = z.infer<typeof installationSchema>;
 
 export const errorSchema = z.object({ error: z.string() }).meta({ id: "Error" });
+
+export const tokenSchema = z.object({ role: z.enum(["admin", "read"]) });
+export type TokenInfo = z.infer<typeof tokenSchema>;

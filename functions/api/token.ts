@@ -1,9 +1,6 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
-import * as z from "zod";
 import { refusal, reply } from "./routes.ts";
-
-const tokenSchema = z.object({ role: z.enum(["admin", "read"]) });
-export type TokenInfo = z.infer<typeof tokenSchema>;
+import { type TokenInfo, tokenSchema } from "./schemas.ts";
 
 declare module "hono" {
   interface ContextVariableMap {

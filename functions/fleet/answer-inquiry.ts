@@ -3,7 +3,7 @@ import { QuestionError } from "../../core/inspect/subject.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import { parseLastApplied } from "../../core/reconcile/plan/last-applied.ts";
 import { getCluster } from "../../core/store/clusters.ts";
-import { getPart, type Inquiry, putPart, TooLargeError } from "../../core/store/inquiries.ts";
+import { getInquiry, type Inquiry, putReply, TooLargeError } from "../../core/store/inquiries.ts";
 import { readLock } from "../../core/store/lock.ts";
 import { readLastApplied } from "../../core/store/state.ts";
 import type { WorkerServices } from "../services.ts";
@@ -24,13 +24,13 @@ async function answerOf(services: WorkerServices, { cluster: id, topic, question
 
 /** It takes no lock, since it writes nothing to the cluster. */
 export async function answerInquiry(services: WorkerServices, id: string): Promise<void> {
-  const { table, now } = services;
-  const inquiry = await getPart(table, id, "question");
+  const { table } = services;
+  const inquiry = await getInquiry(table, id);
   if (!inquiry) return;
   try {
-    await putPart(table, id, "reply", { answer: await answerOf(services, inquiry) }, now());
+    await putReply(table, id, { answer: await answerOf(services, inquiry) });
   } catch (error) {
     const isMistake = error instanceof QuestionError || error instanceof TooLargeError;
-    await putPart(table, id, "reply", { error: describeError(error), isMistake }, now());
+    await putReply(table, id, { error: describeError(error), isMistake });
   }
 }

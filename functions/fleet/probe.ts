@@ -2,36 +2,30 @@ import { clusterIdOf } from "../../core/kube/cluster-id.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import { type Connection, send } from "../../core/kube/http.ts";
 import { pathOf } from "../../core/kube/resource.ts";
-import { sleep } from "../../core/kube/sleep.ts";
 import { builtinSources, discoverSources } from "../../core/reconcile/snapshot/sources.ts";
 import { answerProbe, deleteProbe, getProbe, type ProbeResult, putProbe } from "../../core/store/probes.ts";
 import type { Keyring } from "../../core/store/sealing.ts";
 import type { Services } from "../services.ts";
 import { type PlainAccess, sealAccess } from "./access.ts";
+import { awaitWorker, NO_WORKER } from "./await-worker.ts";
 import type { Connector } from "./connector.ts";
 
 const ATTEMPT_MS = 10_000;
-const WAIT_MS = 25_000;
-const POLL_MS = 100;
 
 /**
  * Has a worker try some credentials. Only a worker can tell: it may run in a VPC, or on another runtime than the
  * admin API does.
  */
-export async function requestProbe(
-  { table, queue, now }: Services,
-  keyring: Keyring,
-  access: PlainAccess,
-): Promise<ProbeResult> {
+export async function requestProbe(services: Services, keyring: Keyring, access: PlainAccess): Promise<ProbeResult> {
+  const { table, now } = services;
   const probe = crypto.randomUUID();
   await putProbe(table, probe, sealAccess(keyring, probe, access), now());
   try {
-    await queue.send([{ job: { probe } }]);
-    for (const deadline = now() + WAIT_MS; now() < deadline; await sleep(POLL_MS)) {
-      const result = (await getProbe(table, probe))?.result;
-      if (result) return result;
-    }
-    return { error: `no worker answered within ${WAIT_MS / 1000} s; check the queue and the worker's logs` };
+    return (
+      (await awaitWorker(services, { probe }, async () => (await getProbe(table, probe))?.result)) ?? {
+        error: NO_WORKER,
+      }
+    );
   } finally {
     await deleteProbe(table, probe);
   }

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { TokenInfo } from "../../api/token.ts";
+import type { TokenInfo } from "../../api/schemas.ts";
 import { call } from "./api.ts";
 import { ClusterPage } from "./cluster.tsx";
 import { FleetPage } from "./fleet/fleet.tsx";
