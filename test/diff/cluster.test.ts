@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../../cli/connect.ts";
-import { readObjects } from "../../cli/inspect/target.ts";
+import { readObjects } from "../../cli/input/read-objects.ts";
 import { requestToken } from "../../cli/install/service-account.ts";
 import { createLogger } from "../../cli/logger.ts";
 import { startServe } from "../../cli/serve/start.ts";

@@ -2,11 +2,12 @@ import { X509Certificate } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readObjects } from "../../cli/inspect/target.ts";
+import { readObjects } from "../../cli/input/read-objects.ts";
 import { diffFiles } from "../../core/inspect/diff/diff.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
-import { compareTraffic, trafficChangeSchema } from "../../core/translate/traffic/compare.ts";
-import { trafficTable, trafficTableSchema } from "../../core/translate/traffic/table.ts";
+import { compareTraffic } from "../../core/translate/traffic/compare.ts";
+import { trafficChangeSchema, trafficTableSchema } from "../../core/translate/traffic/schema.ts";
+import { trafficTable } from "../../core/translate/traffic/table.ts";
 import { resolve } from "../../core/translate/translate.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import {
@@ -131,6 +132,13 @@ describe("requests", () => {
     expect(sentences(before, after)).toEqual(expected);
   });
 
+  test("a rule without a backend has none of a backend's settings", () => {
+    const rewrite = { type: "URLRewrite", urlRewrite: { hostname: "inner.test", path: { type: "ReplaceFullPath", replaceFullPath: "/x" } } };
+    const [before, after] = ["web", "wbe"].map((name) => site("shop", to(name, "/", filters(rewrite))));
+    expect(sentences([before], [after])).toEqual(["shop.test/ moves from shop/web:8080 to a 500 response"]);
+    expect(sentences([after], [before])[0]).toContain("with host rewrite: inner.test; path rewrite: path to /x");
+  });
+
   test("a route is shadowed by an older one, and serves once that goes", () => {
     const older = onHost("shop.test", "old", [to("cart-v1", "/cart")], createdIn(2020));
     const newer = onHost("shop.test", "new", [to("cart-v2", "/cart")], createdIn(2024));
@@ -230,6 +238,53 @@ describe("secrets", () => {
     expect(sentences([bearer("one")], [bearer("two")])).toEqual([
       "shop.test/ changes request headers in a part that is not shown: set Authorization=[redacted]",
     ]);
+  });
+
+  const setting = (value, verb = "set") =>
+    site("shop", to("web", "/", filters(requestHeaders({ [verb]: [{ name: "X-Origin-Verify", value }] }))));
+  const nginx = (all) =>
+    ingress({
+      annotations: Object.fromEntries(Object.entries(all).map(([key, text]) => [`nginx.ingress.kubernetes.io/${key}`, text])),
+    });
+  const signIn = (url) => nginx({ "auth-url": "http://web.shop.svc:8080/check", "auth-signin": url });
+  const matching = (match) => site("shop", to("web", match));
+  const withUid = (object, uid) => ({ ...object, metadata: { ...object.metadata, uid } });
+  const offline = (before, after) => diffFiles({ settings: DEFAULT_SETTINGS, now: Date.now }, before, after);
+
+  test.each([
+    ["a header that is set", setting],
+    ["a header that is added", (value) => setting(value, "add")],
+    ["a sign-in URL's query", (value) => signIn(`https://login.test/start?client=${value}`)],
+    ["a matched cookie", (value) => matching({ headers: [{ name: "Cookie", value }] })],
+    ["a password", (value) => [ingress({ annotations }), users(value.at(-1))]],
+  ])("%s changes unseen, under a digest that depends on the Gateway's uid", async (_name, make) => {
+    const objects = (value, uid) => [withUid(EDGE, uid), ...SERVICES, make(value)].flat();
+    const digests = (uid) => JSON.stringify(tableOf(objects("hush1", uid))).match(/(?<=",")[\da-f]{8}(?="\])/g);
+    const [stored, guessed] = [digests("in-the-cluster"), digests(undefined)];
+    expect(stored).toEqual(digests("in-the-cluster"));
+    expect(stored.filter((each) => guessed.includes(each))).toEqual([]);
+
+    const result = await offline(objects("hush1", "exported"), objects("hush2"));
+    expect(result.traffic).not.toEqual([]);
+    expect(JSON.stringify([result, tableOf(objects("hush1", "in-the-cluster"))])).not.toMatch(/hush|in-the-cluster/);
+    for (const each of guessed) expect(JSON.stringify(result)).not.toContain(each);
+    expect((await offline(objects("hush1", "exported"), objects("hush1"))).differs).toBe(false);
+  });
+
+  const broken = (name) => [{ name, type: "RegularExpression", value: "(hush" }];
+  test.each([
+    ["a header's pattern", matching({ headers: broken("X-Signature") }), "for X-Signature is not usable"],
+    ["a parameter's pattern", matching({ queryParams: broken("token") }), "for token is not usable"],
+    [
+      "a canary's pattern",
+      nginx({ canary: "true", "canary-by-header": "X-Key", "canary-by-header-pattern": "(hush" }),
+      "for x-key is not usable",
+    ],
+    ["a sign-in URL", signIn("login.test/start?client=hush"), "is neither an HTTP URL nor a path"],
+  ])("the problem with %s does not quote it", async (_name, object, message) => {
+    const text = JSON.stringify(await offline([EDGE, ...SERVICES], [EDGE, ...SERVICES, object]));
+    expect(text).toContain(message);
+    expect(text).not.toContain("hush");
   });
 
   test("neither a table nor a diff holds a key, a password's hash or a token", async () => {

@@ -4,8 +4,9 @@ import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { gateway, namespaceNamed, pathTo, route, service, usePasses } from "../support/passes.ts";
 
 const rig = usePasses();
+// The API server records Events of its own about Services.
 const eventsIn = async (namespace) =>
-  (await rig.cluster.request("GET", `/api/v1/namespaces/${namespace}/events`)).items
+  (await rig.cluster.request("GET", `/api/v1/namespaces/${namespace}/events?fieldSelector=source=wakegate`)).items
     .map(({ involvedObject: { kind, name }, reason }) => `${kind}/${name} ${reason}`)
     .sort();
 

@@ -102,5 +102,7 @@ test("a Gateway that is too large by itself is refused on a shared proxy, and on
   expect(shared.proxies.map(({ problem, gateways }) => [problem, gateways.map(refKey)])).toEqual([
     [undefined, ["Gateway/blog/edge"]],
   ]);
-  expect(refusals(translated(objects))).toEqual(["Gateway/shop/edge ConfigurationTooLarge"]);
+  const alone = translated(objects);
+  expect(refusals(alone)).toEqual(["Gateway/shop/edge ConfigurationTooLarge"]);
+  expect(gatewayVerdicts(alone).Programmed).toBe("False/ConfigurationTooLarge");
 });

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { afterAll, describe, expect, test } from "vitest";
 import { objectKey, refKey } from "../../core/translate/kube-object.ts";
 import { DEFAULT_SETTINGS } from "../../core/translate/settings.ts";
@@ -6,7 +5,6 @@ import { translate } from "../../core/translate/translate.ts";
 import { startTestControlPlane } from "../support/control-plane.ts";
 import {
   ACCEPTED_ROUTE,
-  filters,
   gateway,
   gatewayClass,
   gatewayVerdicts,
@@ -18,7 +16,6 @@ import {
   NOW,
   passthrough,
   regexPath,
-  requestHeaders,
   route,
   service,
   site,
@@ -165,15 +162,6 @@ test("a requested address that was not assigned is reported", () => {
   const asking = gateway([HTTP], { addresses: [{ value: "127.0.0.7" }] });
   const translation = translate({ objects: [asking] }, DEFAULT_SETTINGS, NOW);
   expect(gatewayVerdicts(translation).Programmed).toBe("False/AddressNotUsable");
-});
-
-test("a configuration too large to deliver shows on its Gateway", () => {
-  const noise = () =>
-    filters(requestHeaders({ set: [{ name: "x-noise", value: randomBytes(6000).toString("base64") }] }));
-  const routes = Array.from({ length: 1300 }, (_, n) => site(`r${n}`, to("web", "/", noise())));
-  const translation = translated([gateway(), service("web"), ...routes]);
-  expect(gatewayVerdicts(translation).Programmed).toBe("False/ConfigurationTooLarge");
-  expect(translation.diagnostics).toMatchObject([{ object: { kind: "Gateway" }, reason: "ConfigurationTooLarge" }]);
 });
 
 describe("on a real API server", async () => {
