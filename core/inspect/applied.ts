@@ -1,12 +1,12 @@
 import { isEqual } from "../reconcile/plan/compare.ts";
+import { LAST_APPLIED_BY_KUBECTL } from "../reconcile/snapshot/trim.ts";
+import type { Fields } from "../translate/fields.ts";
 import { type KubeObject, type ObjectMeta, objectKey } from "../translate/kube-object.ts";
 import type { Manager } from "./managed-fields.ts";
 
-type Fields = Record<string, unknown>;
 type MapName = "labels" | "annotations";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
-const LAST_APPLIED_BY_KUBECTL = "kubectl.kubernetes.io/last-applied-configuration";
 const MAPS: MapName[] = ["labels", "annotations"];
 
 const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
 import type { Claim } from "./lock.ts";
+import { CHUNK_BYTES } from "./state.ts";
 import {
   clusterPartition,
   deleteItem,
@@ -39,8 +40,6 @@ export interface NewEntry {
 export const RETENTION = { entries: 100, bytes: 5_000_000 };
 // Two can be compared. And a successor that has not seen the newest entry may share the content of the one before.
 const FEWEST_ENTRIES = 2;
-// An item holds 400 KB.
-const CHUNK_BYTES = 350_000;
 const ENTRIES = "revision#";
 const CONTENTS = "revision-content#";
 

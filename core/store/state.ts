@@ -8,8 +8,8 @@ export interface StoredState {
   interest: string;
 }
 
-// An item holds 400 KB.
-const CHUNK_BYTES = 350_000;
+/** An item holds 400 KB. */
+export const CHUNK_BYTES = 350_000;
 const PREFIX = "state#";
 
 function keyOf(clusterId: string, stateId: string, part: number | "interest"): Key {

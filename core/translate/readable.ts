@@ -1,4 +1,5 @@
 import type { KubeObject } from "./kube-object.ts";
+import { REDACTED } from "./redaction.ts";
 import type { Diagnostic, Translation } from "./translation.ts";
 
 /** A translation as people read it, with no private key or password hash in any form. */
@@ -10,7 +11,6 @@ export interface ReadableTranslation {
   envoy: Record<string, unknown>;
 }
 
-const REDACTED = "[redacted]";
 /** Envoy's fields for a key, and for basic authentication's password hashes. */
 const SECRET_FIELDS = new Set(["private_key", "users"]);
 

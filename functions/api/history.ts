@@ -1,15 +1,10 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import { compareRevisions, readHistory, readRevision } from "../../core/inspect/history/history.ts";
+import { historySchema, revisionDiffSchema } from "../../core/inspect/history/schema.ts";
 import { QuestionError } from "../../core/inspect/subject.ts";
-import {
-  historyQuerySchema,
-  historySchema,
-  revisionDiffSchema,
-  revisionPairSchema,
-  revisionParamsSchema,
-  revisionSchema,
-} from "./history-schemas.ts";
+import { revisionSchema } from "../../core/reconcile/history/schema.ts";
+import { historyQuerySchema, revisionPairSchema, revisionParamsSchema } from "./history-schemas.ts";
 import { clusterNamed } from "./registry.ts";
 import { params, refusal, reply } from "./routes.ts";
 import type { ApiServices } from "./services.ts";

@@ -32,7 +32,10 @@ const SERVICES = ["web", "cart-v1", "cart-v2"].map((name) => service(name));
 const EDGE = gateway();
 const [first, second] = await Promise.all([keyPair("shop.test"), keyPair("shop.test")]);
 
-const tableOf = (objects) => trafficTable(resolve({ objects, offline: true }, DEFAULT_SETTINGS).finish(NOW));
+function tableOf(objects) {
+  const snapshot = { objects, offline: true };
+  return trafficTable({ snapshot, ...resolve(snapshot, DEFAULT_SETTINGS).finish(NOW) });
+}
 const changes = (before, after, common = [EDGE]) =>
   compareTraffic(...[before, after].map((objects) => tableOf([...common, ...SERVICES, ...objects])));
 const sentences = (...sides) => changes(...sides).map(({ text }) => text);
@@ -133,7 +136,10 @@ describe("requests", () => {
   });
 
   test("a rule without a backend has none of a backend's settings", () => {
-    const rewrite = { type: "URLRewrite", urlRewrite: { hostname: "inner.test", path: { type: "ReplaceFullPath", replaceFullPath: "/x" } } };
+    const rewrite = {
+      type: "URLRewrite",
+      urlRewrite: { hostname: "inner.test", path: { type: "ReplaceFullPath", replaceFullPath: "/x" } },
+    };
     const [before, after] = ["web", "wbe"].map((name) => site("shop", to(name, "/", filters(rewrite))));
     expect(sentences([before], [after])).toEqual(["shop.test/ moves from shop/web:8080 to a 500 response"]);
     expect(sentences([after], [before])[0]).toContain("with host rewrite: inner.test; path rewrite: path to /x");
@@ -244,11 +250,13 @@ describe("secrets", () => {
     site("shop", to("web", "/", filters(requestHeaders({ [verb]: [{ name: "X-Origin-Verify", value }] }))));
   const nginx = (all) =>
     ingress({
-      annotations: Object.fromEntries(Object.entries(all).map(([key, text]) => [`nginx.ingress.kubernetes.io/${key}`, text])),
+      annotations: Object.fromEntries(
+        Object.entries(all).map(([key, text]) => [`nginx.ingress.kubernetes.io/${key}`, text]),
+      ),
     });
   const signIn = (url) => nginx({ "auth-url": "http://web.shop.svc:8080/check", "auth-signin": url });
   const matching = (match) => site("shop", to("web", match));
-  const withUid = (object, uid) => ({ ...object, metadata: { ...object.metadata, uid } });
+  const namespace = (name, uid) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, uid } });
   const offline = (before, after) => diffFiles({ settings: DEFAULT_SETTINGS, now: Date.now }, before, after);
 
   test.each([
@@ -257,8 +265,9 @@ describe("secrets", () => {
     ["a sign-in URL's query", (value) => signIn(`https://login.test/start?client=${value}`)],
     ["a matched cookie", (value) => matching({ headers: [{ name: "Cookie", value }] })],
     ["a password", (value) => [ingress({ annotations }), users(value.at(-1))]],
-  ])("%s changes unseen, under a digest that depends on the Gateway's uid", async (_name, make) => {
-    const objects = (value, uid) => [withUid(EDGE, uid), ...SERVICES, make(value)].flat();
+  ])("%s changes unseen, under a digest that only the cluster can make", async (_name, make) => {
+    const objects = (value, uid) =>
+      [namespace("default", "stored"), namespace("kube-public", uid), EDGE, ...SERVICES, make(value)].flat();
     const digests = (uid) => JSON.stringify(tableOf(objects("hush1", uid))).match(/(?<=",")[\da-f]{8}(?="\])/g);
     const [stored, guessed] = [digests("in-the-cluster"), digests(undefined)];
     expect(stored).toEqual(digests("in-the-cluster"));

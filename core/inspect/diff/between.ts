@@ -1,10 +1,11 @@
 import { project } from "../../reconcile/plan/compare.ts";
+import { isFields } from "../../translate/fields.ts";
 import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.ts";
 import { LOADED_CONDITION } from "../../translate/proxy/placement.ts";
 import { compareTraffic } from "../../translate/traffic/compare.ts";
 import { trafficTable } from "../../translate/traffic/table.ts";
 import type { Model } from "../read-model.ts";
-import { fieldChanges, isFields, masked } from "./fields.ts";
+import { fieldChanges, masked } from "./fields.ts";
 import type { Diff, FieldChange, ProblemChange, Write } from "./schema.ts";
 
 const keptBy = ({ translation }: Model): Set<string> => new Set(translation.proxies.flatMap(({ kept }) => kept));

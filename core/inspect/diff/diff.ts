@@ -30,7 +30,8 @@ export async function diffFiles(
   const now = new Date(subject.now()).toISOString().replace(/\.\d+Z$/, "Z");
   const ages = new Map(base.map((object) => [objectKey(object), object.metadata.creationTimestamp ?? now]));
   const aged = (object: KubeObject): KubeObject => {
-    const { creationTimestamp: _given, ...metadata } = object.metadata;
+    // A uid keys the digests of hidden values, and only one side may have been exported from a cluster.
+    const { creationTimestamp: _given, uid: _uid, ...metadata } = object.metadata;
     const creationTimestamp = ages.get(objectKey(object));
     return { ...object, metadata: { ...metadata, ...(creationTimestamp && { creationTimestamp }) } };
   };

@@ -1,4 +1,5 @@
-import { entryPaths, fieldPath, isFields, leavesOf } from "./fields.ts";
+import { isFields } from "../../translate/fields.ts";
+import { entryPaths, fieldPath, leavesOf } from "./fields.ts";
 import type { FieldChange } from "./schema.ts";
 
 /** The API server fills in a key that has a default, such as a port's protocol. */

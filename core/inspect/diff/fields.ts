@@ -1,14 +1,11 @@
+import { type Fields, isFields } from "../../translate/fields.ts";
 import type { KubeObject } from "../../translate/kube-object.ts";
+import { REDACTED } from "../../translate/redaction.ts";
 import type { FieldChange } from "./schema.ts";
 
-type Fields = Record<string, unknown>;
-
-const REDACTED = "[redacted]";
 /** These say which entry of a status this is, which its path already does. */
 const IDENTITY_FIELDS = new Set(["parentRef", "ancestorRef"]);
 
-export const isFields = (value: unknown): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const isCondition = (value: Fields): boolean => "lastTransitionTime" in value && "status" in value;
 
 function nameOf(item: unknown): unknown {

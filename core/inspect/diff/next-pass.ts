@@ -2,13 +2,14 @@ import { project } from "../../reconcile/plan/compare.ts";
 import { planDeletions, planObject } from "../../reconcile/plan/objects.ts";
 import { needsWrite } from "../../reconcile/plan/statuses.ts";
 import { uniqueBy } from "../../translate/collections.ts";
+import { isFields } from "../../translate/fields.ts";
 import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.ts";
 import { FIELD_MANAGER } from "../../translate/names.ts";
 import type { Manager } from "../managed-fields.ts";
 import type { Model } from "../read-model.ts";
 import type { Subject } from "../subject.ts";
 import { droppedFields } from "./dropped-fields.ts";
-import { fieldChanges, isFields, masked } from "./fields.ts";
+import { fieldChanges, masked } from "./fields.ts";
 import type { FieldChange, Write } from "./schema.ts";
 
 /** `desired` lacks the plan's hash annotation, which `sent` has and which would only repeat the other changes. */

@@ -1,8 +1,8 @@
 import type { OpenGuard } from "../../translate/envoy/guards.ts";
 import type { AddressGuard, Cidr } from "../../translate/model/addresses.ts";
+import { backendName } from "../../translate/model/backend-names.ts";
 import type { RateLimit, TrafficPolicy } from "../../translate/model/policy.ts";
 import { judgeRanges } from "../../translate/model/source-ranges.ts";
-import { backendName } from "./backends.ts";
 import { headerOf, type ProxyRequest } from "./request.ts";
 import type { Check } from "./schema.ts";
 

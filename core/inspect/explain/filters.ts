@@ -1,7 +1,7 @@
+import { backendName } from "../../translate/model/backend-names.ts";
 import type { Cors, Forward, HeaderChanges, MessageChanges } from "../../translate/model/http.ts";
 import type { TrafficPolicy } from "../../translate/model/policy.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
-import { backendName } from "./backends.ts";
 
 /** Names only, since a value may be a credential. */
 export function describeChanges({ request, response }: MessageChanges): string[] {

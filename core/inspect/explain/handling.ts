@@ -1,11 +1,18 @@
 import { originPattern } from "../../translate/envoy/cors.ts";
 import { closedStatus, isOpen } from "../../translate/envoy/guards.ts";
 import { redirects, sessionsWith } from "../../translate/envoy/routes.ts";
+import { backendName } from "../../translate/model/backend-names.ts";
 import { combineChanges } from "../../translate/model/headers.ts";
-import type { Forward, Handling, HttpAction, HttpEntry, MessageChanges } from "../../translate/model/http.ts";
+import {
+  type Forward,
+  type Handling,
+  type HttpEntry,
+  hasBackend,
+  type MessageChanges,
+} from "../../translate/model/http.ts";
 import type { Listener } from "../../translate/model/listener.ts";
 import type { ObjectIndex } from "../../translate/object-index.ts";
-import { backendName, whyUnreachable } from "./backends.ts";
+import { whyUnreachable } from "./backends.ts";
 import { type Judged, judgeGuard, judgePolicy, untilRefusal } from "./checks.ts";
 import { describeChanges, describeCors, describeForwarding } from "./filters.ts";
 import { valueMatches } from "./matching.ts";
@@ -81,10 +88,6 @@ function answerPreflight(handling: Handling, isClosed: boolean, request: ProxyRe
   return isAnswered
     ? respond(200, `a CORS preflight, which ${isAllowed ? "allows" : "does not allow"} the origin`)
     : undefined;
-}
-
-function hasBackend(action: HttpAction): boolean {
-  return action.kind === "forward" && action.backends.some(({ kind, weight }) => kind === "upstream" && weight > 0);
 }
 
 function act({ action, changes }: Handling, entry: HttpEntry, visit: Visit): Outcome[] {

@@ -1,11 +1,10 @@
 import { fromStart } from "../../translate/envoy/matches.ts";
 import type { HttpMatch, PathMatch, ValueMatch } from "../../translate/model/http.ts";
+import { looksSecret } from "../../translate/redaction.ts";
 import { matchesWhole } from "./patterns.ts";
 import { headerOf, type ProxyRequest } from "./request.ts";
 
 const PATH_WORDS = { exact: "path", prefix: "prefix", regex: "path matching", "start-regex": "path starting like" };
-/** A rule may match on a credential, and whoever asks may have no right to read the rule. */
-const CREDENTIAL = /auth|key|passw|secret|token/i;
 const MAX_SHOWN = 200;
 
 export function pathMatches({ kind, value }: PathMatch, path: string): boolean {
@@ -62,8 +61,9 @@ export function describeMatch({ path, method, headers, query, insecure }: HttpMa
   ].join(", ");
 }
 
+/** A rule may match on a credential, and whoever asks may have no right to read the rule. */
 function describeValue(what: string, { name, kind, value }: ValueMatch): string {
-  return `${what} ${name} ${kind === "exact" ? "=" : "~"} ${CREDENTIAL.test(name) ? "(hidden)" : shortened(value)}`;
+  return `${what} ${name} ${kind === "exact" ? "=" : "~"} ${looksSecret(name) ? "(hidden)" : shortened(value)}`;
 }
 
 function shortened(value: string): string {

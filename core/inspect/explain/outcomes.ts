@@ -1,3 +1,4 @@
+import { withShares } from "../../translate/model/weights.ts";
 import type { Outcome } from "./schema.ts";
 
 /** gRPC's own table. Any other status is UNKNOWN. */
@@ -23,16 +24,13 @@ export function close(why: string): Outcome {
 
 /** Divides requests among the choices that have a weight. */
 export function byWeight<T extends { weight: number }>(all: readonly T[], follow: (choice: T) => Outcome[]): Outcome[] {
-  const total = all.reduce((sum, { weight }) => sum + weight, 0);
-  return all
-    .filter(({ weight }) => weight > 0)
-    .flatMap((choice) =>
-      follow(choice).map((each) => ({
-        ...each,
-        share: (each.share * choice.weight) / total,
-        weight: each.share === 1 ? choice.weight : each.weight,
-      })),
-    );
+  return withShares(all).flatMap(([choice, share]) =>
+    follow(choice).map((each) => ({
+      ...each,
+      share: each.share * share,
+      weight: each.share === 1 ? choice.weight : each.weight,
+    })),
+  );
 }
 
 export function asGrpc(plain: Outcome): Outcome {

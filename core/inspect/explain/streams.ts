@@ -1,6 +1,7 @@
+import { backendName } from "../../translate/model/backend-names.ts";
 import type { ObjectIndex } from "../../translate/object-index.ts";
 import type { Arrival } from "./arrival.ts";
-import { backendName, whyUnreachable } from "./backends.ts";
+import { whyUnreachable } from "./backends.ts";
 import { judgeAddress, untilRefusal } from "./checks.ts";
 import { byWeight, close, outcome } from "./outcomes.ts";
 import type { ProxyRequest } from "./request.ts";

@@ -1,6 +1,8 @@
-import type { Handling, HttpEntry } from "../../translate/model/http.ts";
+import { backendAddress } from "../../translate/model/backend-names.ts";
+import { type Handling, type HttpEntry, hasBackend } from "../../translate/model/http.ts";
 import type { StreamRoute } from "../../translate/model/streams.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
+import { withShares } from "../../translate/model/weights.ts";
 import { sortedBy } from "../../translate/ordering.ts";
 import type { TopologyBackend } from "./schema.ts";
 
@@ -11,24 +13,18 @@ const identity = ({ kind, name, port }: TopologyBackend): string => `${kind} ${n
 
 function backendOf(upstream: Upstream | undefined): TopologyBackend {
   if (!upstream) return { kind: "unresolved", name: "" };
-  const { service, host, name } = upstream;
-  if (!service) return { kind: "host", name: host?.address ?? name, port: host?.port };
-  return { kind: "service", name: service, port: Number.parseInt(name.slice(service.length + 1), 10) || undefined };
-}
-
-function withShares<T extends { weight: number }>(parts: readonly T[], whole = 1): [T, number][] {
-  const total = parts.reduce((sum, { weight }) => sum + weight, 0);
-  return parts.filter(({ weight }) => weight > 0).map((part) => [part, (whole * part.weight) / total]);
+  return { kind: upstream.service ? "service" : "host", ...backendAddress(upstream) };
 }
 
 function handlingUses({ action }: Handling, whole: number): Use[] {
   if (action.kind !== "forward") return [{ kind: "answer", name: String(action.status), share: whole }];
+  if (!hasBackend(action)) return [{ ...backendOf(undefined), share: whole }];
   const forwarded = withShares(action.backends, whole).map(([backend, share]) => ({
     ...backendOf(backend.kind === "upstream" ? backend.upstream : undefined),
     share,
   }));
   return [
-    ...(forwarded.length > 0 ? forwarded : [{ ...backendOf(undefined), share: whole }]),
+    ...forwarded,
     ...action.mirrors.map(({ upstream, share }) => ({ ...backendOf(upstream), share: share * whole, mirror: true })),
   ];
 }

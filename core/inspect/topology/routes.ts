@@ -1,3 +1,4 @@
+import { asServed } from "../../translate/envoy/as-served.ts";
 import { parentsOf } from "../../translate/gateway-api/parent-refs.ts";
 import { ROUTE_KINDS } from "../../translate/kinds.ts";
 import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.ts";
@@ -24,7 +25,7 @@ class Served {
 function* carriedBy(listener: AnyListener): Generator<[hostname: string, HttpEntry | StreamRoute]> {
   if ("entries" in listener) {
     for (const [named, entries] of listener.entries) {
-      for (const entry of entries) yield [intersect(listener.hostname, named) ?? named, entry];
+      for (const entry of entries) yield [intersect(listener.hostname, named) ?? named, asServed(entry, listener)];
     }
   } else if ("routes" in listener) {
     for (const [named, route] of listener.routes) yield [intersect(listener.hostname, named) ?? named, route];

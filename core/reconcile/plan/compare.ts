@@ -1,13 +1,8 @@
 import { digest } from "../../translate/digest.ts";
-
-type Fields = Record<string, unknown>;
+import { type Fields, isFields } from "../../translate/fields.ts";
 
 /** Maps that an apply replaces whole. One more entry in a selector changes its meaning. */
 const WHOLE_FIELDS = new Set(["selector", "nodeSelector"]);
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** Equality of JSON values. The order of keys does not count, and an undefined field is an absent one. */
 export function isEqual(a: unknown, b: unknown): boolean {

@@ -1,6 +1,6 @@
 import type { KubeObject, ObjectMeta } from "../../translate/kube-object.ts";
 
-const LAST_APPLIED_BY_KUBECTL = "kubectl.kubernetes.io/last-applied-configuration";
+export const LAST_APPLIED_BY_KUBECTL = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** Drops the large fields that nothing reads. */
 export function trim(object: KubeObject): KubeObject {

@@ -54,11 +54,12 @@ export function asksService({ kind }: Guard): boolean {
   return kind === "external-auth" || kind === "auth-request";
 }
 
-/** The answer to all of a route's requests, if none of them can pass its guards. */
-export function closedStatus(guards: readonly Guard[], { clients }: Listener): number | undefined {
+/** The answer to all of a route's requests, if none of them can pass its guards and its listener's. */
+export function closedStatus(guards: readonly Guard[], listener: Listener): number | undefined {
+  if (!listener.guards.every(isOpen)) return 500;
   for (const guard of guards) {
     if (guard.kind === "closed") return guard.status ?? 500;
-    if (guard.kind === "client-certificate" && guard.authorities !== clients?.authorities) return 400;
+    if (guard.kind === "client-certificate" && guard.authorities !== listener.clients?.authorities) return 400;
   }
   return guards.length > PLACES_FOR_GUARDS && runsOf(guards).length > PLACES_FOR_GUARDS ? 500 : undefined;
 }

@@ -2,7 +2,7 @@ import { uniqueBy } from "../collections.ts";
 import { checkHeaderName, firstOfEachName } from "../model/headers.ts";
 import type { HttpMatch, PathMatch, ValueMatch } from "../model/http.ts";
 import { pathMatch } from "../model/paths.ts";
-import { checkRegex, checkRegexTotal } from "../model/regex.ts";
+import { checkRegexTotal, checkValueRegex } from "../model/regex.ts";
 import { isProblem, type Problem, unsupported } from "../problem.ts";
 import type { MatchSpec, ValueMatchSpec } from "./http-route-schema.ts";
 
@@ -48,6 +48,6 @@ function checkParameterName({ name }: ValueMatch): Problem | undefined {
 }
 
 function checkValue({ name, kind, value }: ValueMatch): Problem | undefined {
-  if (kind === "regex") return checkRegex(value);
+  if (kind === "regex") return checkValueRegex(name, value);
   return value.isWellFormed() ? undefined : unsupported(`The value to match for ${name} is not valid Unicode.`);
 }

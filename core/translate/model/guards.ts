@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { isProblem, type Problem, unsupported } from "../problem.ts";
+import { withoutQuery } from "../redaction.ts";
 import { checkHeaderName } from "./headers.ts";
 import { checkStartRegex } from "./paths.ts";
 import type { Upstream } from "./upstreams.ts";
@@ -75,7 +76,7 @@ export function authRequest(settings: {
   const { upstream, host, path, signInParameter: parameter = "rd" } = settings;
   if (!/^[\w\-.:[\]]{1,260}$/.test(host)) return unsupported(`${JSON.stringify(host)} is not a host name.`);
   if (!/^\/[!"%-~]{0,4096}$/.test(path)) {
-    return unsupported(`${JSON.stringify(path.slice(0, 200))} is not a path without variables.`);
+    return unsupported(`${JSON.stringify(withoutQuery(path).slice(0, 200))} is not a path without variables.`);
   }
   if (!/^[\w-]+$/.test(parameter)) return unsupported(`${JSON.stringify(parameter)} is not a parameter name.`);
   const returnedHeaders = [...new Set(settings.returnedHeaders.map((name) => name.toLowerCase()))];

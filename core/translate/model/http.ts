@@ -127,6 +127,10 @@ export interface Respond {
 
 export type HttpAction = Forward | Redirect | Respond;
 
+export function hasBackend(action: HttpAction): boolean {
+  return action.kind === "forward" && action.backends.some(({ kind, weight }) => kind === "upstream" && weight > 0);
+}
+
 /** In each list, `*` stands for anything. */
 export interface Cors {
   /** `scheme://host[:port]`, where the host may be or start with a wildcard. */

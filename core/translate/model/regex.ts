@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { RE2JS } from "re2js";
 import { type Problem, unsupported } from "../problem.ts";
+import { looksSecret } from "../redaction.ts";
 
 /** RE2 gives up at about 700,000 instructions. The estimate is rough, so this stays well below. */
 const MAX_INSTRUCTIONS = 200_000;
@@ -28,6 +29,13 @@ export function checkRegex(pattern: string): Problem | undefined {
   if (fault === undefined) return undefined;
   const shown = pattern.length > 100 ? `${pattern.slice(0, 100)}…` : pattern;
   return unsupported(`The regular expression ${JSON.stringify(shown)} is not usable in RE2: ${fault}.`);
+}
+
+/** For a pattern that matches the value of a header or parameter. RE2's own reason would quote part of it too. */
+export function checkValueRegex(name: string, pattern: string, check = checkRegex): Problem | undefined {
+  const problem = check(pattern);
+  if (!problem || !looksSecret(name)) return problem;
+  return unsupported(`The regular expression for ${name} is not usable in RE2. It is not shown, as it may be secret.`);
 }
 
 export function quoteRegex(text: string): string {

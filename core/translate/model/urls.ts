@@ -1,4 +1,5 @@
 import { type Problem, unsupported } from "../problem.ts";
+import { withoutQuery } from "../redaction.ts";
 
 const VARIABLES = ["scheme", "host", "http_host", "request_uri", "escaped_request_uri"] as const;
 export type UrlVariable = (typeof VARIABLES)[number];
@@ -12,7 +13,7 @@ export type UrlTemplate = (string | { variable: UrlVariable })[];
  */
 export function urlTemplate(text: string, use: "redirect" | "sign-in"): UrlTemplate | Problem {
   if (!/^(?:https?:\/\/|\$\{?scheme\}?:\/\/|\/)[!-~]{0,4096}$/i.test(text)) {
-    return unsupported(`${JSON.stringify(text.slice(0, 200))} is neither an HTTP URL nor a path.`);
+    return unsupported(`${JSON.stringify(withoutQuery(text).slice(0, 200))} is neither an HTTP URL nor a path.`);
   }
   const template: UrlTemplate = [];
   for (const [index, part] of text.split(/(\$\{\w*\}|\$\w*)/).entries()) {

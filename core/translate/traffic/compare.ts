@@ -4,8 +4,6 @@ import { PortLookup } from "./lookup.ts";
 import type { TrafficChange, TrafficGateway, TrafficListener, TrafficTable } from "./schema.ts";
 import { type Finding, listenerName, settingChanges, settingsClause } from "./sentences.ts";
 
-export { type TrafficChange, trafficChangeSchema } from "./schema.ts";
-
 /** The items of both lists under each key, in the order in which the keys first appear. */
 function paired<T>(before: readonly T[], after: readonly T[], keyOf: (item: T) => string): [T[], T[]][] {
   const [old, now] = [Map.groupBy(before, keyOf), Map.groupBy(after, keyOf)];

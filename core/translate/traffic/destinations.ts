@@ -1,7 +1,9 @@
+import { backendName } from "../model/backend-names.ts";
 import type { Handling, HttpAction, Redirect, Share } from "../model/http.ts";
 import type { StreamRoute } from "../model/streams.ts";
 import type { BackendTls, Upstream } from "../model/upstreams.ts";
 import type { UrlTemplate } from "../model/urls.ts";
+import { withShares } from "../model/weights.ts";
 import { sortedBy } from "../ordering.ts";
 import type { Setting } from "./schema.ts";
 import { fingerprint, joined } from "./settings.ts";
@@ -10,11 +12,6 @@ type Part = { name: string; weight: number };
 
 export const percent = (share: number): string => `${Number((share * 100).toPrecision(6))}%`;
 
-export function upstreamName({ name, service, host }: Upstream): string {
-  if (service) return `${service}:${name.split("/")[2]}`;
-  return host ? `${host.address}:${host.port}` : name;
-}
-
 export function urlText(template: UrlTemplate): string {
   return template.map((part) => (typeof part === "string" ? part : `$${part.variable}`)).join("");
 }
@@ -22,12 +19,6 @@ export function urlText(template: UrlTemplate): string {
 function redirectText({ status, scheme, hostname, port, path }: Redirect): string {
   const rest = path ? `${path.value}${path.replace === "prefix" ? "$rest" : ""}` : "$path";
   return `a ${status} redirect to ${scheme ?? "$scheme"}://${hostname ?? "$host"}${port ? `:${port}` : ""}${rest}`;
-}
-
-/** As shares of one, so that weights of 1 and 1 equal weights of 50 and 50. */
-function normalized<T extends { weight: number }>(all: readonly T[]): T[] {
-  const total = all.reduce((sum, { weight }) => sum + weight, 0);
-  return all.filter(({ weight }) => weight > 0).map((each) => ({ ...each, weight: each.weight / total }));
 }
 
 function splitText(parts: readonly Part[]): string {
@@ -48,31 +39,26 @@ function partsOf(action: HttpAction): Part[] {
     return whole(location ? `a ${status} redirect to ${urlText(location)}` : `a ${status} response`);
   }
   const failure = `a ${action.unresolvedStatus} response`;
-  const parts = normalized(action.backends).map((backend) => ({
-    name: backend.kind === "upstream" ? upstreamName(backend.upstream) : failure,
-    weight: backend.weight,
+  const parts = withShares(action.backends).map(([backend, weight]) => ({
+    name: backend.kind === "upstream" ? backendName(backend.upstream) : failure,
+    weight,
   }));
   return parts.length > 0 ? parts : whole(failure);
 }
 
-function guardedParts({ action, guards }: Handling): Part[] {
-  const closed = guards.find((guard) => guard.kind === "closed");
-  return partsOf(closed ? { kind: "respond", status: closed.status ?? 500 } : action);
-}
-
 export function httpDestination(handling: Handling | Share[]): string {
-  if (!Array.isArray(handling)) return splitText(guardedParts(handling));
+  if (!Array.isArray(handling)) return splitText(partsOf(handling.action));
   return splitText(
-    normalized(handling).flatMap((share) =>
-      guardedParts(share).map(({ name, weight }) => ({ name, weight: weight * share.weight })),
+    withShares(handling).flatMap(([{ action }, share]) =>
+      partsOf(action).map(({ name, weight }) => ({ name, weight: weight * share })),
     ),
   );
 }
 
 export function streamDestination({ backends }: StreamRoute): string {
   const refusal = "a refusal";
-  const parts = normalized(backends).map(({ upstream, weight }) => ({
-    name: upstream ? upstreamName(upstream) : refusal,
+  const parts = withShares(backends).map(([{ upstream }, weight]) => ({
+    name: upstream ? backendName(upstream) : refusal,
     weight,
   }));
   return splitText(parts) || refusal;

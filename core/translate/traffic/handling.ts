@@ -1,11 +1,22 @@
+import { redirects } from "../envoy/routes.ts";
 import type { Cidr } from "../model/addresses.ts";
-import type { Forward, Guard, Handling, HeaderChanges, HttpEntry, MessageChanges } from "../model/http.ts";
+import { backendName } from "../model/backend-names.ts";
+import {
+  type Forward,
+  type Guard,
+  type Handling,
+  type HeaderChanges,
+  type HttpEntry,
+  hasBackend,
+  type MessageChanges,
+} from "../model/http.ts";
 import type { TrafficPolicy } from "../model/policy.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { sortedBy } from "../ordering.ts";
-import { connectionText, httpDestination, percent, upstreamName, urlText } from "./destinations.ts";
+import { withoutQuery } from "../redaction.ts";
+import { connectionText, httpDestination, percent, urlText } from "./destinations.ts";
 import type { Setting, Settings } from "./schema.ts";
-import { fingerprint, hiding, joined, namedValue, settingsOf, spelled } from "./settings.ts";
+import { fingerprint, hiddenValue, hiding, joined, settingsOf, spelled } from "./settings.ts";
 
 const rangesText = (ranges: readonly Cidr[]): string =>
   ranges
@@ -14,7 +25,7 @@ const rangesText = (ranges: readonly Cidr[]): string =>
     .join(",") || "nobody";
 
 const serviceText = (upstream: Upstream, rest: Setting): Setting =>
-  joined([`ask ${upstreamName(upstream)}`, connectionText(upstream), rest], " ");
+  joined([`ask ${backendName(upstream)}`, connectionText(upstream), rest], " ");
 
 function guardText(guard: Guard): Setting {
   switch (guard.kind) {
@@ -35,9 +46,9 @@ function guardText(guard: Guard): Setting {
     }
     case "auth-request": {
       const { kind: _kind, upstream, signIn, path, ...rest } = guard;
-      // The query may hold a credential.
-      const text = spelled({ ...rest, path: path.split("?")[0], signIn: signIn && urlText(signIn) });
-      return serviceText(upstream, hiding(text, path));
+      const url = urlText(signIn ?? []);
+      const text = spelled({ ...rest, path: withoutQuery(path), signIn: withoutQuery(url) });
+      return serviceText(upstream, hiding(text, `${path} ${url}`));
     }
     case "closed":
       return `refuse all with ${guard.status ?? 500}`;
@@ -46,12 +57,13 @@ function guardText(guard: Guard): Setting {
 
 export const guardsText = (guards: readonly Guard[]): Setting => joined(guards.map(guardText), "; ");
 
+/** Any value may be a credential, whatever its name. */
 function headersText(changes: HeaderChanges | undefined): Setting | undefined {
   return (
     changes &&
     joined([
-      ...changes.set.map((header) => namedValue("set", header)),
-      ...changes.add.map((header) => namedValue("add", header)),
+      ...changes.set.map(({ name, value }) => hiddenValue(`set ${name}=`, value)),
+      ...changes.add.map(({ name, value }) => hiddenValue(`add ${name}=`, value)),
       ...changes.remove.map((name) => `remove ${name}`),
     ])
   );
@@ -84,7 +96,7 @@ export function acrossParts(parts: readonly { name: string; settings: Settings }
 export function backendPart(upstream: Upstream, changes: MessageChanges = {}): { name: string; settings: Settings } {
   const own = Object.entries(messageSettings(changes)).map(([aspect, value]) => [`backend's ${aspect}`, value]);
   const settings = settingsOf({ "backend connection": connectionText(upstream), ...Object.fromEntries(own) });
-  return { name: upstreamName(upstream), settings };
+  return { name: backendName(upstream), settings };
 }
 
 function rewriteText(path: NonNullable<Forward["path"]>): string {
@@ -106,16 +118,20 @@ function forwardSettings({ backends, path, timeouts, retry, mirrors, session }: 
       idleMs !== undefined && `idle ${idleMs} ms`,
     ]),
     retries: spelled(retry),
-    mirrors: joined(mirrors.map(({ upstream, share }) => `${upstreamName(upstream)} (${percent(share)})`)),
+    mirrors: joined(mirrors.map(({ upstream, share }) => `${backendName(upstream)} (${percent(share)})`)),
     sessions: spelled(session),
   });
 }
 
-function handlingSettings({ action, changes, cors, guards }: Handling): Settings {
+/** Only what takes effect: where the proxy answers by itself, no request goes on to be changed. */
+function handlingSettings(handling: Handling): Settings {
+  const { action, changes, cors, guards } = handling;
+  const isForwarded = hasBackend(action);
   return settingsOf({
-    ...(action.kind === "forward" && forwardSettings(action)),
-    ...messageSettings(changes),
-    CORS: spelled(cors),
+    ...(action.kind === "forward"
+      ? isForwarded && { ...forwardSettings(action), ...messageSettings(changes) }
+      : messageSettings({ response: changes.response })),
+    CORS: (isForwarded || redirects(handling)) && spelled(cors),
     access: guardsText(guards),
   });
 }
@@ -123,7 +139,7 @@ function handlingSettings({ action, changes, cors, guards }: Handling): Settings
 /** The policy stage has put the header changes into the handling. A new field fails to compile until it is below. */
 type PolicyField = Exclude<keyof TrafficPolicy, "requestHeaders" | "responseHeaders">;
 
-function policySettings(policy: TrafficPolicy): Settings {
+function policySettings(policy: TrafficPolicy, isForwarded: boolean): Settings {
   const { rateLimit, allow, deny, affinity, maxBodyBytes, webSockets } = policy;
   const limits = rateLimit?.limits.map(
     ({ requests, periodSeconds, per, burst }) => `${requests} in ${periodSeconds} s per ${per} (burst ${burst})`,
@@ -132,9 +148,9 @@ function policySettings(policy: TrafficPolicy): Settings {
     rateLimit: ["rate limit", limits?.length ? `${limits.join(" and ")}, then ${rateLimit?.status}` : undefined],
     allow: ["allowed clients", allow && rangesText(allow)],
     deny: ["denied clients", deny?.length ? rangesText(deny) : undefined],
-    affinity: ["affinity", affinity?.kind !== "none" && spelled(affinity)],
+    affinity: ["affinity", isForwarded && affinity?.kind !== "none" && spelled(affinity)],
     maxBodyBytes: ["body limit", maxBodyBytes ? `${maxBodyBytes} bytes` : undefined],
-    webSockets: ["WebSockets", webSockets === false && "off"],
+    webSockets: ["WebSockets", isForwarded && webSockets === false && "off"],
   };
   return settingsOf(Object.fromEntries(Object.values(aspects)));
 }
@@ -148,5 +164,7 @@ export function entrySettings({ handling, policy }: HttpEntry): Settings {
           .map((share) => ({ name: httpDestination(share), settings: handlingSettings(share) })),
       )
     : handlingSettings(handling);
-  return policy ? settingsOf({ ...own, ...policySettings(policy) }) : own;
+  if (!policy) return own;
+  const isForwarded = [handling].flat().some(({ action }) => hasBackend(action));
+  return settingsOf({ ...own, ...policySettings(policy, isForwarded) });
 }

@@ -1,16 +1,14 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../digest.ts";
-import type { Header } from "../model/http.ts";
 import { sortedBy } from "../ordering.ts";
+import { REDACTED } from "../redaction.ts";
 import type { Setting, Settings } from "./schema.ts";
-
-const CREDENTIAL = /auth|cookie|token|key|secret|passw|credential|signature/i;
 
 export const textOf = (setting: Setting): string => (typeof setting === "string" ? setting : setting[0]);
 
-/** The digest is too short to confirm a guessed password. */
+/** A guess can be checked against this digest, so a table holds it only after `withKeyedDigests`. */
 export function hiding(text: string, hidden: string): Setting {
-  return [text, digest(hidden, 6)];
+  return [text, digest(hidden)];
 }
 
 export function joined(parts: readonly (Setting | false | undefined)[], separator = ", "): Setting {
@@ -25,11 +23,7 @@ export function settingsOf(all: Record<string, Setting | false | undefined>): Se
   return Object.fromEntries(sortedBy(present, ([name]) => name));
 }
 
-/** People put credentials in headers and parameters, and a table is stored and shown. */
-export function namedValue(lead: string, { name, value }: Header, relation = "="): Setting {
-  const start = `${lead} ${name}${relation}`;
-  return CREDENTIAL.test(name) ? hiding(`${start}[redacted]`, value) : `${start}${value}`;
-}
+export const hiddenValue = (lead: string, value: string): Setting => hiding(`${lead}${REDACTED}`, value);
 
 /** Plain data as `name=value` pairs, whatever the order of its fields. */
 export function spelled(value: unknown): string {

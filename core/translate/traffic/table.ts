@@ -1,4 +1,5 @@
 import { memoize } from "../collections.ts";
+import { asServed } from "../envoy/as-served.ts";
 import { objectKey } from "../kube-object.ts";
 import { ANY_HOST, intersect } from "../model/hostnames.ts";
 import type { HttpEntry, HttpMatch, ValueMatch } from "../model/http.ts";
@@ -7,13 +8,14 @@ import type { AnyListener, Certificate, Listener } from "../model/listener.ts";
 import { byPrecedence } from "../model/precedence.ts";
 import type { StreamRoute } from "../model/streams.ts";
 import { sortedBy } from "../ordering.ts";
+import { looksSecret } from "../redaction.ts";
+import type { Snapshot } from "../snapshot.ts";
 import type { Finished } from "../translate.ts";
 import { httpDestination, streamDestination } from "./destinations.ts";
 import { acrossParts, backendPart, entrySettings, guardsText } from "./handling.ts";
+import { digestKey, withKeyedDigests } from "./keyed-digests.ts";
 import type { Setting, Settings, TrafficListener, TrafficRule, TrafficTable } from "./schema.ts";
-import { fingerprint, joined, namedValue, settingsOf, spelled } from "./settings.ts";
-
-export { type TrafficTable, trafficTableSchema } from "./schema.ts";
+import { fingerprint, hiddenValue, joined, settingsOf, spelled } from "./settings.ts";
 
 type Hosts = TrafficListener["hosts"];
 
@@ -23,8 +25,10 @@ const unlessEmpty = (settings: Settings): Pick<TrafficRule, "settings"> =>
   Object.keys(settings).length > 0 ? { settings } : {};
 
 function conditionsOf({ method, headers, query, insecure }: HttpMatch): Setting[] {
-  const text = (lead: string, match: ValueMatch): Setting =>
-    namedValue(lead, match, match.kind === "exact" ? "=" : "~");
+  const text = (lead: string, { name, kind, value }: ValueMatch): Setting => {
+    const start = `${lead} ${name}${kind === "exact" ? "=" : "~"}`;
+    return looksSecret(name) ? hiddenValue(start, value) : `${start}${value}`;
+  };
   const conditions = [
     ...(method ? [`method ${method}`] : []),
     ...headers.map((header) => text("header", { ...header, name: header.name.toLowerCase() })),
@@ -54,10 +58,12 @@ function streamRule(route: StreamRoute): TrafficRule {
   return { to: streamDestination(route), ...unlessEmpty(acrossParts(parts)) };
 }
 
-function httpHosts({ protocol, certificates, entries }: Listener): Hosts {
+function httpHosts(listener: Listener): Hosts {
+  const { protocol, certificates, entries } = listener;
   if (protocol === "HTTPS" && certificates.length === 0) return [];
   const canMatch = ({ match }: HttpEntry): boolean => protocol === "HTTP" || match.insecure !== "connection";
-  return [...entries].map(([host, all]) => [host, all.filter(canMatch).sort(byPrecedence).map(httpRule)]);
+  const ruleOf = (entry: HttpEntry): TrafficRule => httpRule(asServed(entry, listener));
+  return [...entries].map(([host, all]) => [host, all.filter(canMatch).sort(byPrecedence).map(ruleOf)]);
 }
 
 function hostsOf(listener: AnyListener): Hosts {
@@ -81,17 +87,24 @@ function listenerRow(listener: AnyListener): TrafficListener {
 }
 
 /** What each Gateway does with traffic, as JSON that holds no key. Equal traffic gives equal bytes. */
-export function trafficTable({ deployed }: Pick<Finished, "deployed">): TrafficTable {
-  const gateways = [...deployed].map(([{ object, clientCertificate }, { site, listeners }]) => ({
-    gateway: objectKey(object),
-    settings: settingsOf({
-      ...Object.fromEntries(Object.entries(site.traffic).map(([name, value]) => [name, spelled(value)])),
-      "certificate for backends": clientCertificate && certificateText(clientCertificate),
+export function trafficTable({
+  deployed,
+  snapshot,
+}: Pick<Finished, "deployed"> & { snapshot: Snapshot }): TrafficTable {
+  // Files have no uid, and their table is never stored.
+  const key = digestKey(snapshot);
+  const gateways = [...deployed].map(([{ object, clientCertificate }, { site, listeners }]) =>
+    withKeyedDigests(key ?? object.metadata.uid ?? "", {
+      gateway: objectKey(object),
+      settings: settingsOf({
+        ...Object.fromEntries(Object.entries(site.traffic).map(([name, value]) => [name, spelled(value)])),
+        "certificate for backends": clientCertificate && certificateText(clientCertificate),
+      }),
+      listeners: sortedBy(
+        listeners.map(listenerRow),
+        ({ port, protocol, hostname }) => `${String(port).padStart(5)} ${protocol} ${hostname}`,
+      ),
     }),
-    listeners: sortedBy(
-      listeners.map(listenerRow),
-      ({ port, protocol, hostname }) => `${String(port).padStart(5)} ${protocol} ${hostname}`,
-    ),
-  }));
+  );
   return { gateways: sortedBy(gateways, ({ gateway }) => gateway) };
 }

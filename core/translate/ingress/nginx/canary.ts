@@ -1,7 +1,7 @@
 import { checkHeaderName } from "../../model/headers.ts";
 import type { ValueMatch } from "../../model/http.ts";
 import { checkStartRegex } from "../../model/paths.ts";
-import { checkRegex, quoteRegex } from "../../model/regex.ts";
+import { checkValueRegex, quoteRegex } from "../../model/regex.ts";
 import { type Annotations, flag, wholeNumber } from "./annotations.ts";
 import { isGuarding } from "./unknown.ts";
 
@@ -30,7 +30,7 @@ function headerChoices(annotations: Annotations): Canary["choices"] {
   if (value) return [{ header: { name, kind: "exact", value }, isCanary: true }];
   const pattern = annotations.optional("canary-by-header-pattern", (text) => {
     const anywhere = `.*(?:${text}).*`;
-    return checkStartRegex(text) ?? checkRegex(anywhere) ?? anywhere;
+    return checkValueRegex(name, text, checkStartRegex) ?? checkValueRegex(name, anywhere) ?? anywhere;
   });
   if (pattern) return [{ header: { name, kind: "regex", value: pattern }, isCanary: true }];
   return alwaysOrNever((word) => ({ name, kind: "exact", value: word }));

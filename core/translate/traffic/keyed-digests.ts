@@ -1,0 +1,42 @@
+import { createHmac } from "node:crypto";
+import { seniority, sortedBy } from "../ordering.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { Setting, Settings, TrafficGateway, TrafficRule } from "./schema.ts";
+
+/** The uid of either may be the cluster's id, which the store holds. */
+const STORED_NAMESPACES = new Set(["kube-system", "default"]);
+
+/**
+ * A random text that lasts, and that only the cluster holds: the uid of its oldest other Namespace, which is one of
+ * Kubernetes's own. Matches are compared across routes, so a route's uid would not do, and an implied class has none.
+ */
+export function digestKey({ objects }: Snapshot): string | undefined {
+  const namespaces = objects.filter(
+    ({ kind, metadata }) => kind === "Namespace" && metadata.uid && !STORED_NAMESPACES.has(metadata.name),
+  );
+  return sortedBy(namespaces, seniority)[0]?.metadata.uid;
+}
+
+/** Without the key, a digest tells only whether two hidden parts are equal, and cannot confirm a guess. */
+export function withKeyedDigests(key: string, gateway: TrafficGateway): TrafficGateway {
+  const keyed = (setting: Setting): Setting =>
+    typeof setting === "string"
+      ? setting
+      : [setting[0], createHmac("sha256", key).update(setting[1]).digest("hex").slice(0, 8)];
+  const keyedAll = (settings: Settings): Settings =>
+    Object.fromEntries(Object.entries(settings).map(([aspect, setting]) => [aspect, keyed(setting)]));
+  const keyedRule = (rule: TrafficRule): TrafficRule => ({
+    ...rule,
+    ...(rule.when && { when: rule.when.map(keyed) }),
+    ...(rule.settings && { settings: keyedAll(rule.settings) }),
+  });
+  return {
+    ...gateway,
+    settings: keyedAll(gateway.settings),
+    listeners: gateway.listeners.map((listener) => ({
+      ...listener,
+      settings: keyedAll(listener.settings),
+      hosts: listener.hosts.map(([host, rules]) => [host, rules.map(keyedRule)]),
+    })),
+  };
+}
