@@ -1,18 +1,16 @@
 import { type Command, Option } from "commander";
 import { compareRevisions, readHistory, readRevision } from "../../core/inspect/history/history.ts";
+import {
+  type History,
+  historySchema,
+  type RevisionDiff,
+  revisionDiffSchema,
+} from "../../core/inspect/history/schema.ts";
 import { QuestionError } from "../../core/inspect/subject.ts";
 import { clusterIdOf } from "../../core/kube/cluster-id.ts";
 import { describeError } from "../../core/kube/errors.ts";
-import {
-  type History,
-  historyQuerySchema,
-  historySchema,
-  type Revision,
-  type RevisionDiff,
-  revisionDiffSchema,
-  revisionNumberSchema,
-  revisionSchema,
-} from "../../functions/api/history-schemas.ts";
+import { type Revision, revisionSchema } from "../../core/reconcile/history/schema.ts";
+import { historyQuerySchema, revisionNumberSchema } from "../../functions/api/history-schemas.ts";
 import { UsageError } from "../errors.ts";
 import {
   addExistingStoreOptions,

@@ -1,14 +1,6 @@
 import * as z from "zod";
 import { clusterNameSchema } from "./schemas.ts";
 
-export {
-  type History,
-  historySchema,
-  type RevisionDiff,
-  revisionDiffSchema,
-} from "../../core/inspect/history/schema.ts";
-export { type Revision, revisionSchema } from "../../core/reconcile/history/schema.ts";
-
 export const revisionNumberSchema = z.coerce.number("It must be a number.").int().min(1);
 
 /** For `GET /v1/clusters/{name}/history`, which gives a `History`. */

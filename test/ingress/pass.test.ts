@@ -41,7 +41,7 @@ test("without any Gateway API CRD, Ingresses get a proxy, addresses and Events, 
   });
   await settle();
   expect(await addresses()).toEqual({ open: ADDRESS, guarded: undefined, foreign: undefined });
-  expect(await list("/api/v1/namespaces/shop/events")).toMatchObject([
+  expect(await list("/api/v1/namespaces/shop/events?fieldSelector=source=wakegate")).toMatchObject([
     { involvedObject: { name: "guarded" }, reason: "NotServed", message: expect.stringContaining("shop/users") },
   ]);
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Revision } from "../../../api/history-schemas.ts";
+import type { Revision } from "../../../../core/reconcile/history/schema.ts";
 import { duration } from "../format.ts";
 import { RESULT_TONES } from "./results.ts";
 

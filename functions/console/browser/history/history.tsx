@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { History, Revision } from "../../../api/history-schemas.ts";
+import type { History } from "../../../../core/inspect/history/schema.ts";
+import type { Revision } from "../../../../core/reconcile/history/schema.ts";
 import { call, clusterPath } from "../api.ts";
 import { duration, number } from "../format.ts";
 import { Pager, usePage } from "../paging.tsx";

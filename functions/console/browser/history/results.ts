@@ -1,4 +1,4 @@
-import type { Revision } from "../../../api/history-schemas.ts";
+import type { Revision } from "../../../../core/reconcile/history/schema.ts";
 import type { Tone } from "../parts.tsx";
 
 export const RESULT_TONES: Record<Revision["result"], Tone> = {

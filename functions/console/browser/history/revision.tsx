@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Revision, RevisionDiff } from "../../../api/history-schemas.ts";
+import type { RevisionDiff } from "../../../../core/inspect/history/schema.ts";
+import type { Revision } from "../../../../core/reconcile/history/schema.ts";
 import { call, clusterPath } from "../api.ts";
 import { count, number } from "../format.ts";
 import { PagedList } from "../paging.tsx";
