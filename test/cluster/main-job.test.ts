@@ -1,6 +1,7 @@
 import { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { unpackVolume } from "../../core/translate/proxy/bundle.ts";
 import { startServeCommand } from "../support/command.ts";
 import { gateway, route } from "../support/passes.ts";
 import { backend, KUBECONFIG, soon, useCluster, visit } from "./cluster.ts";
@@ -98,9 +99,15 @@ test("with the functions down, traffic comes back after the proxy's and the back
 test("the resync restores a deleted Secret, and then writes nothing", async () => {
   serve = await startServe(1);
   await soon(() => expect(passes().filter(({ trigger }) => trigger === "schedule")).not.toEqual([]));
-  const { data } = await cluster.get("secrets", PROXY);
+  // The fallback revision goes with the Secret, so only the newest can come back.
+  const stored = async () => {
+    const { data } = await cluster.get("secrets", PROXY);
+    return unpackVolume({ head: Buffer.from(data.head, "base64"), "part-0": Buffer.from(data["part-0"], "base64") });
+  };
+  const bundle = await stored();
+  expect(JSON.stringify(bundle)).toContain("home.example.com");
   await cluster.remove("secrets", PROXY);
-  await soon(async () => expect((await cluster.get("secrets", PROXY)).data).toEqual(data));
+  await soon(async () => expect(await stored()).toEqual(bundle));
 
   const before = passes().length + 1;
   await soon(() => expect(passes().length).toBeGreaterThan(before + 4));
