@@ -200,7 +200,13 @@ describe("the doorbell", () => {
     await write();
     return [...rings];
   }
-  const patch = (path: string, body: object) => ringsOf(() => cluster.request("PATCH", path, body));
+  /** A write starts from the API server's cached copy, and goes through admission again if that was stale. */
+  async function patch(path: string, body: object) {
+    const whole = path.replace(/\/status$|\?.*/, "");
+    const { metadata } = await cluster.request("GET", whole);
+    await cluster.request("GET", `${whole}?resourceVersion=${metadata.resourceVersion}`);
+    return ringsOf(() => cluster.request("PATCH", path, body));
+  }
   const apply = (applied: object) => ringsOf(() => cluster.apply(applied));
 
   test("hears a route come, change and go, but not its status or a dry run", async () => {
