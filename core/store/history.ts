@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
+import { chunksOf, readChunks } from "./chunks.ts";
 import type { Claim } from "./lock.ts";
-import { CHUNK_BYTES } from "./state.ts";
 import {
   clusterPartition,
   deleteItem,
@@ -75,11 +75,8 @@ export async function readContent(
   clusterId: string,
   content: ContentPointer,
 ): Promise<string | undefined> {
-  const items = await Promise.all(chunkKeys(clusterId, content).map((key) => getItem(table, key)));
-  const chunks = items.map((item) => item?.data);
-  return chunks.every((chunk) => chunk instanceof Uint8Array)
-    ? gunzipSync(Buffer.concat(chunks)).toString()
-    : undefined;
+  const packed = await readChunks(table, chunkKeys(clusterId, content));
+  return packed && gunzipSync(packed).toString();
 }
 
 /** A number can come twice only if the table has lost the lock. The token lets the SDK repeat the write. */
@@ -95,11 +92,10 @@ async function writeContent(
   { text, hash }: { text: string; hash: string },
 ): Promise<ContentPointer> {
   const packed = gzipSync(text);
-  const pointer = { revision, chunks: Math.ceil(packed.length / CHUNK_BYTES), bytes: packed.length, hash };
+  const chunks = chunksOf(packed);
+  const pointer = { revision, chunks: chunks.length, bytes: packed.length, hash };
   await Promise.all(
-    chunkKeys(claim.clusterId, pointer).map((key, part) =>
-      create(table, claim, { ...key, data: packed.subarray(part * CHUNK_BYTES, (part + 1) * CHUNK_BYTES) }),
-    ),
+    chunkKeys(claim.clusterId, pointer).map((key, part) => create(table, claim, { ...key, data: chunks[part] })),
   );
   return pointer;
 }

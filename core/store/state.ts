@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import { CHUNK_BYTES, chunksOf, readChunks } from "./chunks.ts";
 import { type Claim, publishState, type StatePointer } from "./lock.ts";
-import { clusterPartition, deleteItem, getItem, type Key, putItem, queryItems, type Table } from "./table.ts";
+import { clusterPartition, deleteItem, type Key, putItem, queryItems, type Table } from "./table.ts";
 
 /** What a pass leaves for the next pass, and for the doorbell. */
 export interface StoredState {
@@ -8,8 +9,6 @@ export interface StoredState {
   interest: string;
 }
 
-/** An item holds 400 KB. */
-export const CHUNK_BYTES = 350_000;
 const PREFIX = "state#";
 
 function keyOf(clusterId: string, stateId: string, part: number | "interest"): Key {
@@ -17,10 +16,9 @@ function keyOf(clusterId: string, stateId: string, part: number | "interest"): K
 }
 
 async function readParts(table: Table, keys: Key[]): Promise<string | undefined> {
-  const chunks = (await Promise.all(keys.map((key) => getItem(table, key)))).map((item) => item?.data);
-  if (!chunks.every((chunk) => chunk instanceof Uint8Array)) return undefined;
+  const packed = await readChunks(table, keys);
   try {
-    return gunzipSync(Buffer.concat(chunks)).toString();
+    return packed && gunzipSync(packed).toString();
   } catch {
     // The state is a cache, so a damaged one counts as none.
     return undefined;
@@ -56,18 +54,14 @@ async function sweep(table: Table, clusterId: string, keptId: string): Promise<v
 export async function writeState(table: Table, claim: Claim, sequence: number, state: StoredState): Promise<boolean> {
   // Ids sort by age, so a holder that wakes late sweeps nothing of its successor's.
   const id = `${String(claim.fence).padStart(12, "0")}-${String(sequence).padStart(6, "0")}-${claim.token.slice(0, 8)}`;
-  const packed = gzipSync(state.lastApplied);
-  const chunks = Math.ceil(packed.length / CHUNK_BYTES);
-  const items = Array.from({ length: chunks }, (_, part) => ({
-    ...keyOf(claim.clusterId, id, part),
-    data: packed.subarray(part * CHUNK_BYTES, (part + 1) * CHUNK_BYTES),
-  }));
+  const chunks = chunksOf(gzipSync(state.lastApplied));
+  const items = chunks.map((data, part) => ({ ...keyOf(claim.clusterId, id, part), data }));
   const interest = gzipSync(state.interest);
   // Without this item the doorbell rings for everything, which is safe.
   if (interest.length <= CHUNK_BYTES) items.push({ ...keyOf(claim.clusterId, id, "interest"), data: interest });
 
   await Promise.all(items.map((item) => putItem(table, item)));
-  if (!(await publishState(table, claim, { id, chunks }))) return false;
+  if (!(await publishState(table, claim, { id, chunks: chunks.length }))) return false;
   await sweep(table, claim.clusterId, id);
   return true;
 }

@@ -107,19 +107,8 @@ describe("the next pass", () => {
 
   test("running pods make no difference, by the record or by their own answers", async () => {
     const shop = await settledShop();
-    const { template } = (await rig.get("deployments", shop, "gw-wakegate")).spec;
-    await rig.cluster.apply([
-      { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
-      {
-        apiVersion: "v1",
-        kind: "Pod",
-        metadata: { ...template.metadata, namespace: shop, name: "proxy" },
-        spec: template.spec,
-      },
-    ]);
+    await rig.addReadyPod(shop);
     onTestFinished(() => rig.cluster.request("DELETE", pathTo("pods", shop, "proxy")));
-    const status = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
-    await rig.cluster.request("PATCH", `${pathTo("pods", shop, "proxy")}/status`, { status });
     const loaded = atob((await rig.get("secrets", shop, "gw-wakegate")).data.head).split(" ")[1];
     const isQuestion = ({ path }) => path.endsWith("/proxy/report");
     const answering = (code, body) => async (request, send) => (isQuestion(request) ? reply(code, body) : send());

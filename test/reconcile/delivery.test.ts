@@ -17,18 +17,7 @@ async function shopWithPod() {
     );
   const shop = await rig.newShop();
   await rig.pass();
-  const { template } = (await rig.get("deployments", shop, "gw-wakegate")).spec;
-  await rig.cluster.apply([
-    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
-    {
-      apiVersion: "v1",
-      kind: "Pod",
-      metadata: { ...template.metadata, namespace: shop, name: "proxy" },
-      spec: template.spec,
-    },
-  ]);
-  const status = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
-  await rig.cluster.request("PATCH", `${pathTo("pods", shop, "proxy")}/status`, { status });
+  await rig.addReadyPod(shop);
   return shop;
 }
 

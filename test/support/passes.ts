@@ -75,7 +75,17 @@ export function observed(connection, requests, intercept = (_request, send) => s
 /** A real API server with Wakegate's manifests, and passes over it as Wakegate's service account. */
 export function usePasses(options = {}) {
   const store = useStore();
-  const rig = { cluster: undefined, connection: undefined, table: undefined, store, pass, context, newShop, get };
+  const rig = {
+    cluster: undefined,
+    connection: undefined,
+    table: undefined,
+    store,
+    pass,
+    context,
+    newShop,
+    addReadyPod,
+    get,
+  };
   let shops = 0;
 
   beforeAll(async () => {
@@ -103,6 +113,22 @@ export function usePasses(options = {}) {
     const name = `shop-${++shops}`;
     await rig.cluster.apply([namespaceNamed(name), service(name, "web"), gateway(name), route(name, "home")]);
     return name;
+  }
+
+  /** Gives a shop's proxy the ready pod `proxy`, which no node runs. */
+  async function addReadyPod(shop) {
+    const { template } = (await rig.get("deployments", shop, "gw-wakegate")).spec;
+    await rig.cluster.apply([
+      { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
+      {
+        apiVersion: "v1",
+        kind: "Pod",
+        metadata: { ...template.metadata, namespace: shop, name: "proxy" },
+        spec: template.spec,
+      },
+    ]);
+    const status = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
+    await rig.cluster.request("PATCH", `${pathTo("pods", shop, "proxy")}/status`, { status });
   }
 
   function get(plural, namespace, name) {

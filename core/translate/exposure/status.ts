@@ -1,8 +1,9 @@
+import type { Fields } from "../fields.ts";
 import type { Outcome } from "../front-end.ts";
 import { refOf } from "../kube-object.ts";
 import { FIELD_MANAGER } from "../names.ts";
 import { isProblem, Problem } from "../problem.ts";
-import { type Fields, mergeConditions, positive, stampOf, type Verdict, verdict } from "../status/conditions.ts";
+import { mergeConditions, positive, stampOf, type Verdict, verdict } from "../status/conditions.ts";
 import { diagnostic } from "../status/warnings.ts";
 import type { DesiredStatus, Diagnostic } from "../translation.ts";
 import { gatewayAddress, isFailure, type ResolvedExposure } from "./resolved.ts";

@@ -3,7 +3,7 @@ import { memoize } from "../collections.ts";
 import { loadCertificate } from "../gateway-api/certificates.ts";
 import type { ResolvedListener } from "../gateway-api/listeners.ts";
 import { objectKey } from "../kube-object.ts";
-import { ANY_HOST, coveringHostnames } from "../model/hostnames.ts";
+import { ANY_HOST, coveringHostnames, wildcardOver } from "../model/hostnames.ts";
 import type { KeyPair } from "../model/key-pairs.ts";
 import type { Certificate } from "../model/listener.ts";
 import { namespaceOf, type ObjectIndex } from "../object-index.ts";
@@ -15,10 +15,6 @@ const leafOf = memoize(({ chain }: KeyPair) => new X509Certificate(chain));
 
 function certifies({ certificates }: ResolvedListener, host: string): boolean {
   return certificates.some(({ keyPair }) => leafOf(keyPair).checkHost(host.replace("*", "any")) !== undefined);
-}
-
-function wildcardOver(host: string): string {
-  return host.replace(/^[^.]+/, "*");
 }
 
 /** Gives TLS hosts their listeners. Ingresses must come oldest first. */

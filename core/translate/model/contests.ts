@@ -1,4 +1,5 @@
 import { append } from "../collections.ts";
+import { isFields } from "../fields.ts";
 import { compareText } from "../ordering.ts";
 import { Problem } from "../problem.ts";
 import { ANY_HOST } from "./hostnames.ts";
@@ -38,6 +39,5 @@ function claimOf({ match }: HttpEntry): string {
 
 /** Front ends build equal matches with their fields in different orders. */
 function canonical(_key: string, value: unknown): unknown {
-  const isRecord = typeof value === "object" && value !== null && !Array.isArray(value);
-  return isRecord ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;
+  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;
 }

@@ -27,3 +27,7 @@ export function coveringHostnames(hostname: string): string[] {
 export function closestHostname(hostname: string, candidates: { has(name: string): boolean }): string | undefined {
   return coveringHostnames(hostname).find((name) => candidates.has(name));
 }
+
+export function wildcardOver(host: string): string {
+  return host.replace(/^[^.]+/, "*");
+}

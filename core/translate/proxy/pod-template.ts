@@ -1,3 +1,4 @@
+import type { Fields } from "../fields.ts";
 import type { Profile } from "../profile/schema.ts";
 import { FIRST_PART, HEAD_FILE } from "./bundle.ts";
 import { LOADER_SCRIPT } from "./loader.ts";
@@ -19,8 +20,6 @@ const SCRAPE_ANNOTATIONS = {
   "prometheus.io/port": String(STATUS_PORT),
   "prometheus.io/path": METRICS_PATH,
 };
-
-type Fields = Record<string, unknown>;
 
 /** Nothing here depends on listeners, routes or the Gateways of a shared proxy, so changing them rolls no pod. */
 export function podTemplate(plan: ProxyPlan, profile: Profile): Fields {

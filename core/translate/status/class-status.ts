@@ -1,6 +1,7 @@
+import type { Fields } from "../fields.ts";
 import type { KubeObject } from "../kube-object.ts";
 import type { Problem } from "../problem.ts";
-import { type Fields, mergeConditions, positive, stampOf } from "./conditions.ts";
+import { mergeConditions, positive, stampOf } from "./conditions.ts";
 
 /** Sorted, as the specification requires. The CRD allows 64. */
 const SUPPORTED_FEATURES = [

@@ -1,3 +1,4 @@
+import type { Fields } from "../fields.ts";
 import type { KubeObject } from "../kube-object.ts";
 import type { Problem } from "../problem.ts";
 
@@ -12,8 +13,6 @@ export interface Stamp {
   observedGeneration: number;
   time: string;
 }
-
-export type Fields = Record<string, unknown>;
 
 /** Far below the CRDs' 32,768, because a route repeats a message for each of its parents. */
 const MAX_MESSAGE = 4096;

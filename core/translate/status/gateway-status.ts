@@ -1,8 +1,9 @@
 import type { Deployed } from "../deploy.ts";
+import type { Fields } from "../fields.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { Problem } from "../problem.ts";
-import { type Fields, mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
+import { mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
 import { acceptedVerdict, listenerStatuses, unresolvedListeners } from "./listener-status.ts";
 import { proxyStatus } from "./proxy-status.ts";
 

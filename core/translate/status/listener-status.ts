@@ -1,8 +1,9 @@
+import type { Fields } from "../fields.ts";
 import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import type { KubeObject } from "../kube-object.ts";
 import { Problem, summarize } from "../problem.ts";
-import { type Fields, listIn, mergeConditions, positive, type Stamp, type Verdict, verdict } from "./conditions.ts";
+import { listIn, mergeConditions, positive, type Stamp, type Verdict, verdict } from "./conditions.ts";
 
 /** A Gateway or a ListenerSet. */
 interface Owner {

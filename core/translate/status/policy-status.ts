@@ -1,7 +1,8 @@
+import type { Fields } from "../fields.ts";
 import { type ParentRef, parentRefKey } from "../gateway-api/parent-refs.ts";
 import type { KubeObject } from "../kube-object.ts";
 import { GATEWAY_GROUP } from "../names.ts";
-import { type Fields, listIn, mergeConditions, stampOf, type Verdict } from "./conditions.ts";
+import { listIn, mergeConditions, stampOf, type Verdict } from "./conditions.ts";
 
 const MAX_ANCESTORS = 16;
 

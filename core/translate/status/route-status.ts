@@ -1,8 +1,9 @@
+import type { Fields } from "../fields.ts";
 import type { ResolvedParent, ResolvedRoute } from "../gateway-api/attachment.ts";
 import { type ParentRef, parentRefKey } from "../gateway-api/parent-refs.ts";
 import type { KubeObject } from "../kube-object.ts";
 import { summarize } from "../problem.ts";
-import { type Fields, listIn, mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
+import { listIn, mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
 
 const MAX_PARENTS = 32;
 

@@ -1,4 +1,5 @@
 import type { Deployed } from "../deploy.ts";
+import type { Fields } from "../fields.ts";
 import type { BackendTlsPolicies } from "../gateway-api/backend-tls.ts";
 import type { ResolvedGateway } from "../gateway-api/gateways.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
@@ -9,7 +10,6 @@ import { sortedBy } from "../ordering.ts";
 import type { DesiredStatus } from "../translation.ts";
 import { tlsPolicyAncestors } from "./backend-tls-status.ts";
 import { classStatus } from "./class-status.ts";
-import type { Fields } from "./conditions.ts";
 import { gatewayStatus } from "./gateway-status.ts";
 import { listenerSetStatus, orphanStatus } from "./listener-set-status.ts";
 import { policyStatus } from "./policy-status.ts";

@@ -5,7 +5,7 @@ import { allListeners, type ResolvedGateway } from "../gateway-api/gateways.ts";
 import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { type KubeObject, objectKey, refOf } from "../kube-object.ts";
-import { ANY_HOST, intersect } from "../model/hostnames.ts";
+import { ANY_HOST, intersect, wildcardOver } from "../model/hostnames.ts";
 import type { KeyPair } from "../model/key-pairs.ts";
 import type { Upstreams } from "../model/upstreams.ts";
 import { ROUTING_LABEL } from "../names.ts";
@@ -31,7 +31,7 @@ const leafOf = memoize(({ chain }: KeyPair): { expiresAt: Date; names: string[] 
 /** In a certificate a wildcard stands for one label. A listener's wildcard needs only some name within it. */
 function coversHost(names: readonly string[], hostname: string): boolean {
   if (hostname.startsWith("*")) return names.some((name) => intersect(name, hostname));
-  return names.includes(hostname) || names.includes(hostname.replace(/^[^.]+/, "*"));
+  return names.includes(hostname) || names.includes(wildcardOver(hostname));
 }
 
 function certificateProblems({ certificates, hostname }: ResolvedListener, now: Date): Problem[] {
