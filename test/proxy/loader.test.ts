@@ -149,6 +149,36 @@ test("a rejected revision is reported and undone, shows no key, and does not blo
   expect((await pod.request("/")).body).toBe("changed");
 });
 
+/** Envoy names the faulty field only after it has quoted the whole table, at about ten lines a route. */
+function invalidTable(name: string, length: number) {
+  const routes = Array.from({ length }, (_, index) => answer("changed", { prefix: `/${index}` }));
+  return routeTable(name, ...routes, { match: { prefix: "/" }, direct_response: { status: 1 } });
+}
+
+test("the reason names the faulty field, however much Envoy quotes before it", async () => {
+  const pod = await startPod();
+  await pod.load(serving(answer("good")));
+  const revision = pod.offer({ ...serving(), routeTables: [invalidTable("web", 1000)] });
+  await expect.poll(pod.report, PATIENCE).toMatchObject({ rejected: { revision } });
+  expect((await pod.report()).rejected?.reason).toMatch(/^a resource is invalid: .*Routes\[1000\]/);
+});
+
+test("a second refusal of one revision is not blamed on the way back, or on the next revision", async () => {
+  const pod = await startPod();
+  const names = ["one", "two", "three"];
+  const listeners = names.map((name, index) => listener(name, PORT + index));
+  const withTables = (...routeTables: object[]) => ({ ...EMPTY, listeners, routeTables });
+  const answering = (text: string) => names.map((name) => routeTable(name, answer(text)));
+  await pod.load(withTables(...answering("good")));
+
+  pod.offer(withTables(...names.map((name) => invalidTable(name, 80))));
+  await expect.poll(pod.log, PATIENCE).toContain("was rejected");
+  await pod.load(withTables(...answering("next")));
+  expect((await pod.request("/")).body).toBe("next");
+  expect(pod.log().match(/was rejected/g)).toHaveLength(1);
+  expect(pod.log().split("was rejected")[1]).not.toContain("config update");
+});
+
 test("a user's text reaches Envoy unchanged, and a long regex is accepted", async () => {
   const pod = await startPod();
   const text = '$(echo run) `echo run` $HOME \\n & \'"address":"0.0.0.0" é\n{"resources":[\n';

@@ -56,18 +56,20 @@ elif grep -Eqs '^[0-9a-f]{32} \w+ \w+ 00 ' /proc/net/if_inet6; then
 fi
 readonly rebind="s/\"address\":\"0\.0\.0\.0\"/$bind/g"
 
-# Waits up to $1 seconds without forking, by reading Envoy's log. Passes the log on and notes the first refusal.
+# Waits $1 seconds without forking, unless Envoy has logged something. Passes the log on and notes the first refusal.
+# The wait is on a pipe that stays empty, because a read that times out can lose the end of a line.
 pause() {
-  local timeout=$1 text status lines
+  local text status lines
+  read -t 0 -u "$log" || read -r -t "$1" -u "$silence"
   for ((lines = 0; lines < 500; lines++)); do
-    IFS= read -r -t "$timeout" -u "$log" text
+    read -t 0 -u "$log" || return
+    IFS= read -r -t 5 -u "$log" text
     status=$?
     log_line+=$text
     ((status > 128)) && return
     ((status == 0)) || crashed
     relay
     log_line=
-    read -t 0 -u "$log" || return
   done
 }
 
@@ -105,6 +107,20 @@ ask() {
   ((status <= 128)) && [[ $answer == HTTP/1.?\ 200* ]]
 }
 
+# Reads all that Envoy has to say about the files moved so far, until the time $1 at most: the rest of a refusal names
+# the field, and a later one must not be blamed on the next file. One thread loads files, logs and answers the status
+# port, so an answer means that it has finished; it gives none while its log is full.
+hear_out() {
+  local answered=
+  while ((SECONDS < $1)) && [[ -z $stopping ]]; do
+    if ! read -t 0 -u "$log"; then
+      [[ -n $answered ]] && return
+      ask ${VERSIONS_PATH} && answered=1
+    fi
+    pause 0.002
+  done
+}
+
 # Moves standard input into place as file $1, under a version that Envoy has not seen.
 publish() {
   local edit=
@@ -133,7 +149,7 @@ confirm() {
     elif [[ -z $refusal ]] && ((SECONDS >= deadline)); then
       refusal="Envoy did not confirm it within $confirm_seconds seconds" seen_head=
     fi
-    [[ -n $refusal || -n $stopping ]] && { versions=(); return 1; }
+    [[ -n $refusal || -n $stopping ]] && { versions=(); hear_out "$deadline"; return 1; }
   done
   versions=()
 }
@@ -295,7 +311,7 @@ drain() {
 }
 
 # A restarted container finds its predecessor's files.
-rm -rf "$xds" union log && mkdir "$xds" && mkfifo log || exit 1
+rm -rf "$xds" union log silence && mkdir "$xds" && mkfifo log silence || exit 1
 printf %s '${EMPTY_FILE}' | tee empty >running-clusters
 printf %s '${EMPTY_ARCHIVE}' >accepted
 publish "$clusters" <empty && publish "$listeners" <empty && report || exit 1
@@ -308,7 +324,7 @@ envoy --config-path bootstrap.json --disable-hot-restart --concurrency 2 --drain
   --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
 envoy=$!
 trap 'kill "$envoy" 2>/dev/null' EXIT
-exec {log}<log
+exec {log}<log {silence}<>silence
 
 until [[ -n $stopping ]] || ask ${VERSIONS_PATH}; do pause 0.025; done
 started=1
