@@ -16,6 +16,7 @@ const PATIENCE = { timeout: 30_000 };
 const OURS = { "app.kubernetes.io/managed-by": "wakegate" };
 const SHOP = "/api/v1/namespaces/shop";
 const COLLECTIONS = {
+  ConfigMap: `${SHOP}/configmaps`,
   Secret: `${SHOP}/secrets`,
   Service: `${SHOP}/services`,
   Pod: `${SHOP}/pods`,
@@ -201,22 +202,25 @@ describe("the doorbell", () => {
     return [...rings];
   }
   /** A write starts from the API server's cached copy, and goes through admission again if that was stale. */
-  async function patch(path: string, body: object) {
+  async function ringsAt(path: string, write: () => Promise<unknown>) {
     const whole = path.replace(/\/status$|\?.*/, "");
     const { metadata } = await cluster.request("GET", whole);
     await cluster.request("GET", `${whole}?resourceVersion=${metadata.resourceVersion}`);
-    return ringsOf(() => cluster.request("PATCH", path, body));
+    return ringsOf(write);
   }
-  const apply = (applied: object) => ringsOf(() => cluster.apply(applied));
+  const create = (created: object) => ringsOf(() => cluster.apply(created));
+  const replace = (changed: object) => ringsAt(pathOf(changed), () => cluster.apply(changed));
+  const patch = (path: string, body: object) => ringsAt(path, () => cluster.request("PATCH", path, body));
+  const remove = (path: string) => ringsAt(path, () => cluster.request("DELETE", path));
 
   test("hears a route come, change and go, but not its status or a dry run", async () => {
     const path = "/apis/gateway.networking.k8s.io/v1/namespaces/shop/httproutes/web";
     const route = { ...object("HTTPRoute", "web", { spec: {} }), apiVersion: "gateway.networking.k8s.io/v1" };
-    expect(await apply(route)).toEqual(["CREATE web"]);
+    expect(await create(route)).toEqual(["CREATE web"]);
     expect(await patch(path, { spec: { hostnames: ["a.example"] } })).toEqual(["UPDATE web"]);
     expect(await patch(`${path}?dryRun=All`, { spec: { hostnames: ["b.example"] } })).toEqual([]);
     expect(await patch(`${path}/status`, { status: { parents: [] } })).toEqual([]);
-    expect(await ringsOf(() => cluster.request("DELETE", path))).toEqual(["DELETE web"]);
+    expect(await remove(path)).toEqual(["DELETE web"]);
   });
 
   test("hears others' changes to a proxy, and never a Secret or Wakegate's own writes", async () => {
@@ -233,11 +237,11 @@ describe("the doorbell", () => {
 
   test("hears any Service but not its status, and a ConfigMap only if it holds a ca.crt", async () => {
     const service = object("Service", "web", { spec: { ports: [{ port: 80 }] } });
-    expect(await apply(service)).toEqual(["CREATE web"]);
+    expect(await create(service)).toEqual(["CREATE web"]);
     expect(await patch(`${pathOf(service)}/status`, { status: {} })).toEqual([]);
-    expect(await apply(object("ConfigMap", "roots"))).toEqual([]);
-    expect(await apply(object("ConfigMap", "roots", { data: { "ca.crt": "c" } }))).toEqual(["UPDATE roots"]);
-    expect(await apply(object("ConfigMap", "roots"))).toEqual(["UPDATE roots"]);
+    expect(await create(object("ConfigMap", "roots"))).toEqual([]);
+    expect(await replace(object("ConfigMap", "roots", { data: { "ca.crt": "c" } }))).toEqual(["UPDATE roots"]);
+    expect(await replace(object("ConfigMap", "roots"))).toEqual(["UPDATE roots"]);
   });
 
   test("hears a Namespace only when its labels change", async () => {
@@ -256,8 +260,8 @@ describe("the doorbell", () => {
       ...object("EndpointSlice", name, { addressType: "IPv4" }, labels),
       apiVersion: "discovery.k8s.io/v1",
     };
-    expect(await apply(slice)).toEqual(heard ? [`CREATE ${name}`] : []);
+    expect(await create(slice)).toEqual(heard ? [`CREATE ${name}`] : []);
     const path = `/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices/${name}`;
-    expect(await ringsOf(() => cluster.request("DELETE", path))).toEqual(heard ? [`DELETE ${name}`] : []);
+    expect(await remove(path)).toEqual(heard ? [`DELETE ${name}`] : []);
   });
 });
