@@ -48,6 +48,17 @@ test("each mistake gives one diagnostic, on its own object", () => {
   expect(told(translation, "unused")).toEqual(["UnusedTLSHost: No route serves the TLS host typo.tls.test."]);
 });
 
+test.each([
+  ["its alternative name", {}, []],
+  ["only its common name", { extensions: [] }, ["InvalidCertificateRef"]],
+])("a wildcard certificate with the host in %s is lent only if clients would take it", async (_, options, reasons) => {
+  const lender = ingress("lender", { year: 2010, host: "a.tls.test", tls: tls("wild", "*.tls.test") });
+  const borrower = ingress("borrower", { host: "b.tls.test", tls: tls(undefined, "b.tls.test") });
+  const objects = [service("web"), tlsSecret("wild", await keyPair("*.tls.test", options)), lender, borrower];
+  const said = told(translate({ objects, offline: true }, DEFAULT_SETTINGS, new Date()), "borrower");
+  expect(said.map((line) => line.split(":")[0])).toEqual(reasons);
+});
+
 test("wakegate translate reports the same", () => {
   const { status, stderr } = run(["-f", "-"], objects.map((object) => stringify(object)).join("---\n"));
   expect(status).toBe(1);

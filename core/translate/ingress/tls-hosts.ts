@@ -1,20 +1,16 @@
-import { X509Certificate } from "node:crypto";
-import { memoize } from "../collections.ts";
 import { loadCertificate } from "../gateway-api/certificates.ts";
 import type { ResolvedListener } from "../gateway-api/listeners.ts";
 import { objectKey } from "../kube-object.ts";
 import { ANY_HOST, coveringHostnames, wildcardOver } from "../model/hostnames.ts";
-import type { KeyPair } from "../model/key-pairs.ts";
+import { isValidFor } from "../model/leaf.ts";
 import type { Certificate } from "../model/listener.ts";
 import { namespaceOf, type ObjectIndex } from "../object-index.ts";
 import { isProblem, Problem } from "../problem.ts";
 import type { SecurePort } from "./secure-port.ts";
 import { type ServedIngress, scopeOf } from "./served-ingress.ts";
 
-const leafOf = memoize(({ chain }: KeyPair) => new X509Certificate(chain));
-
 function certifies({ certificates }: ResolvedListener, host: string): boolean {
-  return certificates.some(({ keyPair }) => leafOf(keyPair).checkHost(host.replace("*", "any")) !== undefined);
+  return certificates.some(({ keyPair }) => isValidFor(keyPair, host));
 }
 
 /** Gives TLS hosts their listeners. Ingresses must come oldest first. */

@@ -1,12 +1,11 @@
-import { X509Certificate } from "node:crypto";
-import { memoize } from "../collections.ts";
 import type { Deployed } from "../deploy.ts";
 import { allListeners, type ResolvedGateway } from "../gateway-api/gateways.ts";
 import { isServed, type ResolvedListener } from "../gateway-api/listeners.ts";
 import type { GatewayApi } from "../gateway-api/resolve.ts";
 import { type KubeObject, objectKey, refOf } from "../kube-object.ts";
-import { ANY_HOST, intersect, wildcardOver } from "../model/hostnames.ts";
+import { ANY_HOST, intersect } from "../model/hostnames.ts";
 import type { KeyPair } from "../model/key-pairs.ts";
+import { isValidFor, leafOf } from "../model/leaf.ts";
 import type { Upstreams } from "../model/upstreams.ts";
 import { ROUTING_LABEL } from "../names.ts";
 import { namespaceOf, type ObjectIndex } from "../object-index.ts";
@@ -22,16 +21,10 @@ export function diagnostic(
   return { severity, object: refOf(object), reason, message: clip(message) };
 }
 
-const leafOf = memoize(({ chain }: KeyPair): { expiresAt: Date; names: string[] } => {
-  const { validTo, subjectAltName = "" } = new X509Certificate(chain);
-  const names = [...subjectAltName.matchAll(/(?:^|, )DNS:([^,"]+)/g)].map(([, name = ""]) => name.toLowerCase());
-  return { expiresAt: new Date(validTo), names };
-});
-
-/** In a certificate a wildcard stands for one label. A listener's wildcard needs only some name within it. */
-function coversHost(names: readonly string[], hostname: string): boolean {
-  if (hostname.startsWith("*")) return names.some((name) => intersect(name, hostname));
-  return names.includes(hostname) || names.includes(wildcardOver(hostname));
+/** A listener's wildcard needs only some name within it. */
+function coversHost(keyPair: KeyPair, hostname: string): boolean {
+  if (!hostname.startsWith("*")) return isValidFor(keyPair, hostname);
+  return leafOf(keyPair).names.some((name) => intersect(name, hostname));
 }
 
 function certificateProblems({ certificates, hostname }: ResolvedListener, now: Date): Problem[] {
@@ -41,8 +34,7 @@ function certificateProblems({ certificates, hostname }: ResolvedListener, now: 
       ? new Problem("CertificateExpired", `The certificate in Secret ${source} expired at ${expiresAt.toISOString()}.`)
       : [];
   });
-  const isCovered =
-    hostname === ANY_HOST || certificates.some(({ keyPair }) => coversHost(leafOf(keyPair).names, hostname));
+  const isCovered = hostname === ANY_HOST || certificates.some(({ keyPair }) => coversHost(keyPair, hostname));
   if (isCovered || certificates.length === 0) return problems;
   const sources = certificates.map(({ source }) => source).join(", ");
   return [...problems, new Problem("CertificateMismatch", `No certificate in Secret ${sources} covers ${hostname}.`)];
