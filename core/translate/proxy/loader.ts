@@ -62,7 +62,7 @@ pause() {
   local text status lines
   read -t 0 -u "$log" || read -r -t "$1" -u "$silence"
   for ((lines = 0; lines < 500; lines++)); do
-    read -t 0 -u "$log" || return
+    read -t 0 -u "$log" || return 0
     IFS= read -r -t 5 -u "$log" text
     status=$?
     log_line+=$text
