@@ -1,6 +1,6 @@
 import { isEqual } from "../reconcile/plan/compare.ts";
 import { LAST_APPLIED_BY_KUBECTL } from "../reconcile/snapshot/trim.ts";
-import type { Fields } from "../translate/fields.ts";
+import { type Fields, isFields } from "../translate/fields.ts";
 import { type KubeObject, type ObjectMeta, objectKey } from "../translate/kube-object.ts";
 import type { Manager } from "./managed-fields.ts";
 
@@ -9,7 +9,7 @@ type MapName = "labels" | "annotations";
 const NAME_LABEL = "kubernetes.io/metadata.name";
 const MAPS: MapName[] = ["labels", "annotations"];
 
-const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});
+const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
 const ownedKeys = ({ fieldsV1 }: Manager, map: MapName): Fields =>
   fieldsOf(fieldsOf(fieldsV1["f:metadata"])[`f:${map}`]);
 

@@ -3,6 +3,7 @@ import type { Connection } from "../kube/http.ts";
 import { answerOf, askPod, isReady, verdictOf } from "../reconcile/apply/pods.ts";
 import type { Delivery } from "../reconcile/plan/last-applied.ts";
 import type { KubeObject } from "../translate/kube-object.ts";
+import { placementKey, placementOf } from "../translate/proxy/placement.ts";
 import type { PodReport } from "../translate/proxy/status-port.ts";
 import type { PodAnswer } from "../translate/snapshot.ts";
 import type { RenderedProxy } from "../translate/translation.ts";
@@ -32,10 +33,10 @@ export class PodAnswers {
 
   /** Asks, once, each pod that has no answer about its proxy's revision. Returns whether any answer changed. */
   async ask(connection: Connection, proxies: readonly RenderedProxy[]): Promise<boolean> {
-    const revisions = new Map(proxies.map(({ namespace, id, revision }) => [`${namespace}/${id}`, revision]));
+    const revisions = new Map(proxies.map((proxy) => [placementKey(proxy), proxy.revision]));
     const changed = await pLimit(CONCURRENT_REQUESTS).map(this.#pods, async (pod) => {
       const known = answerOf(pod, this.#known);
-      const revision = revisions.get(`${known.namespace}/${known.proxy}`);
+      const revision = revisions.get(placementKey(placementOf(pod)));
       if (revision === undefined || revision === known.revision || this.#asked.has(pod)) return false;
       this.#asked.add(pod);
       const delivery = deliveryOf(pod, await askPod(connection, pod), revision);

@@ -51,3 +51,8 @@ export function refOfKey(key: string): ObjectRef {
   const [kind = "", first = "", second] = key.split("/");
   return second === undefined ? { kind, name: first } : { kind, namespace: first, name: second };
 }
+
+/** A time as the API server writes it, to the second. */
+export function timestampOf(time: Date | number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+}

@@ -10,7 +10,7 @@ import { ReferenceGrants } from "./gateway-api/reference-grants.ts";
 import { resolveGatewayApi } from "./gateway-api/resolve.ts";
 import { resolveIngresses } from "./ingress/resolve.ts";
 import { REFERENCED_KINDS } from "./kinds.ts";
-import { objectKey, refKey, refOfKey } from "./kube-object.ts";
+import { objectKey, refKey, refOfKey, timestampOf } from "./kube-object.ts";
 import { lostMatches } from "./model/contests.ts";
 import { Upstreams } from "./model/upstreams.ts";
 import { ObjectIndex } from "./object-index.ts";
@@ -73,7 +73,7 @@ function resolveWithout(
   function finish(now: Date, transitionTime = now): Finished {
     const deployed = deploy(gateways, api, snapshot, settings);
     const lost = lostMatches([...api.attachments.values()].map(({ entries }) => entries));
-    const outcome: Outcome = { deployed, lost, now, time: transitionTime.toISOString().replace(/\.\d+Z$/, "Z") };
+    const outcome: Outcome = { deployed, lost, now, time: timestampOf(transitionTime) };
     const reports = frontEnds.map((frontEnd) => frontEnd.report(outcome));
     const translation: Translation = {
       proxies: [...new Set([...deployed.values()].map(({ proxy }) => proxy))],

@@ -1,4 +1,4 @@
-import { type KubeObject, objectKey } from "../../translate/kube-object.ts";
+import { type KubeObject, objectKey, timestampOf } from "../../translate/kube-object.ts";
 import { openModel } from "../read-model.ts";
 import { QuestionError, type Subject } from "../subject.ts";
 import { changesBetween } from "./between.ts";
@@ -27,7 +27,7 @@ export async function diffFiles(
   files: readonly KubeObject[],
 ): Promise<Diff> {
   // Conflicts go to the older object, and whatever the base has was there first.
-  const now = new Date(subject.now()).toISOString().replace(/\.\d+Z$/, "Z");
+  const now = timestampOf(subject.now());
   const ages = new Map(base.map((object) => [objectKey(object), object.metadata.creationTimestamp ?? now]));
   const aged = (object: KubeObject): KubeObject => {
     // A uid keys the digests of hidden values, and only one side may have been exported from a cluster.

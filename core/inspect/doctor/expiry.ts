@@ -1,4 +1,5 @@
 import { X509Certificate } from "node:crypto";
+import { timestampOf } from "../../translate/kube-object.ts";
 import { checksOf } from "./checks.ts";
 import type { Check } from "./schema.ts";
 
@@ -20,7 +21,7 @@ export function expiriesIn(pem: string): number[] {
 }
 
 export function checkExpiry(what: string, expiresAt: number, now: number, fix: string): Check {
-  const time = new Date(expiresAt).toISOString().replace(/\.\d+Z$/, "Z");
+  const time = timestampOf(expiresAt);
   if (expiresAt <= now) return failed(`${what} expired at ${time}.`, fix);
   if (expiresAt - now < WARN_DAYS * DAY_MS) return warning(`${what} expires at ${time}.`, fix);
   return ok(`${what} is valid until ${time}.`);

@@ -1,7 +1,8 @@
 import { refKey } from "../../translate/kube-object.ts";
+import { leafOf } from "../../translate/model/leaf.ts";
 import type { Finished } from "../../translate/translate.ts";
 import { checksOf, counted } from "./checks.ts";
-import { checkExpiry, expiriesIn } from "./expiry.ts";
+import { checkExpiry } from "./expiry.ts";
 import type { Check } from "./schema.ts";
 
 const { ok, failed } = checksOf("certificates");
@@ -10,14 +11,14 @@ const RENEW = "Put a new certificate in that Secret. If cert-manager issues it, 
 const REPAIR = "Give the Secret a valid tls.crt and tls.key, or correct the reference to it.";
 
 export function checkListenerCertificates({ deployed, translation }: Finished, now: number): Check[] {
-  const chains = new Map(
+  const keyPairs = new Map(
     [...deployed.values()]
       .flatMap(({ listeners }) => listeners)
       .flatMap((listener) => ("certificates" in listener ? listener.certificates : []))
-      .map(({ source, keyPair }) => [source, keyPair.chain]),
+      .map(({ source, keyPair }) => [source, keyPair]),
   );
-  const expiries = [...chains]
-    .map(([source, chain]) => ({ source, at: expiriesIn(chain)[0] ?? 0 }))
+  const expiries = [...keyPairs]
+    .map(([source, keyPair]) => ({ source, at: leafOf(keyPair).expiresAt.getTime() }))
     .sort((a, b) => a.at - b.at)
     .map(({ source, at }) => checkExpiry(`The certificate in Secret ${source}`, at, now, RENEW));
   const unusable = translation.diagnostics
@@ -27,5 +28,5 @@ export function checkListenerCertificates({ deployed, translation }: Finished, n
   if (findings.length > 0) return findings;
   const [first] = expiries;
   if (!first) return [ok("No listener has a certificate.")];
-  return [ok(`Listeners use ${counted(chains.size, "certificate")}. ${first.message} None expires sooner.`)];
+  return [ok(`Listeners use ${counted(keyPairs.size, "certificate")}. ${first.message} None expires sooner.`)];
 }

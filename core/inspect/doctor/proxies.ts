@@ -10,6 +10,7 @@ import { type KubeObject, objectKey, refKey } from "../../translate/kube-object.
 import { PROXY_LABEL } from "../../translate/names.ts";
 import { assignAddresses } from "../../translate/proxy/addresses.ts";
 import { HEAD_FILE, readHead } from "../../translate/proxy/bundle.ts";
+import { placementKey, placementOf } from "../../translate/proxy/placement.ts";
 import { type PodReport, STATUS_PORT } from "../../translate/proxy/status-port.ts";
 import { addressProblem } from "../../translate/status/address-status.ts";
 import type { Finished } from "../../translate/translate.ts";
@@ -111,9 +112,9 @@ export async function checkProxies(
   const { items } = await list(connection, PODS, { labelSelector: ownedSelector(controllerName), keep: trim });
   const byProxy = Map.groupBy(
     items.filter(({ metadata }) => !metadata.deletionTimestamp),
-    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.[PROXY_LABEL]}`,
+    (pod) => placementKey(placementOf(pod)),
   );
-  const podsOf = ({ proxy }: Deployed): KubeObject[] => byProxy.get(`${proxy.namespace}/${proxy.id}`) ?? [];
+  const podsOf = ({ proxy }: Deployed): KubeObject[] => byProxy.get(placementKey(proxy)) ?? [];
   const reports = await askAll(connection, proxies.flatMap(podsOf).filter(isRunning), now);
 
   const findings = [

@@ -45,7 +45,7 @@ export function explainIn(model: Model, question: ExplainQuestion): Explanation 
 }
 
 function surroundingsOf({ snapshot, translation }: Model): Surroundings {
-  const index = new ObjectIndex(snapshot, new Map());
+  const index = new ObjectIndex(snapshot);
   const diagnostics = Map.groupBy(translation.diagnostics, ({ object }) => refKey(object));
   return { index, live: snapshot.offline ? undefined : index, claims: claimsIn(index), diagnostics };
 }

@@ -12,6 +12,6 @@ export async function endpointWarnings(connection: Connection, { snapshot, deplo
   const slices = new Collection({ resource: ENDPOINT_SLICES });
   await slices.load(connection);
   const services = snapshot.objects.filter(({ kind }) => kind === "Service");
-  const index = new ObjectIndex({ objects: [...services, ...slices.values()] }, new Map());
+  const index = new ObjectIndex({ objects: [...services, ...slices.values()] });
   return serviceWarnings(deployed.values(), new Upstreams(index, { tlsFor: () => undefined }), index, true);
 }

@@ -5,7 +5,7 @@ import { send } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
 import { pathOf } from "../../kube/resource.ts";
 import { digest } from "../../translate/digest.ts";
-import { type KubeObject, refOf } from "../../translate/kube-object.ts";
+import { type KubeObject, refOf, timestampOf } from "../../translate/kube-object.ts";
 import { FIELD_MANAGER } from "../../translate/names.ts";
 import type { Diagnostic } from "../../translate/translation.ts";
 import { keepOnly } from "../plan/last-applied.ts";
@@ -65,7 +65,7 @@ export async function recordEvents(
   isComplete: boolean,
 ): Promise<void> {
   const { context, view, lastApplied } = workspace;
-  const time = new Date(context.now()).toISOString().replace(/\.\d+Z$/, "Z");
+  const time = timestampOf(context.now());
   const current = new Map<string, KubeObject>();
   for (const diagnostic of diagnostics.filter(isEvent)) {
     const object = view.get(diagnostic.object);

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { PODS } from "../../kube/builtin.ts";
 import { sleep } from "../../kube/sleep.ts";
 import { type KubeObject, refOf } from "../../translate/kube-object.ts";
-import { PROXY_LABEL } from "../../translate/names.ts";
+import { placementKey, placementOf } from "../../translate/proxy/placement.ts";
 import type { PodAnswer } from "../../translate/snapshot.ts";
 import type { RenderedProxy } from "../../translate/translation.ts";
 import { type Delivery, keepOnly } from "../plan/last-applied.ts";
@@ -23,7 +23,7 @@ const NUDGES_WITH_ANSWER = 8;
 const NUDGES_WITHOUT_ANSWER = 3;
 
 const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
-const proxyKeyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.labels?.[PROXY_LABEL]}`;
+const proxyKeyOf = (pod: KubeObject): string => placementKey(placementOf(pod));
 
 /** Gets each pod to load its Secret at once. The annotation can overtake the Secret, so it is repeated. */
 export class PodDelivery {
@@ -47,9 +47,9 @@ export class PodDelivery {
   }
 
   /** The proxy's Secret holds its revision. */
-  deliver({ id, namespace, revision }: RenderedProxy, { justWritten }: { justWritten: boolean }): void {
-    this.#revisions.set(`${namespace}/${id}`, revision);
-    for (const pod of this.#podsByProxy.get(`${namespace}/${id}`) ?? []) this.consider(pod, justWritten);
+  deliver(proxy: RenderedProxy, { justWritten }: { justWritten: boolean }): void {
+    this.#revisions.set(placementKey(proxy), proxy.revision);
+    for (const pod of this.#podsByProxy.get(placementKey(proxy)) ?? []) this.consider(pod, justWritten);
   }
 
   consider(pod: KubeObject, justWritten = false): void {
@@ -77,11 +77,11 @@ export class PodDelivery {
   }
 
   /** Whether this round's snapshot lacks a pod's first answer, without which a status would only be a guess. */
-  wasUnasked({ id, namespace }: RenderedProxy): boolean {
+  wasUnasked(proxy: RenderedProxy): boolean {
     const isUnasked = (attempt: Attempt | undefined): boolean =>
       attempt !== undefined && (attempt.isUnasked || this.#newlyAsked.has(attempt));
     return (
-      this.#podsByProxy.get(`${namespace}/${id}`)?.some((pod) => isUnasked(this.#attempts.get(uidOf(pod)))) ?? false
+      this.#podsByProxy.get(placementKey(proxy))?.some((pod) => isUnasked(this.#attempts.get(uidOf(pod)))) ?? false
     );
   }
 

@@ -62,7 +62,8 @@ export function placementKey({ namespace, id }: Placement): string {
   return `${namespace}/${id}`;
 }
 
-function placementOf(object: KubeObject): Placement {
+/** Which proxy an object or a pod is labelled as belonging to. */
+export function placementOf(object: KubeObject): Placement {
   return { id: object.metadata.labels?.[PROXY_LABEL] ?? "", namespace: homeOf(object) };
 }
 
