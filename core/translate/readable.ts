@@ -12,8 +12,8 @@ export interface ReadableTranslation {
   envoy: Record<string, unknown>;
 }
 
-/** Envoy's fields for a key, and for basic authentication's password hashes. */
-const SECRET_FIELDS = new Set(["private_key", "users"]);
+/** Envoy's fields for keys and password hashes. A script of ours gets what it must not show in `secret`. */
+const SECRET_FIELDS = new Set(["private_key", "users", "local_jwks", "credentials", "secret"]);
 
 export function readable({ diagnostics, statuses, proxies }: Translation): ReadableTranslation {
   return {

@@ -1,4 +1,5 @@
-import { checksIn } from "../features/index.ts";
+import { PHASES, type Phase } from "../features/feature.ts";
+import { type FeatureInUse, featuresIn } from "../features/index.ts";
 import { guardFilters } from "../guards/index.ts";
 import type { OpenGuard } from "../model/guards.ts";
 import type { Policy } from "../model/policies.ts";
@@ -12,15 +13,14 @@ export const LISTENER_GUARDS_FILTER = {
   typed_config: typed("filters.http.filter_chain.v3.FilterChainConfig"),
 };
 
-/** A composite filter for a policy's checks, and one for its limits on a body. */
-const POLICY_FILTERS = 2;
+const RUNS = Array.from({ length: MAX_GUARD_RUNS }, (_, index) => `guard-${index + 1}`);
 
 /**
  * Each runs filters that the route supplies. A list like the listener's would not do: Envoy builds it from the first
  * route that matched, and a listener's guard can move the request to another.
  */
-export const ROUTE_GUARD_FILTERS = Array.from({ length: POLICY_FILTERS + MAX_GUARD_RUNS }, (_, index) => ({
-  name: `guard-${index + 1}`,
+export const ROUTE_GUARD_FILTERS = [...PHASES, ...RUNS].map((name) => ({
+  name,
   typed_config: typed("filters.http.composite.v3.Composite"),
 }));
 
@@ -43,26 +43,21 @@ export function renderRouteGuards(
   policy: Policy | undefined,
   clusterOf: ClusterNames,
 ): Json {
-  const matchers = [...policyMatchers(policy), ...runsOf(guards).map((run) => always(guardFilters(run, clusterOf)))];
-  return Object.fromEntries(matchers.map((matcher, index) => [ROUTE_GUARD_FILTERS[index]?.name, perRoute(matcher)]));
+  const features = featuresIn(policy);
+  const matchers = [
+    ...(features.length > 0 ? PHASES.map((phase) => [phase, phaseMatcher(phase, features, clusterOf)] as const) : []),
+    ...runsOf(guards).map((run, index) => [RUNS[index], always(guardFilters(run, clusterOf))] as const),
+  ];
+  return Object.fromEntries(matchers.flatMap(([name, matcher]) => (matcher ? [[name, perRoute(matcher)]] : [])));
 }
 
-/** No more than `POLICY_FILTERS`, however many features there are. */
-function policyMatchers(policy: Policy | undefined): Json[] {
-  const checks = checksIn(policy);
-  const refusals = checks.flatMap(({ feature, value }) => {
+function phaseMatcher(phase: Phase, features: readonly FeatureInUse[], clusterOf: ClusterNames): Json | undefined {
+  const steps = features.flatMap(({ feature, value }) => feature.envoy.filters?.[phase]?.(value, clusterOf) ?? []);
+  if (phase === "body") return steps.length > 0 ? firstOf(when(not(IS_UPGRADE), ...steps)) : undefined;
+  const refusals = (phase === "access" ? features : []).flatMap(({ feature, value }) => {
     const refused = feature.envoy.refusal?.(value);
     return refused ? [when(refused.when, refusal(refused.status))] : [];
   });
-  const filtersOf = (isForBody: boolean): Json[] =>
-    checks.flatMap(({ feature: { envoy }, value }) => {
-      const config = (envoy.filter?.phase === "body") === isForBody && envoy.filter?.config(value);
-      return config ? [config] : [];
-    });
-  const [onHeaders, onBody] = [filtersOf(false), filtersOf(true)];
-  const first = { ...(refusals.length > 0 && firstOf(...refusals)), ...(onHeaders.length > 0 && always(onHeaders)) };
-  return [
-    ...(Object.keys(first).length > 0 ? [first] : []),
-    ...(onBody.length > 0 ? [firstOf(when(not(IS_UPGRADE), ...onBody))] : []),
-  ];
+  if (refusals.length + steps.length === 0) return undefined;
+  return { ...(refusals.length > 0 && firstOf(...refusals)), ...(steps.length > 0 && always(steps)) };
 }

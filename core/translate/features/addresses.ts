@@ -30,7 +30,7 @@ export const addresses = feature({
     return isProblem(deny) ? deny : { allow, deny };
   },
   envoy: {
-    filter: { phase: "access", config: (lists) => (restricts(lists) ? addressFilter(guardOf(lists)) : undefined) },
+    filters: { access: (lists) => (restricts(lists) ? [addressFilter(guardOf(lists))] : []) },
   },
   describe: ({ allow, deny = [] }) => ({
     "allowed clients": allow && rangesText(allow),

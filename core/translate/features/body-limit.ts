@@ -9,7 +9,7 @@ export const bodyLimit = feature({
   merge: narrowestWins,
   resolve: (bytes) => bytes,
   mayBeAvoided: true,
-  envoy: { filter: { phase: "body", config: (bytes) => (bytes > 0 ? counter(bytes) : undefined) } },
+  envoy: { filters: { body: (bytes) => (bytes > 0 ? [counter(bytes)] : []) } },
   describe: (bytes) => ({ "body limit": bytes > 0 && `${bytes} bytes` }),
   judge: (bytes) => (bytes > 0 ? { verdict: "unknown", note: "a larger body gets 413" } : undefined),
 });

@@ -1,17 +1,33 @@
 import type * as z from "zod";
-import type { Fields, KubeObject } from "../../common/kube-object.ts";
+import type { Fields } from "../../common/kube-object.ts";
 import type { Phrase } from "../../common/phrases.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { AddressGuard } from "../model/guards.ts";
 import type { Forward, Handling } from "../model/http.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
 import type { Policy, Setting } from "../model/policies.ts";
-import type { ClusterSettings } from "../model/upstreams.ts";
-import type { ObjectIndex } from "../snapshot/object-index.ts";
-import type { Json } from "../xds/messages.ts";
+import type { ClusterSettings, Upstream } from "../model/upstreams.ts";
+import type { Scope } from "../snapshot/scope.ts";
+import type { ClusterNames, Json } from "../xds/messages.ts";
 
-/** The order in which a route's filters run. Those of `body` are left out for an upgrade, whose frames are no body. */
-export const PHASES = ["access", "rate", "body"] as const;
+/**
+ * The order in which a request meets a route's filters. Each phase is one filter of Envoy's, and a request that has
+ * waited goes on after it, so only the last of a phase's steps may wait for anything.
+ */
+export const PHASES = [
+  // These change responses. They come first, so that they also see the refusals of the others.
+  "answer",
+  // What needs nobody's identity, and so spares the later phases a flood.
+  "access",
+  "sign-in",
+  "token",
+  "password",
+  // What goes by the identity.
+  "permission",
+  // Left out for an upgrade, whose frames are no body.
+  "body",
+] as const;
+export type Phase = (typeof PHASES)[number];
 
 /** How the values of policies at several levels add up. */
 export interface Merge<Value> {
@@ -31,8 +47,8 @@ export const narrowestWinsByField = { byField: true } as const;
 interface EnvoyHooks<Value> {
   /** Answers the requests that meet a predicate, before any filter. */
   refusal?(value: Value): { when: Json; status: number } | undefined;
-  /** An HTTP filter that only this route's requests pass. It must answer at once, and not wait for a service. */
-  filter?: { phase: (typeof PHASES)[number]; config(value: Value): Json | undefined };
+  /** The HTTP filters that only this route's requests pass. Within a phase, features go in the order of their list. */
+  filters?: Partial<Record<Phase, { steps(value: Value, clusterOf: ClusterNames): Json[] }["steps"]>>;
   /** Fields for the action of a route that forwards. `action` is what it has so far. */
   route?(value: Value, forward: Forward, action: Json): Json | undefined;
   cluster?: {
@@ -54,7 +70,11 @@ interface Definition<Spec, Value> {
   whenInvalid: "ignore" | "close";
   merge: Merge<NoInfer<Value>>;
   /** Checks what the schema cannot, and all that Envoy would. Only what it returns reaches Envoy. */
-  resolve(spec: Spec, from: { policy: KubeObject; index: ObjectIndex }): Value | Problem;
+  resolve(spec: Spec, scope: Scope): Value | Problem;
+  /** The services that its filters ask, which need clusters. */
+  upstreams?(value: Value): readonly Upstream[];
+  /** It tells who a client is, or what one may do. So where the proxy reads no HTTP, it lets nobody in. */
+  closesStreams?: true;
   /**
    * A backend can take `/admin;x` for `/admin`, so such a request meets the guards, refusals and filters of both
    * paths. This spares a host that work, for a feature that protects nothing behind a path.
@@ -90,10 +110,10 @@ type Sound<Value> = unknown extends Value
 export function feature<Spec, Value>(
   definition: Definition<Spec, Value> & Sound<NoInfer<Value>>,
 ): Feature<Value, Spec> {
-  const { field, merge }: Definition<Spec, Value> = definition;
+  const { field, merge, upstreams }: Definition<Spec, Value> = definition;
   const setting = (path: string, value: Value): [string, Setting] => [
     path,
-    { feature: field, path, value, restricts: restricts(definition, value) },
+    { feature: field, path, value, restricts: restricts(definition, value), upstreams: upstreams?.(value) },
   ];
   return {
     ...definition,
@@ -112,8 +132,10 @@ export function feature<Spec, Value>(
 }
 
 function restricts<Spec, Value>(definition: Definition<Spec, Value>, value: Value): Setting["restricts"] {
-  const { refusal, filter } = definition.envoy;
+  const { refusal, filters = {} } = definition.envoy;
   if (definition.mayBeAvoided) return undefined;
-  if (refusal || filter) return (refusal?.(value) ?? filter?.config(value)) !== undefined;
+  const checks = PHASES.flatMap((phase) => (phase !== "answer" && filters[phase]) || []);
+  if (refusal?.(value) || checks.some((steps) => steps(value, ({ name }) => name).length > 0)) return true;
+  if (refusal || checks.length > 0) return false;
   return definition.whenInvalid === "close" || undefined;
 }

@@ -7,19 +7,31 @@ import { requestHeaders, responseHeaders } from "./headers.ts";
 import { rateLimit } from "./rate-limit.ts";
 import { webSockets } from "./web-sockets.ts";
 
-/** In the order of the CRD's fields, in which they also add to a route or a cluster. */
+/** In the order of the CRD's fields, in which they also add to a phase, a route or a cluster. */
 export const FEATURES: readonly Feature[] = [
-  rateLimit,
+  // Who may come in.
   addresses,
-  affinity,
-  requestHeaders,
-  responseHeaders,
+
+  // How much they may send.
+  rateLimit,
   bodyLimit,
   webSockets,
+
+  // How backends are used.
+  affinity,
+
+  // What requests and answers look like.
+  requestHeaders,
+  responseHeaders,
 ];
 
+export interface FeatureInUse {
+  feature: Feature;
+  value: unknown;
+}
+
 /** The features that a policy sets, each with its value. */
-export function featuresIn(policy: Policy | undefined): { feature: Feature; value: unknown }[] {
+export function featuresIn(policy: Policy | undefined): FeatureInUse[] {
   if (!policy) return [];
   return FEATURES.flatMap((feature) => {
     const value = feature.in(policy);
@@ -28,10 +40,11 @@ export function featuresIn(policy: Policy | undefined): { feature: Feature; valu
 }
 
 /** Those that can refuse a request, in the order in which it meets them. */
-export function checksIn(policy: Policy | undefined): { feature: Feature; value: unknown }[] {
-  const rank = ({ envoy }: Feature): number => (envoy.filter ? PHASES.indexOf(envoy.filter.phase) : -1);
+export function checksIn(policy: Policy | undefined): FeatureInUse[] {
+  const rank = ({ envoy }: Feature): number =>
+    envoy.refusal ? 0 : PHASES.findIndex((phase) => phase !== "answer" && envoy.filters?.[phase]);
   return featuresIn(policy)
-    .filter(({ feature: { envoy } }) => envoy.refusal ?? envoy.filter)
+    .filter(({ feature }) => rank(feature) >= 0)
     .sort((a, b) => rank(a.feature) - rank(b.feature));
 }
 

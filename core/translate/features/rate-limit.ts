@@ -57,7 +57,7 @@ export const rateLimit = feature({
       })),
     };
   },
-  envoy: { filter: { phase: "rate", config: (value) => (value.limits.length > 0 ? limiter(value) : undefined) } },
+  envoy: { filters: { access: (value) => (value.limits.length > 0 ? [limiter(value)] : []) } },
   describe: ({ limits, status }) => ({
     "rate limit": limits.length > 0 && `${limits.map(limitText).join(" and ")}, then ${status}`,
   }),

@@ -1,5 +1,6 @@
 import type { KubeObject, ObjectRef } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
+import type { Upstream } from "./upstreams.ts";
 
 /** The smallest part of a policy that wins or loses as a whole: a feature's value, or one field of it. */
 export interface Setting {
@@ -10,6 +11,8 @@ export interface Setting {
   readonly value: unknown;
   /** Present if the feature can keep requests out: whether this value does. */
   readonly restricts?: boolean | undefined;
+  /** The services that it has the proxy ask. */
+  readonly upstreams?: readonly Upstream[] | undefined;
   /** Absent if no RoutePolicy set it, but the route's own object or a default. */
   readonly origin?: PolicyOrigin | undefined;
 }

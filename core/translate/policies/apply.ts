@@ -1,4 +1,4 @@
-import { sortedBy } from "../../common/collections.ts";
+import { memoize, sortedBy } from "../../common/collections.ts";
 import { objectKey, refKey, seniority } from "../../common/kube-object.ts";
 import { featuresIn, isListenerGuard } from "../features/index.ts";
 import type { AttachedGateway } from "../model/gateways.ts";
@@ -7,11 +7,13 @@ import type { Backend, Handling, HttpEntry } from "../model/http.ts";
 import type { ListenerPolicies, ListenerRoutes, ResolvedListener } from "../model/listeners.ts";
 import type { Policy, ResolvedPolicy, Setting } from "../model/policies.ts";
 import type { ResolvedRoute } from "../model/routes.ts";
+import type { Profile } from "../profile/schema.ts";
 import { FAIL_CLOSED, isSplit } from "../routing/handling.ts";
 import type { Lookups } from "../snapshot/backends.ts";
+import { scopeOf } from "../snapshot/scope.ts";
 import type { Upstreams } from "../snapshot/services.ts";
 import { judgePolicies } from "./findings.ts";
-import { policyOf, readPolicy, type Target, targetingsOf, targetKey, targetsOf } from "./targets.ts";
+import { policyOf, readPolicy, type Target, targetingsOf, targetKey, targetsUnder } from "./targets.ts";
 
 /** A listener with all that its policies make of it. */
 export interface GovernedListener extends ListenerRoutes {
@@ -25,6 +27,9 @@ export interface AppliedPolicies {
   dependencies: string[];
 }
 
+/** What is wrong with a policy under this is wrong under any class. */
+const ALLOWS_ALL: Profile = { allowExternalName: true, allowHostUpstreams: true };
+
 /** The targets among an object and one of its sections, the wider first. */
 type FindTargets = (object: string, section?: string) => Target[];
 
@@ -32,26 +37,32 @@ type FindTargets = (object: string, section?: string) => Target[];
 export function applyPolicies(
   gateways: readonly AttachedGateway[],
   routes: readonly ResolvedRoute[],
-  { index, upstreams }: Lookups,
+  lookups: Lookups,
 ): AppliedPolicies {
-  const policies = sortedBy(index.list("RoutePolicy"), seniority).map((object) => readPolicy(object, index));
+  const { index, upstreams } = lookups;
+  const policies = sortedBy(index.list("RoutePolicy"), seniority).map((object) =>
+    readPolicy(scopeOf(object, ALLOWS_ALL, lookups)),
+  );
   const targetings = policies.flatMap(targetingsOf);
-  const targets = targetsOf(targetings);
-  const users = new Map<Target, Set<AttachedGateway>>();
+  const byTarget = Map.groupBy(targetings, ({ key }) => key);
+  const underClass = memoize((profile: Profile) => targetsUnder(profile, byTarget, lookups));
+  const users = new Map<string, Map<AttachedGateway, Target>>();
   const listeners = new Map<ResolvedListener, GovernedListener>();
   for (const gateway of gateways) {
     const find: FindTargets = (object, section) => {
-      if (targets.size === 0) return [];
+      if (byTarget.size === 0) return [];
       const keys = section === undefined ? [object] : [object, targetKey(object, section)];
-      const found = keys.flatMap((key) => targets.get(key) ?? []);
-      for (const target of found) users.set(target, (users.get(target) ?? new Set()).add(gateway));
-      return found;
+      return keys.flatMap((key) => {
+        const target = underClass(gateway.gatewayClass.profile)(key);
+        if (target) users.set(key, (users.get(key) ?? new Map()).set(gateway, target));
+        return target ?? [];
+      });
     };
     for (const listener of gateway.allListeners) listeners.set(listener, govern(listener, gateway, find, upstreams));
   }
   const served = new Set([...gateways, ...routes].map(({ object }) => objectKey(object)));
   return {
-    policies: judgePolicies(policies, targetings, { targets, users, served, index }),
+    policies: judgePolicies(policies, targetings, { users, served, index }),
     listeners,
     dependencies: targetings.flatMap(({ ref }) => (ref.kind === "Gateway" ? refKey(ref) : [])),
   };

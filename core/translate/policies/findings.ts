@@ -12,9 +12,8 @@ import type { RoutePolicy, Target, Targeting } from "./targets.ts";
 
 /** Where the policies ended up. */
 interface PolicyUse {
-  targets: ReadonlyMap<string, Target>;
-  /** The gateways on which each target has a listener or an entry. */
-  users: ReadonlyMap<Target, ReadonlySet<AttachedGateway>>;
+  /** By a target's key, the gateways on which it has a listener or an entry, and what it is under their class. */
+  users: ReadonlyMap<string, ReadonlyMap<AttachedGateway, Target>>;
   /** The keys of our gateways and of the Gateway API's routes to them. */
   served: ReadonlySet<string>;
   index: ObjectIndex;
@@ -37,23 +36,27 @@ export function judgePolicies(
 function findingsOf(targeting: Targeting, use: PolicyUse): PolicyFinding[] {
   const { ref, key, policy } = targeting;
   const itself = { ...ref, group: ref.group ?? "" };
-  const target = use.targets.get(key ?? "");
-  const gateways = target && use.users.get(target);
+  const gateways = use.users.get(key ?? "");
   if (!gateways) {
     const rejected = whyUnused(targeting, use);
     return rejected ? [{ ancestor: itself, rejected, gaps: [] }] : [];
   }
-  const conflicts = policy.settings.flatMap(({ path }) => {
-    const winner = target.policy[path]?.origin?.policy;
-    if (winner === objectKey(policy.object)) return [];
-    return new Problem("Conflicted", `${winner} is older and sets ${path} on ${nameOf(ref)}.`);
-  });
-  const outdone = conflicts.length === policy.settings.length ? summarize(conflicts) : undefined;
-  return [...gateways].map((gateway) => {
+  return [...gateways].map(([gateway, target]) => {
+    // An IngressClass's proxy has no Gateway to name.
+    const ancestor = isIngressClass(gateway.object) ? itself : gatewayRef(gateway.object);
+    const forbidden = policy.invalid
+      ? undefined
+      : target.policies.find(({ object }) => object === policy.object)?.invalid;
+    if (forbidden) return { ancestor, rejected: forbidden, gaps: [] };
+    const conflicts = policy.settings.flatMap(({ path }) => {
+      const winner = target.policy[path]?.origin?.policy;
+      if (winner === objectKey(policy.object)) return [];
+      return new Problem("Conflicted", `${winner} is older and sets ${path} on ${nameOf(ref)}.`);
+    });
+    const outdone = conflicts.length === policy.settings.length ? summarize(conflicts) : undefined;
     const streams = withoutRequests(targeting, gateway);
     return {
-      // An IngressClass's proxy has no Gateway to name.
-      ancestor: isIngressClass(gateway.object) ? itself : gatewayRef(gateway.object),
+      ancestor,
       rejected: (policy.settings.some(isListenerGuard) ? undefined : streams) ?? outdone,
       gaps: streams ? [...conflicts, streams] : conflicts,
     };

@@ -5,7 +5,9 @@ import { type Fields, type KubeObject, namespaceOf, objectKey, refKey } from "..
 import { isProblem, isValid, Problem, parseOr, summarize } from "../../common/problem.ts";
 import { FEATURES } from "../features/index.ts";
 import type { Policy, PolicyAttachment, Setting } from "../model/policies.ts";
-import type { ObjectIndex } from "../snapshot/object-index.ts";
+import type { Profile } from "../profile/schema.ts";
+import type { Lookups } from "../snapshot/backends.ts";
+import { type Scope, scopeOf } from "../snapshot/scope.ts";
 import { routePolicySpecSchema, type TargetRef, targetRefSchema } from "./schema.ts";
 
 export interface RoutePolicy {
@@ -21,6 +23,7 @@ export interface RoutePolicy {
 /** An object, or one section of it, with what its policies add up to. */
 export interface Target {
   /** Oldest first. */
+  policies: readonly RoutePolicy[];
   attached: PolicyAttachment[];
   /** For each path, the oldest policy's setting. So a rate limit never displaces an address list. */
   policy: Policy;
@@ -48,19 +51,20 @@ const parsePolicy = memoize((object: KubeObject) => {
   };
 });
 
-export function readPolicy(object: KubeObject, index: ObjectIndex): RoutePolicy {
+export function readPolicy(scope: Scope): RoutePolicy {
+  const object = scope.owner;
   const { targetRefs, hasGuard, parsed } = parsePolicy(object);
-  const settings = isProblem(parsed) ? parsed : settingsOf(parsed.spec, object, index);
+  const settings = isProblem(parsed) ? parsed : settingsOf(parsed.spec, scope);
   if (!isProblem(settings)) return { object, targetRefs, settings, closes: false };
   const effect = hasGuard ? "It guards access, so its targets serve nobody." : "The policy has no effect.";
   const invalid = new Problem("Invalid", `${settings.message} ${effect}`);
   return { object, targetRefs, settings: [], invalid, closes: hasGuard };
 }
 
-function settingsOf(spec: Fields, policy: KubeObject, index: ObjectIndex): Setting[] | Problem {
+function settingsOf(spec: Fields, scope: Scope): Setting[] | Problem {
   const results = FEATURES.flatMap((feature): (Setting | Problem)[] => {
     if (spec[feature.field] === undefined) return [];
-    const value = feature.resolve(spec[feature.field], { policy, index });
+    const value = feature.resolve(spec[feature.field], scope);
     return isProblem(value) ? [value] : Object.values(feature.of(value));
   });
   return summarize(results.filter(isProblem)) ?? results.filter(isValid);
@@ -81,22 +85,41 @@ export function targetingsOf(policy: RoutePolicy): Targeting[] {
   }));
 }
 
-/** By their key. `targetings` are those of the oldest policy first. */
-export function targetsOf(targetings: readonly Targeting[]): Map<string, Target> {
+/** Finds a target by its key, with its policies as one class reads them. Each list has the oldest policy first. */
+export function targetsUnder(
+  profile: Profile,
+  byTarget: ReadonlyMap<string | undefined, readonly Targeting[]>,
+  lookups: Lookups,
+): (key: string) => Target | undefined {
+  const read = memoize((policy: RoutePolicy) =>
+    policy.invalid ? policy : readPolicy(scopeOf(policy.object, profile, lookups)),
+  );
   const targets = new Map<string, Target>();
-  for (const [target, all] of Map.groupBy(targetings, ({ key }) => key)) {
-    if (target === undefined) continue;
-    const attached = all.map(({ policy: { object, settings } }) => {
-      const origin = { policy: objectKey(object), target };
-      return { origin, settings: settings.map((setting) => ({ ...setting, origin })) };
-    });
-    const oldest = uniqueBy(
-      attached.flatMap(({ settings }) => settings),
-      ({ path }) => path,
-    );
-    targets.set(target, { attached, policy: policyOf(oldest), isClosed: all.some(({ policy }) => policy.closes) });
-  }
-  return targets;
+  return (key) => {
+    const targetings = byTarget.get(key);
+    if (targetings && !targets.has(key)) {
+      targets.set(
+        key,
+        targetOf(
+          key,
+          targetings.map(({ policy }) => read(policy)),
+        ),
+      );
+    }
+    return targets.get(key);
+  };
+}
+
+function targetOf(target: string, policies: readonly RoutePolicy[]): Target {
+  const attached = policies.map(({ object, settings }) => {
+    const origin = { policy: objectKey(object), target };
+    return { origin, settings: settings.map((setting) => ({ ...setting, origin })) };
+  });
+  const oldest = uniqueBy(
+    attached.flatMap(({ settings }) => settings),
+    ({ path }) => path,
+  );
+  return { policies, attached, policy: policyOf(oldest), isClosed: policies.some(({ closes }) => closes) };
 }
 
 /** Of settings with one path, the last wins. */

@@ -33,10 +33,12 @@ export function admitsNobody(guards: readonly AddressGuard[]): boolean {
 function reachedFromHost(host: VirtualHost): Upstream[] {
   const { listener } = host;
   if (!listener.guards.every(isOpen)) return [];
-  const byRules = entriesOf(host)
-    .flatMap(takenHandlings)
-    .filter(({ guards }) => closedStatus(guards, listener) === undefined)
-    .flatMap(({ action, guards }) => [...forwardedTo(action), ...askedBy(guards)]);
+  const byRules = entriesOf(host).flatMap((entry) => {
+    const open = takenHandlings(entry).filter(({ guards }) => closedStatus(guards, listener) === undefined);
+    const reached = open.flatMap(({ action, guards }) => [...forwardedTo(action), ...askedBy(guards)]);
+    if (!entry.policy || open.length === 0) return reached;
+    return [...reached, ...Object.values(entry.policy).flatMap(({ upstreams = [] }) => upstreams)];
+  });
   return [...byRules, ...askedBy(listener.guards)];
 }
 

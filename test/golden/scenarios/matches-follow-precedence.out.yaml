@@ -300,19 +300,39 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
                       disabled: true
+                    - name: answer
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: access
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: sign-in
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: token
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: password
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: permission
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: body
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
                     - name: guard-1
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: guard-2
-                      typed_config:
-                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
-                      disabled: true
-                    - name: guard-3
-                      typed_config:
-                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
-                      disabled: true
-                    - name: guard-4
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true

@@ -34,7 +34,7 @@ test("a mistake in another field closes the targets of a policy that has a guard
 
 test.each([
   ["a refusal", { envoy: { refusal: (isOn) => (isOn ? { when: {}, status: 405 } : undefined) } }, [true, false]],
-  ["a filter", { envoy: { filter: { phase: "access", config: (isOn) => (isOn ? {} : undefined) } } }, [true, false]],
+  ["a filter", { envoy: { filters: { access: (isOn) => (isOn ? [{}] : []) } } }, [true, false]],
   ["a guard of another kind", { envoy: {}, whenInvalid: "close" }, [true, true]],
   ["neither", { envoy: { route: () => ({}) } }, [undefined, undefined]],
 ])("a feature with %s holds for other spellings of a path, or not, without saying so", (_name, parts, restricts) => {
