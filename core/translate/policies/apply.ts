@@ -3,7 +3,7 @@ import { objectKey, refKey, seniority } from "../../common/kube-object.ts";
 import { featuresIn, isListenerGuard } from "../features/index.ts";
 import type { AttachedGateway } from "../model/gateways.ts";
 import type { Guard } from "../model/guards.ts";
-import type { Backend, Handling, HttpEntry } from "../model/http.ts";
+import type { Handling, HttpEntry } from "../model/http.ts";
 import type { ListenerPolicies, ListenerRoutes, ResolvedListener } from "../model/listeners.ts";
 import type { Policy, ResolvedPolicy, Setting } from "../model/policies.ts";
 import type { ResolvedRoute } from "../model/routes.ts";
@@ -12,6 +12,7 @@ import { FAIL_CLOSED, isSplit } from "../routing/handling.ts";
 import type { Lookups } from "../snapshot/backends.ts";
 import { scopeOf } from "../snapshot/scope.ts";
 import type { Upstreams } from "../snapshot/services.ts";
+import { withClusters } from "./clusters.ts";
 import { judgePolicies } from "./findings.ts";
 import { policyOf, readPolicy, type Target, targetingsOf, targetKey, targetsUnder } from "./targets.ts";
 
@@ -126,24 +127,4 @@ function amended<T extends Handling>(handling: T, policy: Policy): T {
     if (feature.amend) result = { ...result, ...feature.amend(result, value) };
   }
   return result;
-}
-
-/** Gives the backends clusters of their own, if a feature asks something of those. */
-function withClusters<T extends Handling>(handling: T, policy: Policy, upstreams: Upstreams): T {
-  const { action } = handling;
-  if (action.kind !== "forward") return handling;
-  const asked = featuresIn(policy).flatMap(({ feature: { field, envoy }, value }) => {
-    const settings = envoy.cluster?.settings(value, action);
-    return settings ? { field, settings, needsPods: envoy.cluster?.needsPods } : [];
-  });
-  if (asked.length === 0) return handling;
-  const settings = Object.fromEntries(asked.map((each) => [each.field, each.settings]));
-  const byPod = asked.some(({ needsPods }) => needsPods);
-  const backends = action.backends.map(
-    (backend): Backend =>
-      backend.kind === "upstream"
-        ? { ...backend, upstream: upstreams.withClusterSettings(backend.upstream, settings, { byPod }) }
-        : backend,
-  );
-  return { ...handling, action: { ...action, backends } };
 }
