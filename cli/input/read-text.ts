@@ -1,5 +1,5 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
+import { decodeText } from "../../core/common/text.ts";
 import { UsageError } from "../terminal/errors.ts";
 
 const MAX_FILE_MIB = 64;
@@ -12,13 +12,13 @@ const CAUSES: Record<string, string> = {
   ELOOP: "its symbolic links form a loop",
 };
 
-/** Reads a text file as editors and shells save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252. */
+/** Reads a text file as editors and shells save it, whatever its encoding and line ends. */
 export async function readText(path: string): Promise<string> {
-  return decodeText(await readBytes(createReadStream(path), path), path);
+  return textOf(await readBytes(createReadStream(path), path), path);
 }
 
 export async function readStandardInput(name: string): Promise<string> {
-  return decodeText(await readBytes(process.stdin, name), name);
+  return textOf(await readBytes(process.stdin, name), name);
 }
 
 /** Counts as it reads, because a pipe has no size to ask for. */
@@ -42,18 +42,8 @@ export function unreadable(path: string, error: unknown): UsageError {
   return new UsageError(`cannot read ${path}: ${CAUSES[code ?? ""] ?? message}`, { cause: error });
 }
 
-function decodeText(bytes: Uint8Array, name: string): string {
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+function textOf(bytes: Uint8Array, name: string): string {
+  const text = decodeText(bytes);
   if (text.includes("\0")) throw new UsageError(`cannot read ${name}: it is not UTF-8 or UTF-16 text`);
   return text.replace(/\r\n?/g, "\n");
-}
-
-/** No guesser decides this, because guessers misread some valid UTF-8, and short or unmarked UTF-16. */
-function encodingOf(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  // Without a mark, UTF-16 shows in the zero byte of the first character, which is ASCII in YAML and JSON.
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  // Older Windows editors save the latter, usually for the sake of an accent in a comment.
-  return isUtf8(bytes) ? "utf-8" : "windows-1252";
 }

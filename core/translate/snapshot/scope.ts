@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { type KubeObject, namespaceOf } from "../../common/kube-object.ts";
 import { isProblem, Problem, unsupported } from "../../common/problem.ts";
+import { decodeText } from "../../common/text.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import type { Profile } from "../profile/schema.ts";
 import { hostUpstream, verifiedTls } from "../values/host-upstreams.ts";
@@ -61,7 +62,7 @@ export function textAt(
   if (isProblem(data)) return data;
   const bytes = data.get(key);
   if (!bytes) return unsupported(`${kind} ${namespaceOf(scope.owner)}/${name} has no key ${key}.`);
-  return new TextDecoder().decode(bytes);
+  return decodeText(bytes);
 }
 
 export function serviceAt(ref: z.output<typeof serviceRef>, scope: Scope, use?: UpstreamUse): Upstream | Problem {
