@@ -68,6 +68,8 @@ interface Definition<Spec, Value> {
   schema: z.ZodType<Spec>;
   /** What a RoutePolicy that has this field, and a mistake anywhere, does to its targets. A guard says `close`. */
   whenInvalid: "ignore" | "close";
+  /** For one that is a guard only with some values. It gets the field as it was written, mistakes and all. */
+  closesIf?(spec: unknown): boolean;
   merge: Merge<NoInfer<Value>>;
   /** Checks what the schema cannot, and all that Envoy would. Only what it returns reaches Envoy. */
   resolve(spec: Spec, scope: Scope): Value | Problem;

@@ -46,7 +46,10 @@ const parsePolicy = memoize((object: KubeObject) => {
   const outline = outlineSchema.safeParse(object.spec).data;
   return {
     targetRefs: (outline?.targetRefs ?? []).flatMap((ref) => targetRefSchema.safeParse(ref).data ?? []),
-    hasGuard: FEATURES.some(({ field, whenInvalid }) => whenInvalid === "close" && outline?.[field] !== undefined),
+    hasGuard: FEATURES.some(
+      ({ field, whenInvalid, closesIf }) =>
+        outline?.[field] !== undefined && (whenInvalid === "close" || closesIf?.(outline[field])),
+    ),
     parsed: parseOr(policySchema, object, "Invalid"),
   };
 });
