@@ -14,8 +14,6 @@ export interface HttpRequest extends RequestFacts {
   authority: string;
   /** The path as a backend gets it, unless a rule rewrites it. */
   sentPath: string;
-  /** With its question mark, or empty. */
-  query: string;
   /** The other end of the connection. That is the `client` too, unless a trusted hop names another. */
   peer: string | undefined;
 }

@@ -4,6 +4,7 @@ import { affinity } from "./affinity.ts";
 import { bodyLimit } from "./body-limit.ts";
 import { type Feature, PHASES } from "./feature.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
+import { jwt } from "./jwt.ts";
 import { rateLimit } from "./rate-limit.ts";
 import { webSockets } from "./web-sockets.ts";
 
@@ -11,6 +12,7 @@ import { webSockets } from "./web-sockets.ts";
 export const FEATURES: readonly Feature[] = [
   // Who may come in.
   addresses,
+  jwt,
 
   // How much they may send.
   rateLimit,

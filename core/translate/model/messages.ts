@@ -30,6 +30,8 @@ export interface RequestFacts {
   readonly method: string;
   /** As rules see it. */
   readonly path: string;
+  /** With its question mark, or empty. */
+  readonly query: string;
   /** The client's address, if that was given. */
   readonly client: string | undefined;
   /** The protocol that it asks to switch to. */
