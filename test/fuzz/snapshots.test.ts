@@ -65,7 +65,7 @@ const FEATURES = [
     "ExtAuthz",
     "StatefulSessionPerRoute",
     "LocalRateLimit",
-    "BasicAuth",
+    "basic-auth",
     "auth-request",
     "hash_policy",
   ],

@@ -1,6 +1,8 @@
 import type { Policy, Setting } from "../model/policies.ts";
 import { addresses } from "./addresses.ts";
 import { affinity } from "./affinity.ts";
+import { apiKeys } from "./api-keys.ts";
+import { basicAuth } from "./basic-auth.ts";
 import { bodyLimit } from "./body-limit.ts";
 import { type Feature, PHASES } from "./feature.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
@@ -13,6 +15,8 @@ export const FEATURES: readonly Feature[] = [
   // Who may come in.
   addresses,
   jwt,
+  apiKeys,
+  basicAuth,
 
   // How much they may send.
   rateLimit,

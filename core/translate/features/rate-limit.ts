@@ -1,93 +1,153 @@
 import * as z from "zod";
-import { type Problem, unsupported } from "../../common/problem.ts";
-import { positiveCount } from "../values/schemas.ts";
-import { type Json, typed } from "../xds/messages.ts";
+import { uniqueBy } from "../../common/collections.ts";
+import { joined, type Phrase } from "../../common/phrases.ts";
+import { inField, isProblem, isValid, type Problem, summarize, unsupported } from "../../common/problem.ts";
+import { askingText } from "../routing/words.ts";
+import { type Scope, serviceAt, serviceRef } from "../snapshot/scope.ts";
+import { checkHeaderName } from "../values/headers.ts";
+import { durationSchema, milliseconds, positiveCount } from "../values/schemas.ts";
+import type { Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
+import {
+  type Limit,
+  localCounter,
+  PERIODS,
+  type Refusal,
+  type SharedLimits,
+  sharedCounter,
+  valueNotes,
+} from "./rate-counters.ts";
 
-const PERIODS = { Second: 1, Minute: 60, Hour: 3600 } as const;
 /** The error statuses that the proxy has names for. */
 const KNOWN_STATUS = /^(?:40\d|41[0-7]|42[1-4689]|431|50[0-8]|51[01])$/;
-/** For each limit of each route. Past this, the client that has been quiet the longest starts afresh. */
-const MAX_CLIENTS = 10_000;
-const ALWAYS = { default_value: { numerator: 100, denominator: "HUNDRED" } };
+const PER = { Route: "route", Client: "client", Header: "header", Claim: "claim" } as const;
+const MAX_TIMEOUT_MS = 10_000;
 
-/** Each proxy counts for itself. It cannot limit a client's concurrent requests. */
-export interface Limit {
-  per: "route" | "client";
-  requests: number;
-  periodSeconds: 1 | 60 | 3600;
-  /** How many requests can pass at once after a quiet time. */
-  burst: number;
-}
-
-/** A request must be within all of the limits, or it gets `status`. */
-export interface RateLimit {
+/** A request must be within all of the limits. */
+export interface RateLimit extends Refusal {
+  /** Each proxy counts these for itself. It cannot limit a client's concurrent requests. */
   limits: Limit[];
-  status: number;
+  shared?: SharedLimits | undefined;
 }
 
-const limit = z.strictObject({
+const limitSchema = z.strictObject({
   requests: positiveCount.describe("How many requests may pass in each unit of time."),
-  unit: z.enum(["Second", "Minute", "Hour"]),
-  per: z.enum(["Route", "Client"]).optional().describe("Counts all requests together (the default), or by address."),
+  unit: z.enum(["Second", "Minute", "Hour", "Day"]),
+  per: z
+    .enum(["Route", "Client", "Header", "Claim"])
+    .optional()
+    .describe("Counts all requests together (the default), by address, or by the value of `header` or `claim`."),
+  header: z.string().max(256).optional().describe("For `per: Header`. Requests without it are counted together."),
+  claim: z
+    .string()
+    .max(256)
+    .regex(/^[!-~]+$/, "Must be ASCII without spaces")
+    .optional()
+    .describe("For `per: Claim`: a claim of the verified token. Requests without it are counted together."),
   burst: positiveCount.optional().describe("How many may pass at once after a quiet time. The default is `requests`."),
+  shared: z.boolean().optional().describe("Whether `service` counts it. The default is true if there is one."),
 });
+
+const serviceSchema = serviceRef
+  .extend({
+    // The reference service joins the parts of a counter's name with underscores, so one here could forge the rest.
+    domain: z
+      .string()
+      .max(63)
+      .regex(/^[a-zA-Z\d.-]+$/, "Must hold only letters, digits, dots and hyphens")
+      .optional()
+      .describe("A domain that the service knows. The default is `wakegate`."),
+    timeout: durationSchema.optional().describe("How long a request waits for it: 100ms by default, and at most 10s."),
+    failClosed: z.boolean().optional().describe("If true, requests get 503 while it fails. By default they pass."),
+  })
+  .describe("A Service that speaks Envoy's rate limit protocol over gRPC, and counts for all replicas.");
+
+const goesByIdentity = ({ name }: Limit): boolean => name !== undefined;
 
 export const rateLimit = feature({
   field: "rateLimit",
   schema: z
     .strictObject({
-      limits: z.array(limit).max(8).describe("A request must be within all. An empty list lifts a wider policy's."),
+      limits: z
+        .array(limitSchema)
+        .max(8)
+        .describe("A request must be within all. An empty list lifts a wider policy's."),
       status: z.int().min(400).max(599).optional().describe("The answer to a request over a limit; 429 by default."),
+      responseHeaders: z.boolean().optional().describe("Adds `X-RateLimit-*` to answers, and `Retry-After` to a 429."),
+      service: serviceSchema.optional(),
     })
-    .describe("Each replica of the proxy counts for itself."),
+    .describe("Each replica of the proxy counts for itself, unless `service` counts for all."),
   whenInvalid: "ignore",
+  closesIf: (spec) => z.object({ service: z.object({ failClosed: z.literal(true) }) }).safeParse(spec).success,
   merge: narrowestWins,
-  resolve({ limits, status = 429 }): RateLimit | Problem {
+  resolve({ limits, status = 429, responseHeaders, service }, scope): RateLimit | Problem {
     if (!KNOWN_STATUS.test(String(status))) {
       return unsupported(`spec.rateLimit.status: ${status} is not a standard HTTP status.`);
     }
+    const all = limits.map((each, index) => inField(`spec.rateLimit.limits[${index}]`, readLimit(each, !!service)));
+    const where = (isShared: boolean): Limit[] =>
+      all.filter(isValid).flatMap((each) => (each.isShared === isShared ? each.limit : []));
+    const shared = service && where(true).length > 0 ? sharedLimits(where(true), service, scope) : undefined;
+    if (isProblem(shared)) return shared;
+    const value = { status, limits: where(false), shared, responseHeaders: responseHeaders || undefined };
+    return summarize(all.filter(isProblem)) ?? value;
+  },
+  upstreams: ({ shared }) => (shared ? [shared.upstream] : []),
+  envoy: {
+    filters: {
+      access({ limits, shared, ...refusal }): Json[] {
+        const early = limits.filter((limit) => !goesByIdentity(limit));
+        return localCounter(early, refusal, !shared && early.length === limits.length);
+      },
+      permission: ({ limits, shared, ...refusal }, clusterOf) => [
+        ...valueNotes([...limits, ...(shared?.limits ?? [])]),
+        ...localCounter(limits.filter(goesByIdentity), refusal, !shared),
+        ...(shared ? [sharedCounter(shared, refusal, clusterOf(shared.upstream))] : []),
+      ],
+    },
+  },
+  describe({ limits, shared, status, responseHeaders }): Record<string, Phrase | false | undefined> {
+    const then = `then ${status}${responseHeaders ? ", told in headers" : ""}`;
+    const local = limits.map((limit) => `${limitText(limit)} (burst ${limit.burst})`);
     return {
-      status,
-      limits: limits.map(({ requests, unit, per, burst = requests }) => ({
-        per: per === "Client" ? "client" : "route",
-        requests,
-        periodSeconds: PERIODS[unit],
-        burst,
-      })),
+      "rate limit": limits.length > 0 && `${local.join(" and ")}, ${then}`,
+      "shared rate limit": shared && sharedText(shared, then),
     };
   },
-  envoy: { filters: { access: (value) => (value.limits.length > 0 ? [limiter(value)] : []) } },
-  describe: ({ limits, status }) => ({
-    "rate limit": limits.length > 0 && `${limits.map(limitText).join(" and ")}, then ${status}`,
-  }),
 });
 
-function limitText({ requests, periodSeconds, per, burst }: Limit): string {
-  return `${requests} in ${periodSeconds} s per ${per} (burst ${burst})`;
+function readLimit(
+  spec: z.output<typeof limitSchema>,
+  hasService: boolean,
+): { limit: Limit; isShared: boolean } | Problem {
+  const { requests, unit, per = "Route", header, claim, burst = requests, shared: isShared = hasService } = spec;
+  if ((per === "Header") !== (header !== undefined)) return unsupported("`per: Header` and `header` need each other.");
+  if ((per === "Claim") !== (claim !== undefined)) return unsupported("`per: Claim` and `claim` need each other.");
+  if (isShared && !hasService) return unsupported("A shared limit needs spec.rateLimit.service.");
+  if (isShared && burst !== requests)
+    return unsupported("A shared limit has no burst. Remove it, or set `shared: false`.");
+  const limit = { per: PER[per], name: header?.toLowerCase() ?? claim, requests, periodSeconds: PERIODS[unit], burst };
+  return (header === undefined ? undefined : checkHeaderName(header)) ?? { limit, isShared };
 }
 
-function limiter({ limits, status }: RateLimit): Json {
-  return typed("filters.http.local_ratelimit.v3.LocalRateLimit", {
-    stat_prefix: "routes",
-    status: { code: status },
-    filter_enabled: ALWAYS,
-    filter_enforced: ALWAYS,
-    rate_limited_as_resource_exhausted: status === 429,
-    // Envoy wants a bucket for requests that meet no limit, though each one meets all of them.
-    token_bucket: { max_tokens: 1, fill_interval: "1s" },
-    always_consume_default_token_bucket: false,
-    max_dynamic_descriptors: MAX_CLIENTS,
-    rate_limits: limits.map(({ per }, index) => ({
-      actions: [
-        { generic_key: { descriptor_key: "limit", descriptor_value: String(index) } },
-        ...(per === "client" ? [{ remote_address: {} }] : []),
-      ],
-    })),
-    descriptors: limits.map(({ per, requests, periodSeconds, burst }, index) => ({
-      // An entry without a value gets a bucket for each value that it meets.
-      entries: [{ key: "limit", value: String(index) }, ...(per === "client" ? [{ key: "remote_address" }] : [])],
-      token_bucket: { max_tokens: burst, tokens_per_fill: requests, fill_interval: `${periodSeconds}s` },
-    })),
-  });
+function sharedLimits(limits: Limit[], service: z.output<typeof serviceSchema>, scope: Scope): SharedLimits | Problem {
+  const { domain = "wakegate", timeout = "100ms", failClosed: failsClosed = false, ...ref } = service;
+  const timeoutMs = milliseconds(timeout);
+  if (timeoutMs < 1 || timeoutMs > MAX_TIMEOUT_MS) {
+    return unsupported("spec.rateLimit.service.timeout: It must be between 1ms and 10s.");
+  }
+  const upstream = inField("spec.rateLimit.service", serviceAt(ref, scope, { carries: "grpc" }));
+  // The service would count a request twice against a limit that is listed twice.
+  return isProblem(upstream)
+    ? upstream
+    : { limits: uniqueBy(limits, limitText), upstream, domain, timeoutMs, failsClosed };
+}
+
+function limitText({ requests, periodSeconds, per, name }: Limit): string {
+  return `${requests} in ${periodSeconds} s per ${per}${name ? ` ${name}` : ""}`;
+}
+
+function sharedText({ limits, upstream, domain, timeoutMs, failsClosed }: SharedLimits, then: string): Phrase {
+  const rest = `in domain ${domain}, and ${failsClosed ? "refuse" : "pass"} without an answer in ${timeoutMs} ms`;
+  return joined([limits.map(limitText).join(" and "), then, askingText(upstream, rest)]);
 }

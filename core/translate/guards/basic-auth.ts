@@ -1,48 +1,39 @@
-import { createHash } from "node:crypto";
-import { hiding, type Phrase } from "../../common/phrases.ts";
+import { digest } from "../../common/digest.ts";
+import { hiding, joined, type Phrase } from "../../common/phrases.ts";
 import { type Problem, unsupported } from "../../common/problem.ts";
 import type { BasicAuth } from "../model/guards.ts";
-import { typed } from "../xds/messages.ts";
+import { withoutClientsOwn } from "../xds/headers.ts";
+import { type Json, scriptStep } from "../xds/messages.ts";
 import type { GuardKind } from "./guard.ts";
+import { PASSWORD_SCRIPT } from "./password-script.ts";
 
-const SHA = /^\{SHA\}[A-Za-z\d+/]{27}=$/;
+const DEFAULT_REALM = "Restricted";
+const WHOLE_DIGEST = 64;
 
-const PLAIN = "{PLAIN}";
-
-/**
- * Reads htpasswd text. Only `{SHA}` and `{PLAIN}` entries can be verified. Users with any other hash, such as bcrypt or
- * apr1, are `refused` and cannot sign in. It is a problem if that leaves nobody.
- */
-export function basicAuth(htpasswd: string): { guard: BasicAuth; refused: string[] } | Problem {
-  const hashes = new Map<string, string | undefined>();
-  for (const line of htpasswd.split(/\r?\n/)) {
-    const [, name, secret] = /^([^\s#:\p{Cc}][^:\p{Cc}]*):([^:]*)/u.exec(line.toWellFormed()) ?? [];
-    if (name && !hashes.has(name)) hashes.set(name, verifiable(secret ?? ""));
-  }
-  const lines = [...hashes].flatMap(([name, hash]) => (hash ? `${name}:${hash}` : []));
-  if (lines.length === 0) {
-    return unsupported("No user has a {SHA} password, the only kind that the proxy can verify. Use `htpasswd -s`.");
-  }
-  const refused = [...hashes].flatMap(([name, hash]) => (hash ? [] : name));
-  return { guard: { kind: "basic-auth", users: lines.join("\n") }, refused };
+export function checkRealm(realm: string): string | Problem {
+  const isText = realm.isWellFormed() && /^\P{Cc}{0,256}$/u.test(realm);
+  return isText ? realm : unsupported("A realm is one line of up to 256 characters.");
 }
 
-function verifiable(secret: string): string | undefined {
-  if (!secret.startsWith(PLAIN)) return SHA.test(secret.trim()) ? secret.trim() : undefined;
-  return `{SHA}${createHash("sha1")
-    .update(Buffer.from(secret.slice(PLAIN.length)))
-    .digest("base64")}`;
-}
-
-export const basicAuthGuard: GuardKind<BasicAuth> = {
-  filters: ({ users }) => [typed("filters.http.basic_auth.v3.BasicAuth", { users: { inline_string: users } })],
-  describe({ users }): Phrase {
+export const basicAuthGuard = {
+  filters({ users, realm = DEFAULT_REALM, userHeader: header }): Json[] {
+    const challenge = `Basic realm="${realm.replace(/["\\]/g, "\\$&")}", charset="UTF-8"`;
+    const context = { users, secret: digest(users, WHOLE_DIGEST), challenge, ...(header && { header }) };
+    return [...withoutClientsOwn(header), scriptStep("basic-auth", PASSWORD_SCRIPT, context)];
+  },
+  describe({ users, realm, userHeader }): Phrase {
     const count = users.split("\n").length;
-    return hiding(`basic authentication of ${count} ${count === 1 ? "user" : "users"}`, users);
+    const who = hiding(`basic authentication of ${count} ${count === 1 ? "user" : "users"}`, users);
+    if (realm === undefined && !userHeader) return who;
+    return joined([
+      who,
+      realm !== undefined && `realm ${JSON.stringify(realm)}`,
+      userHeader && `named in ${userHeader}`,
+    ]);
   },
   // The password is not tried, or a read token could guess passwords past every address list and rate limit.
   judge: (_guard, { headers }) =>
-    headers.get("authorization")?.[0]?.startsWith("Basic ")
+    /^basic /i.test(headers.get("authorization")?.[0] ?? "")
       ? { verdict: "unknown", note: "the password is not tried here" }
       : { verdict: "refuses", status: 401, note: "the request has no password" },
-};
+} satisfies GuardKind<BasicAuth>;

@@ -15,8 +15,11 @@ export interface AddressGuard {
 
 export interface BasicAuth {
   readonly kind: "basic-auth";
-  /** At least one line, each `name:{SHA}hash`. */
+  /** At least one line, each `name:hash`. */
   readonly users: string;
+  readonly realm?: string | undefined;
+  /** In lower case. It tells the backend the user's name. */
+  readonly userHeader?: string | undefined;
 }
 
 /** A bodiless GET with the client's headers, X-Original-URL and X-Original-Method. 2xx allows; 401 and 403 are returned. */

@@ -1,5 +1,5 @@
 import type { Session } from "../model/http.ts";
-import type { Json } from "./messages.ts";
+import { type Json, typed } from "./messages.ts";
 
 /** A header option. `format` can hold Envoy's variables, and nothing is set if it comes out empty. */
 export function setHeader(key: string, format: string, action = "OVERWRITE_IF_EXISTS_OR_ADD"): Json {
@@ -13,6 +13,13 @@ export function anySpelling(name: string): string {
 
 export function removeMatching(patterns: readonly string[]): Json {
   return { remove_on_match: { key_matcher: { safe_regex: { regex: patterns.join("|") } } } };
+}
+
+/** The filter that removes a header in every spelling, before a guard sets it. */
+export function withoutClientsOwn(name: string | undefined): Json[] {
+  if (!name) return [];
+  const mutations = { request_mutations: [removeMatching([anySpelling(name)])] };
+  return [typed("filters.http.header_mutation.v3.HeaderMutation", { mutations })];
 }
 
 export function cookieFields({ name, path, lifetimeSeconds }: Extract<Session, { kind: "cookie" }>): Json {

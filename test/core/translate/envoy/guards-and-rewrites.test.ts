@@ -11,11 +11,11 @@ import { addresses } from "../../../../core/translate/features/addresses.ts";
 import { bodyLimit } from "../../../../core/translate/features/body-limit.ts";
 import { rateLimit } from "../../../../core/translate/features/rate-limit.ts";
 import { authRequest } from "../../../../core/translate/guards/auth-request.ts";
-import { basicAuth } from "../../../../core/translate/guards/basic-auth.ts";
 import { clientCertificate } from "../../../../core/translate/guards/client-certificate.ts";
 import { EVERY_REQUEST } from "../../../../core/translate/routing/handling.ts";
 import { portsOf } from "../../../../core/translate/routing/ports.ts";
 import { reachedFrom } from "../../../../core/translate/routing/reach.ts";
+import { readHtpasswd } from "../../../../core/translate/values/htpasswd.ts";
 import { captureRewrite, pathMatch } from "../../../../core/translate/values/paths.ts";
 import { parseCidrs } from "../../../../core/translate/values/ranges.ts";
 import { urlTemplate } from "../../../../core/translate/values/urls.ts";
@@ -54,7 +54,7 @@ function entry({ action = forward(), guards = [], policy = undefined, ...match }
 
 const sha = (password: string) => `{SHA}${createHash("sha1").update(password).digest("base64")}`;
 const USERS = `# staff\r\nann:${sha("a")}:comment\r\nann:${sha("x")}\nbob:{PLAIN}b\ncat:$apr1$salt$hash\n\n`;
-const basic = basicAuth(USERS).guard;
+const basic = { kind: "basic-auth", users: readHtpasswd(USERS).users.join("\n") };
 const signedIn = (credentials: string) => ({ authorization: `Basic ${btoa(credentials)}` });
 const ask = (rest = {}) =>
   authRequest({
@@ -201,7 +201,7 @@ test("basic auth admits only the users whose passwords can be verified", async (
   );
   expect(await Promise.all(tries)).toEqual(["web", "web", 401, 401]);
   expect((await send("basic.test")).headers["www-authenticate"]).toMatch(/^Basic /);
-  expect(basicAuth(USERS).refused).toEqual(["cat"]);
+  expect(readHtpasswd(USERS).unusable).toMatchObject([{ line: 5 }]);
 });
 
 test("an auth request is a bodiless GET that describes the original", async () => {
@@ -295,7 +295,6 @@ test.each([
   ["a rewrite with a query", () => captureRewrite("/a", "/b?c")],
   ["a URL with a line break", () => urlTemplate("https://a.test/\r\nx: y", "redirect")],
   ["a URL with an unknown variable", () => urlTemplate("https://a.test/$args", "redirect")],
-  ["passwords that cannot be verified", () => basicAuth("ann:$2y$05$hash\nbob:{SHA}short")],
   ["copying Host from an auth service", () => ask({ returnedHeaders: ["Host"] })],
   ["an address with a leading zero", () => parseCidrs(["10.0.0.01"])],
 ])("%s is refused", (_name, check) => {
