@@ -17,14 +17,24 @@ export function guardCheck(guard: OpenGuard, request: RequestFacts): Judged {
 }
 
 /** In the order in which the request meets them. */
-export function policyChecks(policy: Policy | undefined, handling: Handling, request: RequestFacts): Judged[] {
+export function policyChecks(policy: Policy | undefined, handling: Handling, sent: RequestFacts): Judged[] {
+  let request = sent;
   return checksIn(policy).flatMap((check) => {
     const { feature, value } = check;
     const text = linesOf(describeFeatures([check], [handling]), shortText).join("; ");
     // A value that lifts a wider policy's has no words, and checks nothing.
     const judgement = feature.judge ? feature.judge(value, request) : text && ({ verdict: "unknown" } as const);
+    if (judgement && feature.identityHeaders) request = identified(request, feature.identityHeaders(value), judgement);
     return judgement ? judged(text, judgement) : [];
   });
+}
+
+/** The request as the checks after one of identity see it. */
+function identified(request: RequestFacts, names: readonly string[], { verdict }: Judgement): RequestFacts {
+  const plain = (name: string): string => name.replace(/[^a-z\d]/g, "-");
+  const headers = new Map([...request.headers].filter(([name]) => !names.map(plain).includes(plain(name))));
+  if (verdict !== "unknown") return { ...request, headers };
+  return { ...request, headers, identityHeaders: [...(request.identityHeaders ?? []), ...names] };
 }
 
 /** The checks that are made, and the one that ends them. */

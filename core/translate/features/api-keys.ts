@@ -69,6 +69,7 @@ export const apiKeys = feature({
   closesStreams: true,
   merge: narrowestWins,
   resolve: (spec, scope): ApiKeys | Problem => (spec.secretRefs.length > 0 ? resolve(spec, scope) : LIFTED),
+  identityHeaders: ({ clientHeader }) => (clientHeader ? [clientHeader] : []),
   amend: (handling, keys) => hidingHeaders(handling, hiddenIn("header", keys)),
   envoy: { filters: { password: (keys) => (isAsked(keys) ? filters(keys) : []) } },
   describe(keys): Record<string, Phrase> {

@@ -62,6 +62,7 @@ export const basicAuth = feature({
     const guard: BasicAuth = { kind: "basic-auth", users, realm, userHeader };
     return summarize(files.filter(isProblem)) ?? { guard, hidden: spec.hideCredentials ? ["authorization"] : [] };
   },
+  identityHeaders: ({ guard }) => (guard?.userHeader ? [guard.userHeader] : []),
   amend: (handling, { hidden }) => hidingHeaders(handling, hidden),
   envoy: { filters: { password: ({ guard }) => (guard ? basicAuthGuard.filters(guard) : []) } },
   describe: ({ guard }) => ({ passwords: guard && basicAuthGuard.describe(guard) }),

@@ -77,6 +77,8 @@ interface Definition<Spec, Value> {
   upstreams?(value: Value): readonly Upstream[];
   /** It tells who a client is, or what one may do. So where the proxy reads no HTTP, it lets nobody in. */
   closesStreams?: true;
+  /** For one that tells who a client is: the headers that it sets, in lower case and in place of a client's own. */
+  identityHeaders?(value: Value): readonly string[];
   /**
    * A backend can take `/admin;x` for `/admin`, so such a request meets the guards, refusals and filters of both
    * paths. This spares a host that work, for a feature that protects nothing behind a path.

@@ -2,8 +2,10 @@ import type { Policy, Setting } from "../model/policies.ts";
 import { addresses } from "./addresses.ts";
 import { affinity } from "./affinity.ts";
 import { apiKeys } from "./api-keys.ts";
+import { authorization } from "./authorization.ts";
 import { basicAuth } from "./basic-auth.ts";
 import { bodyLimit } from "./body-limit.ts";
+import { csrf } from "./csrf.ts";
 import { type Feature, PHASES } from "./feature.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
 import { jwt } from "./jwt.ts";
@@ -17,6 +19,8 @@ export const FEATURES: readonly Feature[] = [
   jwt,
   apiKeys,
   basicAuth,
+  authorization,
+  csrf,
 
   // How much they may send.
   rateLimit,

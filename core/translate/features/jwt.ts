@@ -3,9 +3,10 @@ import { joined, type Phrase, spelled } from "../../common/phrases.ts";
 import { inField, isProblem, isValid, type Problem, summarize, unsupported } from "../../common/problem.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
 import type { Scope } from "../snapshot/scope.ts";
-import { checkIdentityHeader, claimName, tokenText } from "../values/claims.ts";
+import { claimName, tokenText } from "../values/claims.ts";
 import { anySpelling } from "../xds/headers.ts";
-import { type TokenPlaces, type TokenProvider, verifyTokens } from "../xds/tokens.ts";
+import { claimHeaders, type TokenPlaces, type TokenProvider, verifyTokens } from "../xds/tokens.ts";
+import { identityHeader } from "./credentials.ts";
 import { feature, narrowestWins } from "./feature.ts";
 import { resolveTokenKeys, tokenKeysSchema, tokenKeysText } from "./token-keys.ts";
 
@@ -82,6 +83,7 @@ export const jwt = feature({
     return summarize(resolved.filter(isProblem)) ?? checkOverlap(providers) ?? { providers, isOptional: optional };
   },
   upstreams: ({ providers }) => providers.flatMap(({ keys }) => ("upstream" in keys ? keys.upstream : [])),
+  identityHeaders: ({ providers }) => claimHeaders(providers),
   envoy: {
     filters: {
       token: ({ providers, isOptional }, clusterOf) =>
@@ -102,8 +104,14 @@ function resolveProvider(spec: z.output<typeof provider>, path: string, scope: S
     header: header.toLowerCase(),
   }));
   const problem =
-    checkHeaders(`${path}.tokenFrom.headers`, spec.tokenFrom?.headers?.map((header) => header.name) ?? []) ??
-    checkHeaders(`${path}.claimsToHeaders`, spec.claimsToHeaders?.map(({ header }) => header) ?? []);
+    checkHeaders(
+      `${path}.tokenFrom.headers`,
+      from.headers.flatMap((header) => (header.name === "authorization" ? [] : header.name)),
+    ) ??
+    checkHeaders(
+      `${path}.claimsToHeaders`,
+      claimsToHeaders.map(({ header }) => header),
+    );
   if (problem) return problem;
   const keys = resolveTokenKeys(spec.keys, `${path}.keys`, scope);
   if (isProblem(keys)) return keys;
@@ -112,7 +120,7 @@ function resolveProvider(spec: z.output<typeof provider>, path: string, scope: S
 }
 
 function checkHeaders(path: string, names: readonly string[]): Problem | undefined {
-  return inField(path, names.map(checkIdentityHeader).find(isProblem));
+  return inField(path, names.map(identityHeader).find(isProblem));
 }
 
 function placesOf({ headers = [], cookies = [], queryParams = [] }: z.output<typeof tokenFrom> = {}): TokenPlaces {
@@ -127,10 +135,7 @@ function placesOf({ headers = [], cookies = [], queryParams = [] }: z.output<typ
 
 /** A claim's header is removed before any token is looked for. */
 function checkOverlap(providers: readonly TokenProvider[]): Problem | undefined {
-  const read = providers.flatMap(({ from }) => [
-    ...from.headers.map(({ name }) => anySpelling(name)),
-    ...(from.cookies.length > 0 ? ["cookie"] : []),
-  ]);
+  const read = providers.flatMap(({ from }) => from.headers.map(({ name }) => anySpelling(name)));
   const both = providers
     .flatMap((each) => each.claimsToHeaders)
     .find(({ header }) => read.includes(anySpelling(header)));

@@ -38,6 +38,8 @@ export interface RequestFacts {
   readonly upgrade: string | undefined;
   /** By the name in lower case. A header has a value for each time that it was sent, unless Envoy joins them. */
   readonly headers: ReadonlyMap<string, readonly string[]>;
+  /** Present if an earlier check may have verified an identity: the headers that it sets, to values not known here. */
+  readonly identityHeaders?: readonly string[] | undefined;
 }
 
 /** What a check makes of a request. `note` tells what the check's own description cannot. */

@@ -1,6 +1,4 @@
 import * as z from "zod";
-import { type Problem, unsupported } from "../../common/problem.ts";
-import { checkHeaderName } from "./headers.ts";
 
 /** Text that is compared with a part of a token. */
 export const tokenText = z
@@ -17,14 +15,4 @@ export const claimName = tokenText
 export function claimPath(name: string): string[] {
   if (name.includes("://") && !name.includes("\\.")) return [name];
   return name.split(/(?<!\\)\./).map((key) => key.replaceAll("\\.", "."));
-}
-
-/** These steer the proxy or frame the message. */
-const RESERVED =
-  /^(?:host|connection|content-length|expect|keep-alive|proxy-connection|te|transfer-encoding|upgrade|x-(?:envoy|wakegate)-.*|x-forwarded-proto)$/;
-
-/** For a header that carries a token or a claim. */
-export function checkIdentityHeader(name: string): Problem | undefined {
-  const isReserved = RESERVED.test(name.toLowerCase().replace(/[^a-z\d]/g, "-"));
-  return checkHeaderName(name) ?? (isReserved ? unsupported(`The proxy needs the header ${name} itself.`) : undefined);
 }

@@ -17,15 +17,13 @@ const MAX_ORIGIN_LENGTH = 253;
 
 export function compileCors(spec: CorsSpec): Cors | Problem {
   const { allowOrigins, allowMethods: methods, allowHeaders: headers, exposeHeaders, allowCredentials } = spec;
-  const origin = allowOrigins.find((each) => each.length > MAX_ORIGIN_LENGTH || !ORIGIN.test(each));
-  if (origin !== undefined)
-    return unsupported(`${JSON.stringify(origin)} is not an origin such as https://shop.example.`);
+  const origins = parseOrigins(allowOrigins);
+  if (isProblem(origins)) return origins;
   const method = methods.find((each) => !/^(?:\*|[A-Z]+)$/.test(each));
   if (method !== undefined) return unsupported(`${JSON.stringify(method)} is not an HTTP method.`);
   return (
     [...headers, ...exposeHeaders].map(checkHeaderName).find(isProblem) ?? {
-      // Browsers send an origin in lower case and without its default port.
-      origins: allowOrigins.map((each) => each.toLowerCase().replace(/^(http:.*):80$|^(https:.*):443$/, "$1$2")),
+      origins,
       methods,
       headers,
       // With credentials, a browser takes `*` for a header's name.
@@ -34,4 +32,15 @@ export function compileCors(spec: CorsSpec): Cors | Problem {
       maxAgeSeconds: spec.maxAge,
     }
   );
+}
+
+export function parseOrigins(texts: readonly string[]): string[] | Problem {
+  const wrong = texts.find((each) => each.length > MAX_ORIGIN_LENGTH || !ORIGIN.test(each));
+  if (wrong === undefined) return texts.map(plainOrigin);
+  return unsupported(`${JSON.stringify(wrong)} is not an origin such as https://shop.example.`);
+}
+
+/** Browsers send an origin in lower case and without its default port. */
+export function plainOrigin(origin: string): string {
+  return origin.toLowerCase().replace(/^(http:.*):80$|^(https:.*):443$/, "$1$2");
 }

@@ -15,10 +15,11 @@ export function removeMatching(patterns: readonly string[]): Json {
   return { remove_on_match: { key_matcher: { safe_regex: { regex: patterns.join("|") } } } };
 }
 
-/** The filter that removes a header in every spelling, before a guard sets it. */
-export function withoutClientsOwn(name: string | undefined): Json[] {
-  if (!name) return [];
-  const mutations = { request_mutations: [removeMatching([anySpelling(name)])] };
+/** The filter that removes headers in every spelling, before a guard sets them. */
+export function withoutClientsOwn(...names: (string | undefined)[]): Json[] {
+  const patterns = names.flatMap((name) => (name ? anySpelling(name) : []));
+  if (patterns.length === 0) return [];
+  const mutations = { request_mutations: [removeMatching(patterns)] };
   return [typed("filters.http.header_mutation.v3.HeaderMutation", { mutations })];
 }
 

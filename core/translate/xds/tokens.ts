@@ -1,6 +1,6 @@
 import type { Upstream } from "../model/upstreams.ts";
 import { claimPath } from "../values/claims.ts";
-import { anySpelling, removeMatching } from "./headers.ts";
+import { withoutClientsOwn } from "./headers.ts";
 import { CLAIMS_KEY } from "./identity.ts";
 import { type ClusterNames, type Json, typed } from "./messages.ts";
 
@@ -43,18 +43,11 @@ export function verifyTokens(
       { match: { prefix: "" }, requires: requirements[1] ? { requires_any: { requirements } } : requirements[0] },
     ],
   });
-  return [...removeClaimHeaders(claimHeaders(providers)), verifier];
+  return [...withoutClientsOwn(...claimHeaders(providers)), verifier];
 }
 
 export function claimHeaders(providers: readonly TokenProvider[]): string[] {
   return [...new Set(providers.flatMap(({ claimsToHeaders }) => claimsToHeaders.map(({ header }) => header)))];
-}
-
-/** Envoy removes a client's copy of these only in the one spelling. */
-export function removeClaimHeaders(names: readonly string[]): Json[] {
-  if (names.length === 0) return [];
-  const mutations = { request_mutations: [removeMatching(names.map(anySpelling))] };
-  return [typed("filters.http.header_mutation.v3.HeaderMutation", { mutations })];
 }
 
 function renderProvider(provider: TokenProvider, clusterOf: ClusterNames): Json {
