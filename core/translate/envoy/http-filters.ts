@@ -8,11 +8,19 @@ import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, ROUTE_GUARD_FILTERS, renderListenerGuards } from "./guards.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
+import { CHOICES_FILTER } from "./shared-filters.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
-const ROUTE_FILTERS = [FORWARDING_FILTER, CORS_FILTER, ...ROUTE_GUARD_FILTERS, SESSION_FILTER, DROP_PORT_FILTER];
+const ROUTE_FILTERS = [
+  FORWARDING_FILTER,
+  CORS_FILTER,
+  CHOICES_FILTER,
+  ...ROUTE_GUARD_FILTERS,
+  SESSION_FILTER,
+  DROP_PORT_FILTER,
+];
 
 /**
  * The same whatever the routes say, so that a route change leaves listeners alone. Envoy creates a disabled filter

@@ -7,9 +7,11 @@ import { entriesOf } from "../routing/virtual-hosts.ts";
 import type { Json } from "../xds/messages.ts";
 import { renderArrival } from "./arrival.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
+import { ROUTE_GUARD_FILTERS } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
+import { shareFilters } from "./shared-filters.ts";
 import type { Site } from "./site.ts";
 import { readingsHostFor, spellingMetadata, spellingRoute } from "./spellings.ts";
 import { UPGRADE_HEADER } from "./upgrades.ts";
@@ -34,14 +36,18 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
   };
   const forAll = sharedBy(hosts.flatMap(entriesOf), forwarding);
   const rendered = hosts.map((host) => renderHost(host, site, forAll ? undefined : forwarding));
+  const sharing = shareFilters(
+    rendered,
+    ROUTE_GUARD_FILTERS.map(({ name }) => name),
+  );
   return {
     name,
     validate_clusters: false,
     ignore_port_in_host_matching: true,
     request_headers_to_add: [REPEAT_IDEMPOTENT],
     request_headers_to_remove: NOT_FOR_BACKENDS,
-    typed_per_filter_config: { ...renderArrival(site.options), ...forAll },
-    virtual_hosts: [...rendered, ...readingsHostFor(rendered), ...uploadHosts(site.options)],
+    typed_per_filter_config: { ...renderArrival(site.options), ...forAll, ...sharing.shared },
+    virtual_hosts: [...sharing.hosts, ...readingsHostFor(rendered), ...uploadHosts(site.options)],
   };
 }
 

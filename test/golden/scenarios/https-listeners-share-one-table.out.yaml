@@ -293,6 +293,10 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
                       disabled: true
+                    - name: choices
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.set_filter_state.v3.Config
+                      disabled: true
                     - name: answer
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
@@ -508,6 +512,10 @@ envoy:
                     - name: cors
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+                      disabled: true
+                    - name: choices
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.set_filter_state.v3.Config
                       disabled: true
                     - name: answer
                       typed_config:
