@@ -43,6 +43,8 @@ export const SLICE_CONTROLLERS = ["endpointslice-controller.k8s.io", "endpointsl
 export const LOADED_CONDITION = "wakegate.dev/Loaded";
 
 export const MOVING_CONDITION = "wakegate.dev/Moving";
+/** On a Gateway whose class has a policy. */
+export const CLASS_POLICY_CONDITION = "wakegate.dev/ClassPolicy";
 
 export const namespaceName = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "Must be a namespace's name");
 

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { digest } from "../common/digest.ts";
-import { type EnvoyConfig, type EnvoyResource, subscriptionFile } from "./envoy-config.ts";
+import { type EnvoyConfig, type EnvoyResource, editionOf, subscriptionFile } from "./envoy-config.ts";
 
 export const CLUSTERS_FILE = "clusters.json";
 export const LISTENERS_FILE = "listeners.json";
@@ -71,7 +71,7 @@ export function renderFiles(envoy: EnvoyConfig): Files {
     [LISTENERS_FILE]: discoveryFile("config.listener.v3.Listener", envoy.listeners),
   };
   for (const table of envoy.routeTables) {
-    files[subscriptionFile("routes", table.name)] = discoveryFile("config.route.v3.RouteConfiguration", [table]);
+    files[subscriptionFile("routes", editionOf(table))] = discoveryFile("config.route.v3.RouteConfiguration", [table]);
   }
   for (const secret of envoy.secrets) {
     files[subscriptionFile("secret", secret.name)] = discoveryFile("extensions.transport_sockets.tls.v3.Secret", [

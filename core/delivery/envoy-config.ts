@@ -1,3 +1,6 @@
+import * as z from "zod";
+import { digest } from "../common/digest.ts";
+
 /** An Envoy resource in its JSON form, without `@type`. */
 export interface EnvoyResource {
   name: string;
@@ -8,7 +11,7 @@ export interface EnvoyResource {
 export interface EnvoyConfig {
   readonly listeners: readonly EnvoyResource[];
   readonly clusters: readonly EnvoyResource[];
-  /** Route tables that listeners subscribe to through `subscription("routes", name)`. */
+  /** Route tables that listeners subscribe to through `subscription("routes", editionOf(table))`. */
   readonly routeTables: readonly EnvoyResource[];
   /** Key pairs that listeners and clusters subscribe to through `subscription("secret", name)`. */
   readonly secrets: readonly EnvoyResource[];
@@ -38,4 +41,20 @@ export function subscription(kind: SubscriptionKind, name: string): Record<strin
     resource_api_version: "V3",
     path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile(kind, name)}` },
   };
+}
+
+/** The fields of a route table that was made for a listener with these HTTP filters. */
+export function madeFor(filters: readonly string[]): Record<string, unknown> {
+  return { metadata: { filter_metadata: { wakegate: { filters: digest(filters.join(), 6) } } } };
+}
+
+const madeForSchema = z.object({ filter_metadata: z.object({ wakegate: z.object({ filters: z.hex() }) }) });
+
+/**
+ * Names a route table's file. Envoy ignores what a route asks of a filter that the listener lacks, even a guard. So
+ * other filters mean another file, and a listener that drains keeps the table that was made for it.
+ */
+export function editionOf({ name, metadata }: EnvoyResource): string {
+  const filters = madeForSchema.safeParse(metadata).data?.filter_metadata.wakegate.filters;
+  return filters ? `${name}-${filters}` : name;
 }

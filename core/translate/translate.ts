@@ -15,7 +15,6 @@ import type { Deployed, RenderedProxy } from "./model/proxies.ts";
 import type { Snapshot } from "./model/snapshot.ts";
 import type { Model, References, Translation } from "./model/translation.ts";
 import { applyPolicies } from "./policies/apply.ts";
-import { servedListeners } from "./policies/served-listeners.ts";
 import { deploy, proxiesOf } from "./proxy/deploy.ts";
 import { type Lookups, lookupsIn } from "./snapshot/backends.ts";
 import { ObjectIndex } from "./snapshot/object-index.ts";
@@ -61,14 +60,14 @@ function resolveIn(index: ObjectIndex): Resolution {
   const lookups = lookupsIn(index);
   const { inputs, clusters, ...resolved } = resolveInputs(lookups);
   const attached = attach(inputs);
-  const { listeners, policies, dependencies } = applyPolicies(attached, resolved.routes, lookups);
+  const { gateways, policies, diagnostics, dependencies } = applyPolicies(attached, resolved.routes, lookups);
   const model: Model = {
     ...resolved,
-    gateways: attached.map((gateway) => ({ ...gateway, served: servedListeners(gateway, listeners) })),
+    gateways,
     policies,
     tlsPolicies: lookups.upstreams.tlsPolicies(),
     lostMatches: lostMatches(attached),
-    diagnostics: inputs.flatMap(({ diagnostics }) => diagnostics),
+    diagnostics: inputs.flatMap((input) => input.diagnostics).concat(diagnostics),
     dependencies: [
       ...inputs.flatMap((input) => input.dependencies),
       ...dependencies,

@@ -9,12 +9,28 @@ interface Definition {
   versions: { name: string; schema: { openAPIV3Schema: Schema } }[];
 }
 
+/** A class's policy has the fields of a RoutePolicy, twice. */
+function withoutRepeats(schema: Schema): Schema {
+  const { policy } = schema.properties ?? {};
+  if (!policy) return schema;
+  const levels = Object.entries(policy.properties ?? {}).map(([name, { description }]) => [
+    name,
+    { type: "object", description },
+  ]);
+  return {
+    ...schema,
+    properties: { ...schema.properties, policy: { ...policy, properties: Object.fromEntries(levels) } },
+  };
+}
+
 function section({ group, scope, names, versions }: Definition): string {
   return blocks(
     `## ${names.kind}`,
     ...versions.flatMap(({ name, schema: { openAPIV3Schema: root } }) => [
       `${prose(root.description ?? "")} ${scope}, in ${code(`${group}/${name}`)}.`,
-      ...Object.entries(root.properties ?? {}).map(([part, schema]) => fieldTable(schema, `In ${code(part)}`)),
+      ...Object.entries(root.properties ?? {}).map(([part, schema]) =>
+        fieldTable(withoutRepeats(schema), `In ${code(part)}`),
+      ),
     ]),
   );
 }

@@ -31,7 +31,7 @@ export function handle(entry: HttpEntry | undefined, visit: Visit): Outcome[] {
   if (!guards.every(isOpen)) return [respond(500, "a filter or policy that guards the listener cannot be honoured")];
   const checks = [
     ...(clients?.required ? [NEEDS_CERTIFICATE] : []),
-    ...guards.map((guard) => guardCheck(guard, request)),
+    ...(entry?.skipsListenerGuards ? [] : guards).map((guard) => guardCheck(guard, request)),
   ];
   return behind(checks, () => (entry ? divide(entry, visit) : [respond(404, "no rule matches")]));
 }

@@ -15,7 +15,7 @@ const SETTING_NAMES: Record<string, string> = {
 
 const nameOf = ({ path }: Setting): string => SETTING_NAMES[path] ?? path;
 
-/** The RoutePolicies above a request, the widest first. */
+/** The policies above a request, the widest first. */
 export function policiesAbove({ policies }: ServedListener, entry: HttpEntry | undefined): AppliedPolicy[] {
   const inForce = new Set([...policies.enforced, ...Object.values(entry?.policy ?? {})]);
   return [...policies.attached, ...(entry?.attachedPolicies ?? [])].map(({ origin, settings }) => {

@@ -48,5 +48,6 @@ export function missingClass(kind: string, name: string): ClassProfile {
 
 /** A class that is rejected still resolves a proxy's routes as it last did. */
 export function withRememberedSettings<T extends ClassProfile>(served: T, running: RunningProxy | undefined): T {
-  return served.rejected && running?.record ? { ...served, profile: running.record.routeSettings } : served;
+  const record = served.rejected && running?.record;
+  return record ? { ...served, profile: record.routeSettings, rememberedFrom: record.profile } : served;
 }

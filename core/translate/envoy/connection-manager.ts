@@ -4,7 +4,7 @@ import { IGNORED_UPGRADES } from "../routing/patterns.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import { requestLog } from "./access-logs.ts";
 import { NOTE_REQUEST_ID } from "./forwarding-headers.ts";
-import { HTTP_FILTERS } from "./http-filters.ts";
+import { httpFilters } from "./http-filters.ts";
 import type { Socket } from "./site.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 import { disguiseUpgrades } from "./upgrades.ts";
@@ -25,7 +25,6 @@ const HTTP_SETTINGS = {
     initial_stream_window_size: 65_536,
     initial_connection_window_size: 1_048_576,
   },
-  http_filters: HTTP_FILTERS,
 };
 
 /** HTTP/2 clients send each cookie as a header of its own, so Envoy's default of 100 is within a browser's reach. */
@@ -53,6 +52,7 @@ export function connectionManager(
       ],
       ...extra,
       ...HTTP_SETTINGS,
+      http_filters: httpFilters(site),
       ...clientSettings(site.options),
       ...addressSettings(site.options),
       ...requestLog(site),

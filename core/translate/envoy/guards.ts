@@ -1,3 +1,4 @@
+import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import { PHASES, type Phase } from "../features/feature.ts";
 import { type FeatureInUse, featuresIn } from "../features/index.ts";
 import { guardFilters } from "../guards/index.ts";
@@ -6,6 +7,7 @@ import type { Policy } from "../model/policies.ts";
 import { asksService, MAX_GUARD_RUNS, runsOf } from "../routing/guards.ts";
 import { always, firstOf, IS_UPGRADE, not, perRoute, refusal, when } from "../xds/matchers.ts";
 import { type ClusterNames, type Json, typed } from "../xds/messages.ts";
+import type { Site } from "./site.ts";
 
 /** Runs a virtual host's own list of filters. */
 export const LISTENER_GUARDS_FILTER = {
@@ -13,16 +15,29 @@ export const LISTENER_GUARDS_FILTER = {
   typed_config: typed("filters.http.filter_chain.v3.FilterChainConfig"),
 };
 
+const OWN_SLOTS = PHASES.map((phase) => ({ name: phase, phase, isOnTop: false }));
+
+/** What a class enforces runs first and apart, so that it never goes by an identity that a tenant's filter gave. */
+const SLOTS = [
+  ...OWN_SLOTS.slice(0, 1),
+  ...PHASES.slice(1).map((phase) => ({ name: `enforced-${phase}`, phase, isOnTop: true })),
+  ...OWN_SLOTS.slice(1),
+];
+
 const RUNS = Array.from({ length: MAX_GUARD_RUNS }, (_, index) => `guard-${index + 1}`);
 
 /**
  * Each runs filters that the route supplies. A list like the listener's would not do: Envoy builds it from the first
  * route that matched, and a listener's guard can move the request to another.
  */
-export const ROUTE_GUARD_FILTERS = [...PHASES, ...RUNS].map((name) => ({
-  name,
-  typed_config: typed("filters.http.composite.v3.Composite"),
-}));
+export function routeGuardFilters({ listeners }: Site): EnvoyResource[] {
+  // This goes by the class's profile alone, so it is the same for all of a site's listeners.
+  const slots = listeners[0]?.policies.hasChecksOnTop ? SLOTS : OWN_SLOTS;
+  return [...slots.map(({ name }) => name), ...RUNS].map((name) => ({
+    name,
+    typed_config: typed("filters.http.composite.v3.Composite"),
+  }));
+}
 
 const MATCH_AGAIN = typed("filters.http.set_filter_state.v3.Config", { clear_route_cache: true });
 
@@ -45,7 +60,10 @@ export function renderRouteGuards(
 ): Json {
   const features = featuresIn(policy);
   const matchers = [
-    ...(features.length > 0 ? PHASES.map((phase) => [phase, phaseMatcher(phase, features, clusterOf)] as const) : []),
+    ...(features.length > 0 ? SLOTS : []).map(({ name, phase, isOnTop }) => {
+      const inSlot = features.filter((each) => each.isOnTop === isOnTop);
+      return [name, phaseMatcher(phase, inSlot, clusterOf)] as const;
+    }),
     ...runsOf(guards).map((run, index) => [RUNS[index], always(guardFilters(run, clusterOf))] as const),
   ];
   return Object.fromEntries(matchers.flatMap(([name, matcher]) => (matcher ? [[name, perRoute(matcher)]] : [])));

@@ -1,3 +1,5 @@
+import { memoize } from "../../common/collections.ts";
+import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { OpenGuard } from "../model/guards.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import { asksService } from "../routing/guards.ts";
@@ -5,7 +7,7 @@ import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
 import { ARRIVAL_FILTER } from "./arrival.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
-import { LISTENER_GUARDS_FILTER, ROUTE_GUARD_FILTERS, renderListenerGuards } from "./guards.ts";
+import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
 import { CHOICES_FILTER } from "./shared-filters.ts";
@@ -13,30 +15,27 @@ import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
-const ROUTE_FILTERS = [
-  FORWARDING_FILTER,
-  CORS_FILTER,
-  CHOICES_FILTER,
-  ...ROUTE_GUARD_FILTERS,
-  SESSION_FILTER,
-  DROP_PORT_FILTER,
-];
+function routeFilters(site: Site): EnvoyResource[] {
+  return [FORWARDING_FILTER, CORS_FILTER, CHOICES_FILTER, ...routeGuardFilters(site), SESSION_FILTER, DROP_PORT_FILTER];
+}
 
 /**
  * The same whatever the routes say, so that a route change leaves listeners alone. Envoy creates a disabled filter
  * only for a request whose route or virtual host configures it.
  */
-export const HTTP_FILTERS: Json[] = [
+export const httpFilters = memoize((site: Site): Json[] => [
   ARRIVAL_FILTER,
-  ...[MERGE_FILTER, LISTENER_GUARDS_FILTER, ...READING_FILTERS, ...ROUTE_FILTERS, RESTORE_FILTER].map((filter) => ({
-    ...filter,
-    disabled: true,
-  })),
+  ...[MERGE_FILTER, LISTENER_GUARDS_FILTER, ...READING_FILTERS, ...routeFilters(site), RESTORE_FILTER].map(
+    (filter) => ({
+      ...filter,
+      disabled: true,
+    }),
+  ),
   {
     name: "envoy.filters.http.router",
     typed_config: typed("filters.http.router.v3.Router", { suppress_envoy_headers: true }),
   },
-];
+]);
 
 export const SKIP_LISTENER_GUARDS = { [LISTENER_GUARDS_FILTER.name]: { ...FILTER_CONFIG, disabled: true } };
 
@@ -46,5 +45,5 @@ export function guardedHostFilters(listener: HttpListener, guards: readonly Open
   const clusterOf = clusterNames(site);
   if (!guards.some(asksService)) return renderListenerGuards([], guards, clusterOf);
   const first = options.clientAddress?.forwardingHeaders === "Replace" ? [forwardingStep(listener, options)] : [];
-  return { ...renderListenerGuards(first, guards, clusterOf), ...enabled(ROUTE_FILTERS.map(({ name }) => name)) };
+  return { ...renderListenerGuards(first, guards, clusterOf), ...enabled(routeFilters(site).map(({ name }) => name)) };
 }

@@ -1,7 +1,8 @@
 import { sortedBy, uniqueBy } from "../../common/collections.ts";
-import type { EnvoyConfig, EnvoyResource } from "../../delivery/envoy-config.ts";
+import { type EnvoyConfig, type EnvoyResource, madeFor } from "../../delivery/envoy-config.ts";
 import type { ServedPort } from "../model/listeners.ts";
 import { renderClusters } from "./clusters.ts";
+import { httpFilters } from "./http-filters.ts";
 import { renderListener } from "./listeners.ts";
 import { renderRouteTable } from "./route-tables.ts";
 import type { Site, Socket } from "./site.ts";
@@ -31,7 +32,8 @@ export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
 
 function socketOf(port: ServedPort, site: Site): Socket {
   const name = `${site.prefix}${port.protocol === "UDP" ? "udp-" : ""}port-${port.port}`;
-  const table = port.hosts && renderRouteTable(name, port.hosts, site);
+  const filters = httpFilters(site).map((filter) => String(filter.name));
+  const table = port.hosts && { ...renderRouteTable(name, port.hosts, site), ...madeFor(filters) };
   return { ...port, name, site, containerPort: site.containerPort(port), table };
 }
 

@@ -7,7 +7,7 @@ import { entriesOf } from "../routing/virtual-hosts.ts";
 import type { Json } from "../xds/messages.ts";
 import { renderArrival } from "./arrival.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
-import { ROUTE_GUARD_FILTERS } from "./guards.ts";
+import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
@@ -38,7 +38,7 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
   const rendered = hosts.map((host) => renderHost(host, site, forAll ? undefined : forwarding));
   const sharing = shareFilters(
     rendered,
-    ROUTE_GUARD_FILTERS.map(({ name }) => name),
+    routeGuardFilters(site).map(({ name }) => name),
   );
   return {
     name,

@@ -8,6 +8,7 @@ import type { Json } from "../xds/messages.ts";
 import { corsRoutesBefore, renderCors, VARY_BY_ORIGIN } from "./cors.ts";
 import { renderForward } from "./forwarding.ts";
 import { renderRouteGuards } from "./guards.ts";
+import { SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { cameWith, narrowed, renderMatch } from "./matches.ts";
 import { renderRedirect, renderResponse } from "./redirects.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
@@ -62,7 +63,8 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const status = closedStatus(guards, listener);
   if (status !== undefined) return { direct_response: { status } };
   const session = action.kind === "forward" ? action.session : undefined;
-  if (!cors && !session && !entry.policy && guards.length === 0) return renderAction(handling, entry, listener, site);
+  if (!cors && !session && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
+    return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
   const route = renderAction(varied, entry, listener, site);
@@ -71,6 +73,7 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
     route.typed_per_filter_config,
     cors && renderCors(cors),
     session && renderSession(session),
+    entry.skipsListenerGuards && SKIP_LISTENER_GUARDS,
   );
   return Object.keys(filters).length > 0 ? { ...route, typed_per_filter_config: filters } : route;
 }

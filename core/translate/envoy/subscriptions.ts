@@ -1,5 +1,5 @@
 import { digest } from "../../common/digest.ts";
-import { type EnvoyResource, SUBSCRIPTION_BUDGET, subscription } from "../../delivery/envoy-config.ts";
+import { type EnvoyResource, editionOf, SUBSCRIPTION_BUDGET, subscription } from "../../delivery/envoy-config.ts";
 import type { Certificate } from "../model/listeners.ts";
 import type { Json } from "../xds/messages.ts";
 
@@ -21,7 +21,7 @@ export class Subscriptions {
   /** The fields of a connection manager that bring in its route table. */
   routes(table: EnvoyResource): Json {
     if (!this.routeTables.includes(table)) return { route_config: table };
-    return { rds: { route_config_name: table.name, config_source: subscription("routes", table.name) } };
+    return { rds: { route_config_name: table.name, config_source: subscription("routes", editionOf(table)) } };
   }
 
   /** The fields of a TLS context that bring in its certificates. Envoy cannot mix the two ways in one context. */

@@ -33,6 +33,8 @@ export type Phase = (typeof PHASES)[number];
 export interface Merge<Value> {
   /** Whether each field of the value wins or loses by itself. */
   byField: boolean;
+  /** Whether a value that a class enforces applies after a narrower one, and not in its place. A check always does. */
+  stacks?: true;
   /**
    * With this, a value on a Gateway or a listener is not inherited. It guards the whole listener, where nothing
    * narrower can lift it, and so holds for connections that carry no HTTP too.

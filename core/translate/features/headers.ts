@@ -23,7 +23,7 @@ function headersFeature(side: "request" | "response"): Feature<HeaderChanges, z.
     field,
     schema: headerChanges,
     whenInvalid: "ignore",
-    merge: narrowestWins,
+    merge: { ...narrowestWins, stacks: true },
     resolve({ set = [], add = [], remove = [] }): HeaderChanges | Problem {
       if (set.some(({ name }) => isHost(name)))
         return unsupported(`spec.${field}: A policy cannot change the Host header.`);

@@ -1,3 +1,4 @@
+import { memoize } from "../../common/collections.ts";
 import type { Policy, Setting } from "../model/policies.ts";
 import { addresses } from "./addresses.ts";
 import { affinity } from "./affinity.ts";
@@ -35,32 +36,65 @@ export const FEATURES: readonly Feature[] = [
   responseHeaders,
 ];
 
+const BY_FIELD = new Map(FEATURES.map((feature) => [feature.field, feature]));
+
+/** Starts a setting's key in a policy where it applies on top of another with its path. */
+export const ON_TOP = "on top: ";
+
 export interface FeatureInUse {
   feature: Feature;
   value: unknown;
+  /** A class enforces this value, beside any that the feature has from narrower policies. */
+  isOnTop: boolean;
 }
 
-/** The features that a policy sets, each with its value. */
-export function featuresIn(policy: Policy | undefined): FeatureInUse[] {
-  if (!policy) return [];
-  return FEATURES.flatMap((feature) => {
-    const value = feature.in(policy);
-    return value === undefined ? [] : { feature, value };
+const inUse = memoize((policy: Policy): readonly FeatureInUse[] => {
+  const layers = Map.groupBy(Object.entries(policy), ([key]) => key.startsWith(ON_TOP));
+  return [false, true].flatMap((isOnTop) => {
+    const settings = layers.get(isOnTop)?.map(([, setting]) => setting) ?? [];
+    const layer = Object.fromEntries(settings.map((setting) => [setting.path, setting]));
+    const present = FEATURES.filter(({ field }) => settings.some(({ feature }) => feature === field));
+    return present.map((feature) => ({ feature, value: feature.in(layer), isOnTop }));
   });
+});
+
+/** The features that a policy sets, each with its value. Those on top come last. */
+export function featuresIn(policy: Policy | undefined): readonly FeatureInUse[] {
+  return policy ? inUse(policy) : [];
+}
+
+/** The position of the first phase in which it can refuse a request, or -1. */
+function firstCheck({ envoy }: Feature): number {
+  return envoy.refusal ? 0 : PHASES.findIndex((phase) => phase !== "answer" && envoy.filters?.[phase]);
 }
 
 /** Those that can refuse a request, in the order in which it meets them. */
 export function checksIn(policy: Policy | undefined): FeatureInUse[] {
-  const rank = ({ envoy }: Feature): number =>
-    envoy.refusal ? 0 : PHASES.findIndex((phase) => phase !== "answer" && envoy.filters?.[phase]);
   return featuresIn(policy)
-    .filter(({ feature }) => rank(feature) >= 0)
-    .sort((a, b) => rank(a.feature) - rank(b.feature));
+    .filter(({ feature }) => firstCheck(feature) >= 0)
+    .sort((a, b) => Number(b.isOnTop) - Number(a.isOnTop) || firstCheck(a.feature) - firstCheck(b.feature));
+}
+
+/** Whether a class that enforces it leaves a narrower value in force too. A check must, or it could open something. */
+export function appliesOnTop(setting: Setting): boolean {
+  const feature = BY_FIELD.get(setting.feature);
+  return feature !== undefined && (feature.merge.stacks === true || firstCheck(feature) >= 0);
 }
 
 /** Whether it guards a whole listener if its policy names a Gateway or a listener. */
 export function isListenerGuard(setting: Setting): boolean {
-  return FEATURES.some(({ field, merge }) => field === setting.feature && merge.guardsListener);
+  return BY_FIELD.get(setting.feature)?.merge.guardsListener !== undefined;
+}
+
+/** Whether it goes by who a client is. */
+export function identifies(setting: Setting): boolean {
+  return BY_FIELD.get(setting.feature)?.closesStreams === true;
+}
+
+/** Whether a field of a policy, as it was written, guards access. An unknown one may be a misspelt guard. */
+export function guardsAccess(field: string, written: unknown): boolean {
+  const feature = BY_FIELD.get(field);
+  return feature?.whenInvalid !== "ignore" || feature.closesIf?.(written) === true;
 }
 
 /** Whether it has a feature that guards access. */

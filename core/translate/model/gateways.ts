@@ -2,6 +2,7 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Profile } from "../profile/schema.ts";
 import type { Certificate, ListenerRoutes, ResolvedListener, ServedListener } from "./listeners.ts";
+import type { ClassPolicyFinding } from "./policies.ts";
 
 export interface ServedClass {
   readonly name: string;
@@ -12,6 +13,8 @@ export interface ServedClass {
   readonly profile: Profile;
   /** `namespace/name`, unless it runs on the defaults. */
   readonly profileName?: string | undefined;
+  /** If `profile` is what a proxy remembers: the `namespace/name` that it came from. */
+  readonly rememberedFrom?: string | undefined;
 }
 
 export interface ServedGateway {
@@ -79,6 +82,8 @@ export interface AttachedGateway extends ResolvedGateway {
 export interface Gateway extends AttachedGateway {
   /** What carries its traffic, with policies applied. */
   readonly served: readonly ServedListener[];
+  /** Absent if its class has no policy. */
+  readonly classPolicy?: ClassPolicyFinding | undefined;
 }
 
 /** A ListenerSet whose Gateway does not exist. */

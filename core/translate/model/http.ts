@@ -158,6 +158,8 @@ export interface HttpEntry {
   readonly policy?: Policy | undefined;
   /** In the model: the RoutePolicies that name its object or its rule, the widest first. */
   readonly attachedPolicies?: readonly PolicyAttachment[] | undefined;
+  /** In the model: its listener's guards do not run for it. Those that it must pass are among its own. */
+  readonly skipsListenerGuards?: true | undefined;
   /** What the object gets where neither it nor a RoutePolicy asks for anything else. */
   readonly defaults?: Policy | undefined;
   /** Its headers only divide the requests of one rule, so they give it no precedence over other rules. */

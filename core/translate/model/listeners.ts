@@ -92,12 +92,14 @@ export interface ListenerRoutes {
   readonly streams: ReadonlyMap<string, StreamRoute>;
 }
 
-/** What the RoutePolicies above a listener do to it. */
+/** What the policies above a listener do to it. */
 export interface ListenerPolicies {
   /** The widest first. */
   readonly attached: readonly PolicyAttachment[];
   /** Those of their settings that guard the whole listener. Its entries inherit the others. */
   readonly enforced: readonly Setting[];
+  /** Whether its class enforces checks on top of each entry's own. */
+  readonly hasChecksOnTop: boolean;
 }
 
 interface Origins {

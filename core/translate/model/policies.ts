@@ -13,17 +13,19 @@ export interface Setting {
   readonly restricts?: boolean | undefined;
   /** The services that it has the proxy ask. */
   readonly upstreams?: readonly Upstream[] | undefined;
-  /** Absent if no RoutePolicy set it, but the route's own object or a default. */
+  /** Absent if no policy set it, but the route's own object or a default. */
   readonly origin?: PolicyOrigin | undefined;
+  /** A class enforces it. It takes the place of any narrower value, unless its feature can apply twice. */
+  readonly isEnforced?: boolean | undefined;
 }
 
-/** Settings by their path. A feature reads its own value with `in`. */
+/** Settings by their path. One that applies on top of another has a key of its own. `featuresIn` reads them. */
 export type Policy = Readonly<Record<string, Setting>>;
 
 export interface PolicyOrigin {
-  /** The key of a RoutePolicy. */
+  /** The key of a RoutePolicy, or of a class's ProxyProfile. */
   readonly policy: string;
-  /** The key of one of its targets, and after a space the section. */
+  /** The key of one of its targets, and after a space the section. A class's sections are `defaults` and `enforced`. */
   readonly target: string;
 }
 
@@ -40,12 +42,24 @@ export interface PolicyFinding {
   readonly rejected?: Problem | undefined;
   /** Why it has only a part of its effect. */
   readonly gaps: readonly Problem[];
+  /** Where narrower settings take the place of its own. That is what they are for, so it is no warning. */
+  readonly overridden?: Problem | undefined;
+}
+
+/** How a class's policy fares on one gateway. */
+export interface ClassPolicyFinding {
+  /** The ProxyProfile. */
+  readonly source: ObjectRef;
+  /** The fields that cannot be read. */
+  readonly invalid: readonly Problem[];
+  readonly gaps: readonly Problem[];
+  readonly overridden: Problem | undefined;
 }
 
 export interface ResolvedPolicy {
   readonly object: KubeObject;
   readonly invalid?: Problem | undefined;
-  /** Whether any of its `targetRefs` can be read. */
+  /** Whether any of its `targetRefs` or `targetSelectors` can be read. */
   readonly hasTargets: boolean;
   /** None for a target that is another controller's. */
   readonly findings: readonly PolicyFinding[];

@@ -3,7 +3,7 @@ import type { AttachedGateway } from "../model/gateways.ts";
 import type { AddressGuard, Guard } from "../model/guards.ts";
 import type { ListenerRoutes, ResolvedListener, ServedListener } from "../model/listeners.ts";
 import { isServed, transportOf } from "../routing/ports.ts";
-import type { GovernedListener } from "./apply.ts";
+import type { GovernedListener } from "./layers.ts";
 
 type Governed = ReadonlyMap<ResolvedListener, GovernedListener>;
 

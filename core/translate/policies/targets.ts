@@ -1,131 +1,98 @@
 import * as z from "zod";
-import { memoize, uniqueBy } from "../../common/collections.ts";
+import { append, sortedBy, uniqueBy } from "../../common/collections.ts";
 import { GROUP_OF_KIND } from "../../common/kinds.ts";
-import { type Fields, type KubeObject, namespaceOf, objectKey, refKey } from "../../common/kube-object.ts";
-import { isProblem, isValid, Problem, parseOr, summarize } from "../../common/problem.ts";
-import { FEATURES } from "../features/index.ts";
-import type { Policy, PolicyAttachment, Setting } from "../model/policies.ts";
-import type { Profile } from "../profile/schema.ts";
-import type { Lookups } from "../snapshot/backends.ts";
-import { type Scope, scopeOf } from "../snapshot/scope.ts";
-import { routePolicySpecSchema, type TargetRef, targetRefSchema } from "./schema.ts";
+import { type KubeObject, listIn, namespaceOf, objectKey, refKey } from "../../common/kube-object.ts";
+import { selects } from "../snapshot/namespaces.ts";
+import type { ObjectIndex } from "../snapshot/object-index.ts";
+import { labelExpressionSchema, type TargetRef, targetRefSchema } from "./schema.ts";
 
-export interface RoutePolicy {
-  object: KubeObject;
-  targetRefs: TargetRef[];
-  /** Empty if it is invalid. */
-  settings: Setting[];
-  invalid?: Problem | undefined;
-  /** It is invalid and has a guard's field, so its targets answer nobody. */
-  closes: boolean;
-}
-
-/** An object, or one section of it, with what its policies add up to. */
-export interface Target {
-  /** Oldest first. */
-  policies: readonly RoutePolicy[];
-  attached: PolicyAttachment[];
-  /** For each path, the oldest policy's setting. So a rate limit never displaces an address list. */
-  policy: Policy;
-  isClosed: boolean;
-}
-
-/** One of a policy's `targetRefs`. */
+/** One object, or one section of it, that a RoutePolicy names or selects. */
 export interface Targeting {
-  policy: RoutePolicy;
+  policy: KubeObject;
   ref: TargetRef & { namespace: string };
   /** Absent if the reference names a kind of another group. */
   key: string | undefined;
 }
 
-const policySchema = z.object({ spec: routePolicySpecSchema });
-const outlineSchema = z.looseObject({ targetRefs: z.array(z.unknown()).catch([]) });
+export interface Targetings {
+  all: Targeting[];
+  /** The kind of each selector that chooses nothing. */
+  inVain: string[];
+}
 
-const parsePolicy = memoize((object: KubeObject) => {
-  // Read apart from the rest, so that a broken policy still closes its targets and gets a status.
-  const outline = outlineSchema.safeParse(object.spec).data;
-  return {
-    targetRefs: (outline?.targetRefs ?? []).flatMap((ref) => targetRefSchema.safeParse(ref).data ?? []),
-    hasGuard: FEATURES.some(
-      ({ field, whenInvalid, closesIf }) =>
-        outline?.[field] !== undefined && (whenInvalid === "close" || closesIf?.(outline[field])),
-    ),
-    parsed: parseOr(policySchema, object, "Invalid"),
-  };
+/** What cannot be read of a selector is left out, so that a broken guard closes more and not less. */
+const selectorSchema = z.object({
+  ...targetRefSchema.pick({ group: true, kind: true }).shape,
+  matchLabels: z.record(z.string(), z.string()).catch({}),
+  matchExpressions: z
+    .array(labelExpressionSchema.optional().catch(undefined))
+    .catch([])
+    .transform((all) => all.flatMap((each) => (each ? { values: [], ...each } : []))),
 });
-
-export function readPolicy(scope: Scope): RoutePolicy {
-  const object = scope.owner;
-  const { targetRefs, hasGuard, parsed } = parsePolicy(object);
-  const settings = isProblem(parsed) ? parsed : settingsOf(parsed.spec, scope);
-  if (!isProblem(settings)) return { object, targetRefs, settings, closes: false };
-  const effect = hasGuard ? "It guards access, so its targets serve nobody." : "The policy has no effect.";
-  const invalid = new Problem("Invalid", `${settings.message} ${effect}`);
-  return { object, targetRefs, settings: [], invalid, closes: hasGuard };
-}
-
-function settingsOf(spec: Fields, scope: Scope): Setting[] | Problem {
-  const results = FEATURES.flatMap((feature): (Setting | Problem)[] => {
-    if (spec[feature.field] === undefined) return [];
-    const value = feature.resolve(spec[feature.field], scope);
-    return isProblem(value) ? [value] : Object.values(feature.of(value));
-  });
-  return summarize(results.filter(isProblem)) ?? results.filter(isValid);
-}
+type Selector = z.output<typeof selectorSchema>;
 
 export function targetKey(object: string, section?: string): string {
   return section === undefined ? object : `${object} ${section}`;
 }
 
-export function targetingsOf(policy: RoutePolicy): Targeting[] {
-  const namespace = namespaceOf(policy.object);
-  const refs = policy.targetRefs.map((ref) => ({ ...ref, namespace, group: ref.group ?? GROUP_OF_KIND.get(ref.kind) }));
-  const keyOf = (ref: Targeting["ref"]): string => targetKey(refKey(ref), ref.sectionName);
-  return uniqueBy(refs, (ref) => `${ref.group} ${keyOf(ref)}`).map((ref) => ({
-    policy,
-    ref,
-    key: ref.group === GROUP_OF_KIND.get(ref.kind) ? keyOf(ref) : undefined,
-  }));
-}
+/** Finds what policies point at. That is read apart from the rest, so a broken one still closes its targets. */
+export class TargetFinder {
+  readonly #index: ObjectIndex;
+  /** For each kind, its objects by `namespace` and by `namespace label=value`. */
+  readonly #labelled = new Map<string, Map<string, KubeObject[]>>();
 
-/** Finds a target by its key, with its policies as one class reads them. Each list has the oldest policy first. */
-export function targetsUnder(
-  profile: Profile,
-  byTarget: ReadonlyMap<string | undefined, readonly Targeting[]>,
-  lookups: Lookups,
-): (key: string) => Target | undefined {
-  const read = memoize((policy: RoutePolicy) =>
-    policy.invalid ? policy : readPolicy(scopeOf(policy.object, profile, lookups)),
-  );
-  const targets = new Map<string, Target>();
-  return (key) => {
-    const targetings = byTarget.get(key);
-    if (targetings && !targets.has(key)) {
-      targets.set(
-        key,
-        targetOf(
-          key,
-          targetings.map(({ policy }) => read(policy)),
-        ),
-      );
+  constructor(index: ObjectIndex) {
+    this.#index = index;
+  }
+
+  targetingsOf(policy: KubeObject): Targetings {
+    const namespace = namespaceOf(policy);
+    const named = listIn(policy.spec, "targetRefs").flatMap((ref) => targetRefSchema.safeParse(ref).data ?? []);
+    const selections = listIn(policy.spec, "targetSelectors")
+      .flatMap((selector) => selectorSchema.safeParse(selector).data ?? [])
+      .map((selector) => ({ kind: selector.kind, refs: this.#selected(selector, namespace) }));
+    const refs = [...named, ...selections.flatMap((each) => each.refs)].map((ref) => ({
+      ...ref,
+      namespace,
+      group: ref.group ?? GROUP_OF_KIND.get(ref.kind),
+    }));
+    const keyOf = (ref: Targeting["ref"]): string => targetKey(refKey(ref), ref.sectionName);
+    return {
+      all: uniqueBy(refs, (ref) => `${ref.group} ${keyOf(ref)}`).map((ref) => ({
+        policy,
+        ref,
+        key: ref.group === GROUP_OF_KIND.get(ref.kind) ? keyOf(ref) : undefined,
+      })),
+      inVain: selections.flatMap((each) => (each.refs.length === 0 ? each.kind : [])),
+    };
+  }
+
+  #selected(selector: Selector, namespace: string): TargetRef[] {
+    const { group, kind, matchLabels } = selector;
+    const objects = this.#objectsOf(kind);
+    const keys = [namespace, ...Object.entries(matchLabels).map((label) => labelKey(namespace, label))];
+    // Only those with the rarest label are looked at, which keeps a policy for each route linear.
+    const [fewest = []] = keys.map((key) => objects.get(key) ?? []).sort((a, b) => a.length - b.length);
+    return fewest
+      .filter(({ metadata }) => selects(selector, new Map(Object.entries(metadata.labels ?? {}))))
+      .map(({ metadata }) => ({ group, kind, name: metadata.name }));
+  }
+
+  #objectsOf(kind: TargetRef["kind"]): Map<string, KubeObject[]> {
+    const known = this.#labelled.get(kind);
+    if (known) return known;
+    const objects = new Map<string, KubeObject[]>();
+    for (const object of sortedBy(this.#index.list(kind), objectKey)) {
+      const namespace = namespaceOf(object);
+      append(objects, namespace, object);
+      for (const label of Object.entries(object.metadata.labels ?? {}))
+        append(objects, labelKey(namespace, label), object);
     }
-    return targets.get(key);
-  };
+    this.#labelled.set(kind, objects);
+    return objects;
+  }
 }
 
-function targetOf(target: string, policies: readonly RoutePolicy[]): Target {
-  const attached = policies.map(({ object, settings }) => {
-    const origin = { policy: objectKey(object), target };
-    return { origin, settings: settings.map((setting) => ({ ...setting, origin })) };
-  });
-  const oldest = uniqueBy(
-    attached.flatMap(({ settings }) => settings),
-    ({ path }) => path,
-  );
-  return { policies, attached, policy: policyOf(oldest), isClosed: policies.some(({ closes }) => closes) };
-}
-
-/** Of settings with one path, the last wins. */
-export function policyOf(settings: readonly Setting[]): Policy {
-  return Object.fromEntries(settings.map((setting) => [setting.path, setting]));
+function labelKey(namespace: string, [name, value]: [string, string]): string {
+  return `${namespace} ${name}=${value}`;
 }

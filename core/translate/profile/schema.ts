@@ -30,6 +30,15 @@ export const backendsSchema = z
   .partial()
   .describe("Class only. How the proxies reach backends.");
 
+/** A proxy remembers it in an annotation, and an object has 256 KiB for all of those. */
+const MAX_POLICY_BYTES = 100_000;
+
+/** Its fields are features', and are read one by one: see `policies/class-policy.ts`. */
+export const classPolicySchema = z
+  .strictObject({ defaults: z.looseObject({}), enforced: z.looseObject({}) })
+  .partial()
+  .refine((policy) => Buffer.byteLength(JSON.stringify(policy)) <= MAX_POLICY_BYTES, "Must be under 100 KB as JSON");
+
 const DNS_NAME = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/;
 const QUANTITY = /^(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$/;
 
@@ -71,6 +80,7 @@ const classFields = {
     .boolean()
     .describe("Class only. Whether a StaticRoute may send traffic to a host by name or address. The default is false."),
   backends: backendsSchema,
+  policy: classPolicySchema,
   whenUnused: z
     .enum(["Keep", "Delete"])
     .describe(

@@ -13,3 +13,6 @@ export function originPattern(origin: string): string {
 
 /** These would carry more HTTP requests past every rule. A client that offers one expects to be ignored. */
 export const IGNORED_UPGRADES = "(?i)(?:tls|http)(?:/.*)?|h2c?";
+
+/** Where a certificate authority looks for the answer to a challenge. */
+export const ACME_PATH = "/.well-known/acme-challenge";

@@ -18,7 +18,7 @@ function labelsOf(name: string, index: ObjectIndex): Map<string, string> {
   return new Map(Object.entries(labels)).set("kubernetes.io/metadata.name", name);
 }
 
-function selects({ matchLabels, matchExpressions }: LabelSelector, labels: Map<string, string>): boolean {
+export function selects({ matchLabels, matchExpressions }: LabelSelector, labels: Map<string, string>): boolean {
   return (
     Object.entries(matchLabels).every(([key, value]) => labels.get(key) === value) &&
     matchExpressions.every(({ key, operator, values }) => satisfies(labels.get(key), operator, values))

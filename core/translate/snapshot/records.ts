@@ -3,7 +3,7 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import { WAKEGATE_GROUP } from "../../common/names.ts";
 import type { Infrastructure } from "../model/gateways.ts";
 import { type ListenerOptions, listenerOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
-import { backendsSchema } from "../profile/schema.ts";
+import { backendsSchema, classPolicySchema } from "../profile/schema.ts";
 
 // What Wakegate notes on a proxy's objects, for the passes that follow.
 
@@ -32,6 +32,7 @@ export function readAnnotation<T>(object: KubeObject | undefined, key: string, s
 /** The fields of a class's profile that routes are resolved under. The rest shows in objects, which are kept. */
 export const routeSettingsSchema = z
   .object({ backends: backendsSchema, allowExternalName: z.boolean(), allowHostUpstreams: z.boolean() })
+  .extend({ policy: classPolicySchema })
   .partial();
 
 const recordSchema = z.object({

@@ -9,6 +9,7 @@ import { hostUpstream, verifiedTls } from "../values/host-upstreams.ts";
 import { portNumber } from "../values/schemas.ts";
 import { loadAuthorities } from "./authorities.ts";
 import type { Lookups } from "./backends.ts";
+import type { Referent } from "./reference-grants.ts";
 import type { UpstreamUse } from "./services.ts";
 
 /** Where the references of a policy or a profile lead, under one class. */
@@ -17,6 +18,8 @@ export interface Scope extends Lookups {
   owner: KubeObject;
   /** The class's. */
   profile: Profile;
+  /** Why what a Secret or a ConfigMap holds may not go to the proxy. */
+  withholds?(ref: Referent): Problem | undefined;
 }
 
 export function scopeOf(owner: KubeObject, profile: Profile, lookups: Lookups): Scope {
@@ -44,6 +47,8 @@ const fields = z.record(z.string(), z.string()).catch({});
 /** The bytes under each key of a Secret or a ConfigMap. */
 export function dataOf(kind: "Secret" | "ConfigMap", name: string, scope: Scope): Map<string, Buffer> | Problem {
   const ref = { kind, namespace: namespaceOf(scope.owner), name };
+  const refusal = scope.withholds?.({ ...ref, group: "" });
+  if (refusal) return refusal;
   const object = scope.index.get(ref);
   if (!object) return unsupported(`${kind} ${ref.namespace}/${name} ${scope.index.whyMissing(ref)}.`);
   const decoded = (data: unknown, encoding: "base64" | "utf8"): [string, Buffer][] =>

@@ -11,7 +11,7 @@ import { diagnostic, diagnosticsOf } from "../values/diagnostics.ts";
 import { ingressProxyDiagnostics } from "./ingress-status.ts";
 import { listenerWarnings } from "./listener-warnings.ts";
 import type { Observed } from "./observed.ts";
-import { routePolicyDiagnostics, tlsPoliciesOf } from "./policy-status.ts";
+import { classPolicyDiagnostics, routePolicyDiagnostics, tlsPoliciesOf } from "./policy-status.ts";
 
 /** The model's own, and those that depend on proxies or the time. They are sorted, and none repeats. */
 export function allDiagnostics(
@@ -29,6 +29,7 @@ export function allDiagnostics(
       .flatMap(({ object, rejected, unresolved }) => diagnosticsOf("error", object, [rejected, ...unresolved])),
     ...ingressProxyDiagnostics(model, observed),
     ...model.policies.flatMap(routePolicyDiagnostics),
+    ...model.gateways.flatMap(classPolicyDiagnostics),
     ...[...model.lostMatches].flatMap(([key, problems]) =>
       problems.map(
         ({ reason, message }): Diagnostic => ({

@@ -1,11 +1,12 @@
 import type { Fields } from "../../common/kube-object.ts";
-import { MOVING_CONDITION } from "../../common/names.ts";
+import { CLASS_POLICY_CONDITION, MOVING_CONDITION } from "../../common/names.ts";
 import { Problem } from "../../common/problem.ts";
-import type { ResolvedGateway } from "../model/gateways.ts";
+import type { Gateway } from "../model/gateways.ts";
 import { mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
 import { acceptedVerdict, listenerStatuses, type RouteCounts, unresolvedListeners } from "./listener-status.ts";
 import { movingVerdict } from "./move-status.ts";
 import type { Running } from "./observed.ts";
+import { classPolicyVerdict } from "./policy-status.ts";
 import { proxyStatus } from "./proxy-status.ts";
 
 const INSECURE = verdict(
@@ -15,7 +16,7 @@ const INSECURE = verdict(
 );
 
 export function gatewayStatus(
-  gateway: ResolvedGateway,
+  gateway: Gateway,
   deployed: Running | undefined,
   routeCounts: RouteCounts,
   { time, offline }: { time: string; offline: boolean },
@@ -28,6 +29,7 @@ export function gatewayStatus(
     Accepted: acceptedVerdict(gateway, "The Gateway is accepted."),
     ...proxy.verdicts,
     [MOVING_CONDITION]: deployed && movingVerdict(deployed),
+    [CLASS_POLICY_CONDITION]: gateway.classPolicy && classPolicyVerdict(gateway.classPolicy),
     ResolvedRefs: positive("ResolvedRefs", unresolved, "All references are resolved."),
     InsecureFrontendValidationMode: gateway.insecureFallback ? INSECURE : undefined,
   };

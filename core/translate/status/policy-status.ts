@@ -1,14 +1,16 @@
 import { append, sortedBy, uniqueBy } from "../../common/collections.ts";
 import type { Fields, KubeObject } from "../../common/kube-object.ts";
-import { summarize } from "../../common/problem.ts";
-import type { PolicyFinding, ResolvedPolicy } from "../model/policies.ts";
+import { CLASS_POLICY_CONDITION } from "../../common/names.ts";
+import { clip, inField, isProblem, type Problem, summarize } from "../../common/problem.ts";
+import type { Gateway } from "../model/gateways.ts";
+import type { ClassPolicyFinding, PolicyFinding, ResolvedPolicy } from "../model/policies.ts";
 import type { Deployed } from "../model/proxies.ts";
 import type { Diagnostic, Model } from "../model/translation.ts";
 import type { ResolvedTlsPolicy } from "../model/upstreams.ts";
 import { gatewayRef } from "../snapshot/placements.ts";
 import { diagnosticsOf } from "../values/diagnostics.ts";
 import { parentRefKey } from "../values/schemas.ts";
-import { mergeOwnEntries, positive, type RefVerdicts } from "./conditions.ts";
+import { mergeOwnEntries, positive, type RefVerdicts, type Verdict } from "./conditions.ts";
 import type { Observed } from "./observed.ts";
 
 const ANCESTORS = { list: "ancestors", refField: "ancestorRef", most: 16 };
@@ -29,9 +31,10 @@ export function routePolicyAncestors({ invalid, findings }: ResolvedPolicy): Ref
     const all = byAncestor.get(keyOf(first)) ?? [];
     const problem = summarize(all.flatMap(({ rejected, gaps }) => rejected ?? gaps));
     const rejected = invalid ?? (all.every((finding) => finding.rejected) ? problem : undefined);
+    const partly = summarize([problem, ...all.map(({ overridden }) => overridden)].filter(isProblem));
     const verdicts = {
       Accepted: positive("Accepted", rejected, "The policy is accepted."),
-      Enforced: rejected ? undefined : positive("Enforced", problem, "All of the policy applies."),
+      Enforced: rejected ? undefined : positive("Enforced", partly, "All of the policy applies."),
     };
     return { ref: first.ancestor, verdicts };
   });
@@ -43,6 +46,22 @@ export function routePolicyDiagnostics({ object, invalid, hasTargets, findings }
     ...diagnosticsOf("error", object, findings.length > 0 || !hasTargets ? [invalid] : []),
     ...diagnosticsOf("warning", object, warnings),
   ];
+}
+
+export function classPolicyVerdict({ source, invalid, gaps, overridden }: ClassPolicyFinding): Verdict {
+  const problem = summarize([...invalid, ...gaps]);
+  const name = `ProxyProfile ${source.namespace}/${source.name}`;
+  const message = [`The policy of ${name} applies.`, overridden?.message].filter(Boolean).join(" ");
+  const verdict = positive(CLASS_POLICY_CONDITION, problem && inField(name, problem), clip(message));
+  return problem ? verdict : { ...verdict, reason: "Enforced" };
+}
+
+/** They go to the profile, since an IngressClass has no status. */
+export function classPolicyDiagnostics({ classPolicy }: Gateway): Diagnostic[] {
+  if (!classPolicy) return [];
+  const told = (severity: Diagnostic["severity"], problems: readonly Problem[]): Diagnostic[] =>
+    problems.map(({ reason, message }) => ({ severity, object: classPolicy.source, reason, message: clip(message) }));
+  return [...told("error", classPolicy.invalid), ...told("warning", classPolicy.gaps)];
 }
 
 /** The BackendTLSPolicies that a Gateway's traffic meets. One with several targets is rejected if it is for any. */

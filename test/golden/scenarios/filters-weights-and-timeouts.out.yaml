@@ -117,7 +117,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80.json
+                        path: xds/routes-port-80-204c51.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -508,4 +508,8 @@ envoy:
                   cluster: unresolved
                   cluster_not_found_response_code: NOT_FOUND
                   idle_timeout: 0s
+        metadata:
+          filter_metadata:
+            wakegate:
+              filters: 204c51
     secrets: []

@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443.json
+                        path: xds/routes-port-443-204c51.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -415,7 +415,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443.json
+                        path: xds/routes-port-443-204c51.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -734,6 +734,10 @@ envoy:
                   cluster: unresolved
                   cluster_not_found_response_code: NOT_FOUND
                   idle_timeout: 0s
+        metadata:
+          filter_metadata:
+            wakegate:
+              filters: 204c51
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

@@ -1,9 +1,8 @@
 import { RE2JS } from "re2js";
 import type { HttpEntry, PathMatch } from "../../model/http.ts";
+import { ACME_PATH } from "../../routing/patterns.ts";
 import { byPrecedence } from "../../routing/precedence.ts";
 import { HTTPS_PORT } from "./own-proxy.ts";
-
-const ACME_PATH = "/.well-known/acme-challenge";
 
 /** The twin that goes before an entry, and takes its requests that came without TLS. */
 export function redirectToHttps({ policy: _policy, ...entry }: HttpEntry, port: number): HttpEntry[] {

@@ -11,7 +11,7 @@ import { datagramBackend, greeting, streamBackend, tlsGreeting } from "../../../
 import { exposure, portRange } from "../inputs/exposure/fixtures.ts";
 import { staticRoute, toService } from "../inputs/static-route/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
-import { ENFORCED, ingress, policyVerdicts, SHARING_CLASS } from "./fixtures.ts";
+import { ancestorsOf, ENFORCED, ingress, policyVerdicts, SHARING_CLASS } from "./fixtures.ts";
 
 const [FRIEND, BANNED_BY_GATEWAY, BANNED_BY_LISTENER, BANNED_BY_ROUTE] = [1, 2, 3, 4].map((n) => `127.1.0.${n}`);
 const deny = (address: string) => ({ addresses: { deny: [address] } });
@@ -126,8 +126,10 @@ test("TCP and TLS listeners check the Gateway's lists and their own, and an inva
   expect(await connections(1)).toEqual(["shell", "closed", "closed", "closed"]);
   expect(await handshakes(8443, "vault.test")).toEqual([VAULT, "closed", "closed", "closed"]);
   expect(await connections(2)).toEqual(Array(4).fill("closed"));
-  for (const name of ["gateway", "tcp"])
-    expect(policyVerdicts(translation, name)).toEqual({ "Gateway/edge": ENFORCED });
+  expect(policyVerdicts(translation, "tcp")).toEqual({ "Gateway/edge": ENFORCED });
+  expect(ancestorsOf(translation, "gateway")[0].conditions[1].message).toBe(
+    "RoutePolicy/shop/https overrides responseHeaders.",
+  );
 });
 
 test("UDP listeners drop the datagrams of refused clients", async () => {

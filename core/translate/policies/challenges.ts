@@ -1,0 +1,71 @@
+import { refOfKey } from "../../common/kube-object.ts";
+import { featuresIn, identifies } from "../features/index.ts";
+import type { Guard } from "../model/guards.ts";
+import type { Handling, HttpEntry, PathMatch } from "../model/http.ts";
+import type { Setting } from "../model/policies.ts";
+import type { Diagnostic } from "../model/translation.ts";
+import { hasBackend, isSplit } from "../routing/handling.ts";
+import { ACME_PATH } from "../routing/patterns.ts";
+import { type Level, levelOf } from "./level.ts";
+
+// A certificate authority checks an ACME challenge from anywhere, and with no credentials.
+
+const TOKEN = /^\/[\w-]+$/;
+
+/**
+ * A copy of a rule that was written for challenges, which takes their requests and no others. A rule for a wider path
+ * gets none, since that would open its application.
+ */
+export function challengeTwin(entry: HttpEntry): HttpEntry | undefined {
+  const { match, handling } = entry;
+  if (!match.path.value.includes("acme-challenge") || match.insecure || isSplit(handling)) return undefined;
+  const { action } = handling;
+  if (action.kind !== "forward" || action.path || !hasBackend(action) || (match.method ?? "GET") !== "GET") {
+    return undefined;
+  }
+  const path = challengePath(match.path);
+  return path && { ...entry, match: { ...match, path, method: "GET" } };
+}
+
+function challengePath({ kind, value }: PathMatch): PathMatch | undefined {
+  if (kind === "prefix" && value === ACME_PATH) return { kind, value };
+  // Where one Ingress has patterns, all paths of the host are read as such.
+  const literal = kind.endsWith("regex") ? value.replaceAll("\\", "") : value;
+  const isToken = literal.startsWith(ACME_PATH) && TOKEN.test(literal.slice(ACME_PATH.length));
+  return isToken ? { kind: "exact", value: literal } : undefined;
+}
+
+export function exempts({ attached }: Level): boolean {
+  return attached.some(({ exemptsChallenges }) => exemptsChallenges);
+}
+
+export function forChallenges({ attached }: Level): Level {
+  return levelOf(attached.filter(({ exemptsChallenges }) => !exemptsChallenges));
+}
+
+/** The twin meets these in place of its listener's guards. */
+export function behindOnly(guards: readonly Guard[], twin: HttpEntry): HttpEntry {
+  const guarded = <T extends Handling>(how: T): T => ({ ...how, guards: [...guards, ...how.guards] });
+  const { handling } = twin;
+  return {
+    ...twin,
+    skipsListenerGuards: true,
+    handling: isSplit(handling) ? handling.map(guarded) : guarded(handling),
+  };
+}
+
+/** For a challenge's rule that settings keep strangers from. */
+export function challengeWarnings({ source, policy = {} }: HttpEntry, ofListener: readonly Setting[]): Diagnostic[] {
+  return [...ofListener, ...Object.values(policy)].flatMap((setting): Diagnostic[] => {
+    if (!setting.origin || !keepsStrangersOut(setting)) return [];
+    const message = `${setting.origin.policy} guards this ACME challenge with ${setting.path}, so the authority may be refused. Set exemptAcmeChallenges in that policy.`;
+    return [{ severity: "warning", object: refOfKey(source), reason: "ChallengeGuarded", message }];
+  });
+}
+
+function keepsStrangersOut(setting: Setting): boolean {
+  if (identifies(setting)) return setting.restricts === true;
+  return featuresIn({ [setting.path]: setting }).some(({ feature, value }) =>
+    feature.merge.guardsListener?.(value)?.allow?.every(({ length }) => length > 0),
+  );
+}
