@@ -118,7 +118,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-204c51.json
+                        path: xds/routes-port-80-712360.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -490,5 +490,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 204c51
+              filters: "712360"
     secrets: []

@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-204c51.json
+                        path: xds/routes-port-443-712360.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -415,7 +415,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-204c51.json
+                        path: xds/routes-port-443-712360.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -737,7 +737,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 204c51
+              filters: "712360"
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:
