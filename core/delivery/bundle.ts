@@ -73,6 +73,10 @@ export function renderFiles(envoy: EnvoyConfig): Files {
   for (const table of envoy.routeTables) {
     files[subscriptionFile("routes", editionOf(table))] = discoveryFile("config.route.v3.RouteConfiguration", [table]);
   }
+  for (const { name, ...endpoints } of envoy.pods ?? []) {
+    const type = `${TYPE_PREFIX}config.endpoint.v3.ClusterLoadAssignment`;
+    files[subscriptionFile("pods", name)] = joinResources([{ cluster_name: name, "@type": type, ...endpoints }]);
+  }
   for (const secret of envoy.secrets) {
     files[subscriptionFile("secret", secret.name)] = discoveryFile("extensions.transport_sockets.tls.v3.Secret", [
       secret,

@@ -11,6 +11,8 @@ export interface EnvoyResource {
 export interface EnvoyConfig {
   readonly listeners: readonly EnvoyResource[];
   readonly clusters: readonly EnvoyResource[];
+  /** Endpoints that clusters subscribe to through `podsSubscription(name)`. */
+  readonly pods?: readonly EnvoyResource[];
   /** Route tables that listeners subscribe to through `subscription("routes", editionOf(table))`. */
   readonly routeTables: readonly EnvoyResource[];
   /** Key pairs that listeners and clusters subscribe to through `subscription("secret", name)`. */
@@ -29,7 +31,7 @@ export const XDS_DIRECTORY = "xds";
  */
 export const SUBSCRIPTION_BUDGET = 24;
 
-export type SubscriptionKind = "routes" | "secret";
+export type SubscriptionKind = "routes" | "secret" | "pods";
 
 /** `name` holds only lower-case letters, digits and hyphens, because it becomes a file name in the loader's shell. */
 export function subscriptionFile(kind: SubscriptionKind, name: string): string {
@@ -57,4 +59,12 @@ const madeForSchema = z.object({ filter_metadata: z.object({ wakegate: z.object(
 export function editionOf({ name, metadata }: EnvoyResource): string {
   const filters = madeForSchema.safeParse(metadata).data?.filter_metadata.wakegate.filters;
   return filters ? `${name}-${filters}` : name;
+}
+
+/** Envoy polls this file, so it takes nothing from the budget. */
+export function podsSubscription(name: string): Record<string, unknown> {
+  return {
+    resource_api_version: "V3",
+    path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile("pods", name)}`, poll_interval: "0.5s" },
+  };
 }

@@ -10,7 +10,8 @@ unpack() {
 }
 
 # Makes Envoy run the archive $1. Clusters come first, old and new together, so that no route ever names a missing
-# one; then route tables and keys; then the listeners that subscribe to them.
+# one; then route tables and keys; then the listeners that subscribe to them. Files of pods precede their clusters,
+# and outlast them.
 activate() {
   local archive=$1 index_bytes=0 offset=0 line name
   local -A wanted=() offsets=() sizes=()
@@ -22,12 +23,14 @@ activate() {
     ((offset += BASH_REMATCH[3], index_bytes += ${#line} + 1))
   done <"$archive"
 
-  install_changed "$clusters" || return
+  install_changed 'pods-*' && install_changed "$clusters" || return
   [[ -f union ]] && mv union running-clusters && prune_at=0
   install_changed 'routes-*' 'secret-*' && install_changed "$listeners" || return
 
   for name in "${!installed[@]}"; do
-    [[ -v wanted[$name] ]] || { rm -f "$xds/$name"; unset "installed[$name]"; }
+    [[ -v wanted[$name] ]] && continue
+    [[ $name == pods-* ]] || rm -f "$xds/$name"
+    unset "installed[$name]"
   done
   [[ -z $prune_at ]] || prune_at=$((SECONDS + prune_after_seconds))
 }
@@ -68,7 +71,9 @@ prune_clusters() {
   # shellcheck disable=SC1007 # These are meant to be empty.
   prune_at= refusal=
   install "$clusters" wanted-clusters
-  confirm && cp wanted-clusters running-clusters
+  confirm && cp wanted-clusters running-clusters || return
+  local file
+  for file in "$xds"/pods-*; do [[ -v installed[${file##*/}] ]] || rm -f "$file"; done
 }
 
 accept() {

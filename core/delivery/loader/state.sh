@@ -27,3 +27,7 @@ elif grep -Eqs '^[0-9a-f]{32} \w+ \w+ 00 ' /proc/net/if_inet6; then
   bind='"address":"::","ipv4_compat":true'
 fi
 readonly rebind="s/\"address\":\"0\.0\.0\.0\"/$bind/g"
+
+# Backends that are reached in the same zone first have every zone at priority 1.
+prefer_zone=
+[[ ${ZONE:-} =~ ^[A-Za-z0-9_.-]+$ ]] && prefer_zone="s/\(\"zone\":\"${ZONE//./[.]}\"},\"priority\":\)1/\10/g"

@@ -13,7 +13,7 @@ import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
 import { guardCheck, type Judged, policyChecks, untilRefusal } from "./checks.ts";
-import { byWeight, outcome, redirect, respond, whyUnreachable } from "./outcomes.ts";
+import { byWeight, outcome, redirect, respond, standInFor, whyUnreachable } from "./outcomes.ts";
 import type { Outcome } from "./schema.ts";
 
 interface Visit {
@@ -92,17 +92,20 @@ function forward(handling: Handling & { action: Forward }, entry: HttpEntry, { r
   if (!hasBackend(action)) return [respond(action.unresolvedStatus, "the rule has no usable backend")];
   return byWeight(action.backends, (chosen) => {
     if (chosen.kind === "unresolved") return [respond(action.unresolvedStatus, "the backend is not resolved")];
-    const fault = whyUnreachable(chosen.upstream, live);
+    const spare = standInFor(chosen.upstream, live);
+    const upstream = spare ?? chosen.upstream;
+    const fault = whyUnreachable(upstream, live);
     if (fault) return [respond(503, fault)];
     const changes = combineChanges(handling.changes, chosen.changes);
-    const backend = backendName(chosen.upstream);
+    const backend = backendName(upstream);
     const host = changes.host ?? request.authority;
     const path = changedPath(action.path, entry.match.path, request);
     const filters = filtersOf(
       { ...handling, changes, action: { ...action, backends: [{ ...chosen, changes: {} }] } },
       entry,
     );
-    return [outcome("forward", `to ${backend} as ${host}${path}`, { backend, host, path, filters })];
+    const why = spare ? `, the fallback, because ${backendName(chosen.upstream)} has no ready pod` : "";
+    return [outcome("forward", `to ${backend} as ${host}${path}${why}`, { backend, host, path, filters })];
   });
 }
 

@@ -51,3 +51,9 @@ export function whyUnreachable(upstream: Upstream, live: ObjectIndex | undefined
   const isHeadless = (spec as { clusterIP?: unknown } | undefined)?.clusterIP === "None";
   return isHeadless && pods.length === 0 ? `${backendName(upstream)} has no ready pod` : undefined;
 }
+
+/** The fallback, if the backend is known to have no ready pod. What checks have found, only the proxy knows. */
+export function standInFor(upstream: Upstream, live: ObjectIndex | undefined): Upstream | undefined {
+  const { isEmpty, byPod, pods, clusterSettings } = upstream;
+  return isEmpty || (live && byPod && pods.length === 0) ? clusterSettings?.fallback?.upstream : undefined;
+}

@@ -8,6 +8,7 @@ import type { ResolvedListener } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
+import { fallbacksOf } from "../../translate/routing/handling.ts";
 import { handle } from "./handling.ts";
 import { asGrpc, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
@@ -80,10 +81,11 @@ function outcomesOf(
 
 function upstreamsAt(arrival: Arrival, winner: Candidate | undefined): Upstream[] {
   if (arrival.kind === "stream") return arrival.route?.backends.flatMap(({ upstream }) => upstream ?? []) ?? [];
-  return [winner?.entry.handling ?? []]
+  const backends = [winner?.entry.handling ?? []]
     .flat()
     .flatMap(({ action }) => (action.kind === "forward" ? action.backends : []))
     .flatMap((backend) => (backend.kind === "upstream" ? backend.upstream : []));
+  return [...backends, ...fallbacksOf(backends)];
 }
 
 function describeListener({ name, protocol, port, owner, hostname }: ResolvedListener): Answer["listener"] {

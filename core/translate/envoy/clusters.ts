@@ -1,20 +1,17 @@
+import { digest } from "../../common/digest.ts";
 import { isIpAddress } from "../../common/hostnames.ts";
-import type { EnvoyResource } from "../../delivery/envoy-config.ts";
-import { FEATURES } from "../features/index.ts";
+import { type EnvoyResource, podsSubscription } from "../../delivery/envoy-config.ts";
 import type { Certificate } from "../model/listeners.ts";
-import type { Endpoint, Upstream } from "../model/upstreams.ts";
-import { BY_HASH, duration, type Json, socketAddress, typed } from "../xds/messages.ts";
+import type { Breaker, Upstream } from "../model/upstreams.ts";
+import { type ClusterNames, duration, type Json, typed } from "../xds/messages.ts";
 import { upstreamTlsSocket } from "./backend-tls.ts";
-import { checkedPods, checkInterval, healthChecks, SKIP_UNREACHABLE, UNCHECKED } from "./pod-health.ts";
+import { balancer, loadAssignment } from "./balancing.ts";
+import { byTry, firstHealthy } from "./failover.ts";
+import { checkIntervals, ejection, healthChecks } from "./pod-health.ts";
 import { clusterNames, type Site } from "./site.ts";
 
 // The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
 const UNLIMITED = 1_000_000;
-const CIRCUIT_BREAKERS = {
-  thresholds: [
-    { max_connections: UNLIMITED, max_pending_requests: UNLIMITED, max_requests: UNLIMITED, max_retries: UNLIMITED },
-  ],
-};
 
 const CONNECT_TIMEOUT_MS = 5_000;
 // Nothing answers at the address of a pod that is gone, and there are others to try. With TLS it covers the handshake.
@@ -50,13 +47,21 @@ const BY_HOST_NAME = {
   upstream_connection_options: { happy_eyeballs_config: { first_address_family_version: "V4" } },
 };
 
-/** One for each upstream that the site reaches over TCP. */
+/** What a cluster takes from the site and from the other clusters there. */
+interface Surroundings {
+  clusterOf: ClusterNames;
+  client: Certificate | undefined;
+  /** Absent if its endpoints are not checked. */
+  checkMs: number | undefined;
+}
+
+/** For each upstream that the site reaches over TCP. */
 export function renderClusters(site: Site): EnvoyResource[] {
   const upstreams = site.upstreams.filter(({ protocol }) => protocol !== "datagram");
-  const checkSeconds = checkInterval(upstreams);
+  const intervals = checkIntervals(upstreams);
   const clusterOf = clusterNames(site);
-  return upstreams.map((upstream) =>
-    renderCluster(clusterOf(upstream), upstream, site.clientCertificate, checkSeconds),
+  return upstreams.flatMap((upstream) =>
+    clustersFor(upstream, { clusterOf, client: site.clientCertificate, checkMs: intervals.get(upstream) }),
   );
 }
 
@@ -68,46 +73,98 @@ export function staticCluster(name: string, endpoints: Json[]): EnvoyResource {
     connect_timeout: duration(CONNECT_TIMEOUT_MS),
     per_connection_buffer_limit_bytes: 32_768,
     load_assignment: { cluster_name: name, endpoints },
-    circuit_breakers: CIRCUIT_BREAKERS,
+    circuit_breakers: circuitBreakers(),
   };
 }
 
-function renderCluster(
-  name: string,
-  upstream: Upstream,
-  client: Certificate | undefined,
-  checkSeconds: number,
-): EnvoyResource {
-  const { protocol, clusterIp, host, headless, pods, tls, clusterSettings } = upstream;
-  if (tls === "invalid") return staticCluster(name, []);
-  const single = clusterIp ?? host ?? headless;
-  const isChecked = checkedPods(upstream) > 0;
-  const tiers = [pods.map((pod) => lbEndpoint(pod)), single ? [lbEndpoint(single, isChecked && UNCHECKED)] : []];
-  const endpoints = tiers.filter((tier) => tier.length > 0).map((tier, priority) => ({ priority, lb_endpoints: tier }));
-  const cluster = staticCluster(name, endpoints);
+function circuitBreakers(breaker?: Breaker): Json {
+  const limits = {
+    max_connections: breaker?.maxConnections ?? UNLIMITED,
+    max_pending_requests: breaker?.maxPendingRequests ?? UNLIMITED,
+    max_requests: breaker?.maxParallelRequests ?? UNLIMITED,
+    max_retries: breaker?.maxParallelRetries ?? UNLIMITED,
+  };
+  return { thresholds: [limits] };
+}
+
+/** Mostly one. Where others stand behind it, routes name a cluster that chooses among them. */
+function clustersFor(upstream: Upstream, surroundings: Surroundings): EnvoyResource[] {
+  const { clusterOf } = surroundings;
+  const name = clusterOf(upstream);
+  const { spread, hasSessions, ...settings } = upstream.clusterSettings ?? {};
+  const { fallback, breaker } = settings;
+  // Endpoints that come from a file cannot be names, so a headless Service's needs a cluster of its own.
+  const isNameApart = Boolean(spread?.slowStartMs && upstream.headless);
+  const pods = isNameApart ? { ...upstream, headless: undefined } : upstream;
+  if (!fallback && (!isNameApart || hasSessions)) return [renderCluster(name, pods, surroundings)];
+  const byName = { ...upstream, pods: [], clusterSettings: settings };
+  const own = [
+    renderCluster(`${name}/own`, pods, surroundings),
+    ...(isNameApart ? [renderCluster(`${name}/by-name`, byName, surroundings)] : []),
+  ];
+  const spare = fallback ? [clusterOf(fallback.upstream)] : [];
+  const members = [...own.map((cluster) => cluster.name), ...spare];
+  const either = `${name}/either`;
+  // Pods that have only just gone still count as healthy, and could use up all of a request's tries.
+  const choosers = fallback?.afterTries
+    ? [firstHealthy(either, members), byTry(name, [...Array(fallback.afterTries).fill(either), ...spare])]
+    : [firstHealthy(name, members)];
+  // Retries are counted where the route points.
+  return [...own, ...choosers.map((chooser) => ({ ...chooser, circuit_breakers: circuitBreakers(breaker) }))];
+}
+
+function renderCluster(name: string, upstream: Upstream, { client, checkMs }: Surroundings): EnvoyResource {
+  const {
+    protocol,
+    host,
+    headless,
+    pods,
+    tls,
+    clusterSettings: { spread, active, passive, fallback, breaker } = {},
+  } = upstream;
+  const cluster = staticCluster(name, []);
+  if (tls === "invalid") return cluster;
   const isNamed = host && !isIpAddress(host.address);
-  const isByPod = pods.length > 0 || headless !== undefined;
+  const isByPod = pods.length > 0 || Boolean(headless ?? spread?.slowStartMs);
+  cluster.load_assignment = loadAssignment(name, upstream, checkMs !== undefined);
+  cluster.circuit_breakers = circuitBreakers(breaker);
   if (isNamed || headless) delete cluster.type;
   if (isNamed) Object.assign(cluster, BY_HOST_NAME);
   if (headless) Object.assign(cluster, byServiceName(headless.family));
-  if (isByPod) Object.assign(cluster, SKIP_UNREACHABLE);
-  if (isChecked)
-    Object.assign(cluster, healthChecks(checkSeconds, connectTimeoutMs(upstream, true, false), Boolean(tls)));
-  if (isNamed || isChecked) cluster.metadata = WARMS;
-  if (upstream.byClient) Object.assign(cluster, BY_HASH);
+  if (spread?.slowStartMs) Object.assign(cluster, lasting(name));
+  if (isByPod || active || passive || fallback) Object.assign(cluster, ejection(passive));
+  if (checkMs) Object.assign(cluster, healthChecks(upstream, checkMs, connectTimeoutMs(upstream, !host, false)));
+  if (isNamed || checkMs) cluster.metadata = WARMS;
+  Object.assign(cluster, balancer(upstream));
   cluster.connect_timeout = duration(connectTimeoutMs(upstream, isByPod, Boolean(tls)));
-  for (const { field, envoy } of FEATURES) {
-    const settings = clusterSettings?.[field];
-    if (settings) Object.assign(cluster, envoy.cluster?.config(settings));
-  }
   if (protocol === "http1" || protocol === "http2")
     cluster.typed_extension_protocol_options = protocolOptions(protocol, upstream);
   if (tls) cluster.transport_socket = upstreamTlsSocket(tls, ALPN[protocol], client);
   return cluster;
 }
 
-function lbEndpoint({ address, port }: Endpoint, extra: Json | false = false): Json {
-  return { endpoint: { address: socketAddress(address, port), ...extra } };
+/** Envoy replaces a cluster that changes, and all its pods would be new again. So these go in a file of their own. */
+function lasting(name: string): Json {
+  const file = digest(name);
+  return {
+    type: "EDS",
+    eds_cluster_config: { service_name: file, eds_config: podsSubscription(file) },
+    // Otherwise a pod that is no longer ready gets requests for as long as it passes its checks.
+    ignore_health_on_host_removal: true,
+  };
+}
+
+/** Takes the endpoints out of the clusters that read theirs from a file. */
+export function withPodsApart(all: readonly EnvoyResource[]): { clusters: EnvoyResource[]; pods: EnvoyResource[] } {
+  const pods: EnvoyResource[] = [];
+  const clusters = all.map((cluster) => {
+    if (cluster.type !== "EDS") return cluster;
+    const { load_assignment: assignment, ...rest } = cluster;
+    const { cluster_name: _cluster, ...endpoints } = assignment as Json;
+    pods.push({ name: digest(cluster.name), ...endpoints });
+    return rest;
+  });
+  return { clusters, pods };
 }
 
 function connectTimeoutMs(upstream: Upstream, isByPod: boolean, isTls: boolean): number {

@@ -3,7 +3,7 @@ import { featuresIn } from "../features/index.ts";
 import type { Backend, Forward, Mirror, PathMatch } from "../model/http.ts";
 import type { MessageChanges } from "../model/messages.ts";
 import type { Policy } from "../model/policies.ts";
-import { combineChanges } from "../routing/handling.ts";
+import { combineChanges, fallbacksOf, upstreamsOf } from "../routing/handling.ts";
 import { type ClusterNames, HASH_OF_CLIENT, type Json } from "../xds/messages.ts";
 import { renderRetries, replayBuffer } from "./retries.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
@@ -37,7 +37,8 @@ export function renderForward(
   const idleTimeout = idleTimeoutOf(action, site.options);
   if (idleTimeout) route.idle_timeout = idleTimeout;
   // A Service's own affinity has no say between backends.
-  if (action.backends.some((backend) => backend.kind === "upstream" && backend.upstream.byClient)) {
+  const upstreams = upstreamsOf(action);
+  if ([...upstreams, ...fallbacksOf(upstreams)].some(({ byClient }) => byClient)) {
     route.hash_policy = [HASH_OF_CLIENT];
   }
   for (const { feature, value } of featuresIn(policy))

@@ -1,7 +1,7 @@
 import { sortedBy, uniqueBy } from "../../common/collections.ts";
 import { type EnvoyConfig, type EnvoyResource, madeFor } from "../../delivery/envoy-config.ts";
 import type { ServedPort } from "../model/listeners.ts";
-import { renderClusters } from "./clusters.ts";
+import { renderClusters, withPodsApart } from "./clusters.ts";
 import { httpFilters } from "./http-filters.ts";
 import { renderListener } from "./listeners.ts";
 import { renderRouteTable } from "./route-tables.ts";
@@ -20,11 +20,13 @@ export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
     sockets.flatMap(({ table }) => table ?? []),
     uniqueBy(certificates, ({ source }) => source),
   );
-  const clusters = bySite.flatMap((each) => [...renderClusters(each.site), ...each.sockets.flatMap(ownClusters)]);
+  const all = bySite.flatMap((each) => [...renderClusters(each.site), ...each.sockets.flatMap(ownClusters)]);
+  // A cluster's name tells its content, so the sites of a shared proxy can share it.
+  const { clusters, pods } = withPodsApart(uniqueBy(all, ({ name }) => name));
   return {
     listeners: byName(sockets.map((socket) => renderListener(socket, subscriptions))),
-    // A cluster's name tells its content, so the sites of a shared proxy can share it.
-    clusters: byName(uniqueBy(clusters, ({ name }) => name)),
+    clusters: byName(clusters),
+    ...(pods.length > 0 && { pods: byName(pods) }),
     routeTables: byName(subscriptions.routeTables),
     secrets: byName(subscriptions.secrets),
   };

@@ -1,10 +1,10 @@
 import type { Forward, Retry, Timeouts } from "../model/http.ts";
+import { defaultRetries } from "../routing/handling.ts";
 import { setHeader } from "../xds/headers.ts";
 import { duration, type Json, typed } from "../xds/messages.ts";
 
 // The backend has not seen the request, so any method is safe to repeat. REPEAT_IDEMPOTENT adds to these.
 const UNSENT = "connect-failure,refused-stream,reset-before-request";
-const DEFAULT_RETRIES = 3;
 const MAX_UINT32 = 2 ** 32 - 1;
 
 // Without it, a hash would lead every try to the same pod.
@@ -27,11 +27,12 @@ export function replayBuffer({ retry }: Forward): Json {
 }
 
 /** The fields of a route action that limit and repeat its tries. A timeout of zero lifts Envoy's default of 15 s. */
-export function renderRetries({ timeouts, retry, backends }: Forward): Json {
+export function renderRetries(forward: Forward): Json {
+  const { timeouts, retry, backends } = forward;
   const upstreams = backends.flatMap((backend) => (backend.kind === "upstream" ? backend.upstream : []));
   const policy = retry?.attempts
     ? askedFor(retry, timeouts)
-    : { retry_on: UNSENT, num_retries: retry ? 0 : (upstreams[0]?.retries ?? DEFAULT_RETRIES) };
+    : { retry_on: UNSENT, num_retries: retry ? 0 : defaultRetries(forward) };
   const reachesPods = upstreams.some(({ pods, headless }) => pods.length > 0 || headless);
   return {
     timeout: duration(retry?.attempts ? timeouts.requestMs : shorter(timeouts)),

@@ -25,5 +25,8 @@ export interface Socket extends ServedPort {
 
 /** Gateways that share a proxy must not share connections that one of them has authenticated. */
 export function clusterNames({ clientCertificate }: Site): ClusterNames {
-  return ({ name, tls }) => (tls && clientCertificate ? `${name}/as/${clientCertificate.source}` : name);
+  return ({ name, tls, clusterSettings }) =>
+    clientCertificate && (tls ?? clusterSettings?.fallback?.upstream.tls)
+      ? `${name}/as/${clientCertificate.source}`
+      : name;
 }

@@ -5,7 +5,7 @@ import type { Forward } from "../model/http.ts";
 import { checkHeaderName } from "../values/headers.ts";
 import { positiveCount } from "../values/schemas.ts";
 import { cookieFields } from "../xds/headers.ts";
-import { BY_HASH, HASH_OF_CLIENT, type Json } from "../xds/messages.ts";
+import { HASH_OF_CLIENT, hashedBy, type Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
 
 /** One by cookie is made with `cookieAffinity`. */
@@ -50,16 +50,11 @@ export const affinity = feature({
   envoy: {
     route(value, forward, action): Json | undefined {
       if (!hashes(value, forward)) return undefined;
-      const shares = action.weighted_clusters as Json | undefined;
-      return {
-        hash_policy: [value.kind === "cookie" ? { cookie: cookieFields(value) } : HASH_OF_CLIENT],
-        ...(shares && { weighted_clusters: { ...shares, use_hash_policy: true } }),
-      };
+      return hashedBy([value.kind === "cookie" ? { cookie: cookieFields(value) } : HASH_OF_CLIENT], action);
     },
     cluster: {
       settings: (value, forward) => (hashes(value, forward) ? { hashed: true } : undefined),
       needsPods: true,
-      config: () => BY_HASH,
     },
   },
   describe: (value, forwards) => ({ affinity: forwards.some((forward) => hashes(value, forward)) && spelled(value) }),

@@ -54,12 +54,13 @@ interface EnvoyHooks<Value> {
   /** Fields for the action of a route that forwards. `action` is what it has so far. */
   route?(value: Value, forward: Forward, action: Json): Json | undefined;
   cluster?: {
-    /** Routes share a backend's cluster if these are equal. Their keys must be no other feature's. */
-    settings(value: Value, forward: Forward): ClusterSettings | undefined;
+    /**
+     * Routes share a backend's cluster if all their settings are equal. `upstream` has those of earlier features, and
+     * `route` is the key of the route's object.
+     */
+    settings(value: Value, forward: Forward, upstream: Upstream, route: string): ClusterSettings | undefined;
     /** Whether it works only where the proxy chooses the pod. */
     needsPods: boolean;
-    /** Fields for a cluster that has such settings. */
-    config(settings: ClusterSettings): Json;
   };
 }
 

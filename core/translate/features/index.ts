@@ -4,13 +4,18 @@ import { addresses } from "./addresses.ts";
 import { affinity } from "./affinity.ts";
 import { apiKeys } from "./api-keys.ts";
 import { authorization } from "./authorization.ts";
+import { balancing } from "./balancing.ts";
 import { basicAuth } from "./basic-auth.ts";
 import { bodyLimit } from "./body-limit.ts";
+import { circuitBreaker } from "./circuit-breaker.ts";
 import { csrf } from "./csrf.ts";
+import { fallback } from "./fallback.ts";
 import { type Feature, PHASES } from "./feature.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
+import { healthChecks } from "./health-checks.ts";
 import { jwt } from "./jwt.ts";
 import { rateLimit } from "./rate-limit.ts";
+import { timeouts } from "./timeouts.ts";
 import { webSockets } from "./web-sockets.ts";
 
 /** In the order of the CRD's fields, in which they also add to a phase, a route or a cluster. */
@@ -29,7 +34,12 @@ export const FEATURES: readonly Feature[] = [
   webSockets,
 
   // How backends are used.
+  timeouts,
   affinity,
+  balancing,
+  healthChecks,
+  circuitBreaker,
+  fallback,
 
   // What requests and answers look like.
   requestHeaders,

@@ -6,6 +6,10 @@ export interface Endpoint {
   readonly port: number;
 }
 
+export interface Pod extends Endpoint {
+  readonly zone?: string | undefined;
+}
+
 /** How connections to a backend are encrypted. With `invalid`, none is made. */
 export type BackendTls =
   | "invalid"
@@ -25,7 +29,64 @@ export interface Tuning {
   readonly retries?: number | undefined;
 }
 
-export type ClusterSettings = Readonly<Record<string, string | number | boolean | undefined>>;
+/** How requests are spread over pods, where no hash decides. */
+export interface Spread {
+  readonly algorithm: "RoundRobin" | "LeastRequest" | "Random";
+  readonly slowStartMs?: number | undefined;
+  readonly sameZoneFirst?: true | undefined;
+}
+
+export type Probe =
+  | {
+      readonly kind: "http";
+      readonly path: string;
+      readonly host?: string | undefined;
+      readonly statuses?: readonly number[] | undefined;
+    }
+  | { readonly kind: "grpc"; readonly service?: string | undefined }
+  | { readonly kind: "tcp" };
+
+export interface ActiveCheck {
+  readonly probe: Probe;
+  readonly intervalMs: number;
+  readonly timeoutMs: number;
+  readonly unhealthyThreshold: number;
+  readonly healthyThreshold: number;
+}
+
+/** The errors are those in a row that eject a pod. */
+export interface PassiveCheck {
+  readonly serverErrors?: number | undefined;
+  readonly gatewayErrors?: number | undefined;
+  readonly ejectionMs: number;
+  readonly maxEjectionPercent: number;
+}
+
+export interface Breaker {
+  readonly maxConnections?: number | undefined;
+  readonly maxPendingRequests?: number | undefined;
+  readonly maxParallelRequests?: number | undefined;
+  readonly maxParallelRetries?: number | undefined;
+  /** Rules are counted together only if this is equal. */
+  readonly sharedBy: string;
+}
+
+/** What features ask of a backend's cluster. They bear on each other, so `envoy/clusters.ts` renders them together. */
+export interface ClusterSettings {
+  /** The route's hash chooses the pod. */
+  readonly hashed?: true;
+  /** That hash is of a value in the request, and not affinity's. */
+  readonly byKey?: true;
+  readonly spread?: Spread;
+  /** Envoy follows a session only to an endpoint of the very cluster that the route names. */
+  readonly hasSessions?: true | undefined;
+  readonly connectTimeoutMs?: number;
+  readonly active?: ActiveCheck | undefined;
+  readonly passive?: PassiveCheck | undefined;
+  readonly breaker?: Breaker;
+  /** Unless `afterTries` is zero, it also gets a request that has failed so often, whatever is known of the pods. */
+  readonly fallback?: { readonly upstream: Upstream; readonly afterTries: number } | undefined;
+}
 
 /** One port of a Service, for one use. */
 export interface Upstream extends Tuning {
@@ -42,14 +103,15 @@ export interface Upstream extends Tuning {
   readonly clusterIp?: Endpoint | undefined;
   /** Looked up in DNS by the proxy, unless it is an IP address. */
   readonly host?: Endpoint | undefined;
-  /** What features ask of its cluster, by their field. */
-  readonly clusterSettings?: Readonly<Record<string, ClusterSettings>> | undefined;
+  readonly clusterSettings?: ClusterSettings | undefined;
   /** The Service's own `sessionAffinity: ClientIP`. Through the cluster IP, the proxy would be the only client. */
   readonly byClient?: boolean | undefined;
   /** Its pods are reached directly, even if none is ready now. */
   readonly byPod?: boolean | undefined;
   /** The ready pods, if they are reached directly. */
-  readonly pods: readonly Endpoint[];
+  readonly pods: readonly Pod[];
+  /** It is reached by pod, and its EndpointSlices are in the snapshot and show none that is ready. */
+  readonly isEmpty?: boolean | undefined;
   /** A headless Service's name in DNS, which stands in for a cluster IP. */
   readonly headless?: (Endpoint & { readonly family: string | undefined }) | undefined;
 }

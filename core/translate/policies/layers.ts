@@ -73,7 +73,7 @@ export function governEntry(
   const layers = [entry.defaults, inherited, ...levels.map(({ policy }) => policy), entry.policy, enforced];
   const sum: Policy = Object.assign({}, ...layers);
   if (Object.keys(sum).length + attachedPolicies.length === 0 && !entry.policy) return entry;
-  const apply = <T extends Handling>(how: T): T => amended(withClusters(how, sum, upstreams), sum);
+  const apply = <T extends Handling>(how: T): T => amended(withClusters(how, sum, upstreams, entry.source), sum);
   const handling = isSplit(entry.handling) ? entry.handling.map(apply) : apply(entry.handling);
   // A browser that was asked for a password here would send it in the clear. And an Ingress's redirect lacks the
   // annotations that override a class's default address list.

@@ -20,6 +20,7 @@ import { admittedUsers, asksForSidecar, INBOUND_PORTS_ANNOTATION } from "./platf
 
 const CONFIG_DIR = "/etc/wakegate";
 const WORK_DIR = "/run/wakegate";
+const ZONE_LABEL = "topology.kubernetes.io/zone";
 const DEFAULT_WORKERS = 2;
 /** About ten times the CPU of an idle pod, and twice its memory with 1,000 routes. */
 const DEFAULT_REQUESTS = { cpu: "25m", memory: "64Mi" };
@@ -135,6 +136,8 @@ function environment(plan: ProxyPlan, profile: Profile): Fields[] {
     ...Object.entries(values).map(([name, value]) => ({ name, value: String(value) })),
     // The limit, also one that a LimitRange gave. Without any, it is all that the node has for pods.
     { name: "MEMORY_BYTES", valueFrom: { resourceFieldRef: { resource: "limits.memory", divisor: "1" } } },
+    // Kubernetes copies the label from the node. Where it does not, this is empty.
+    { name: "ZONE", valueFrom: { fieldRef: { apiVersion: "v1", fieldPath: `metadata.labels['${ZONE_LABEL}']` } } },
     {
       name: "ISTIO_SIDECAR",
       valueFrom: { fieldRef: { apiVersion: "v1", fieldPath: `metadata.annotations['${SIDECAR_ANNOTATION}']` } },

@@ -68,3 +68,14 @@ export function isSplit(handling: HttpEntry["handling"]): handling is readonly S
 export function upstreamsOf({ backends }: Forward): Upstream[] {
   return backends.flatMap((backend) => (backend.kind === "upstream" && backend.weight > 0 ? backend.upstream : []));
 }
+
+export function fallbacksOf(upstreams: readonly Upstream[]): Upstream[] {
+  return upstreams.flatMap(({ clusterSettings }) => clusterSettings?.fallback?.upstream ?? []);
+}
+
+const DEFAULT_RETRIES = 3;
+
+/** How often a request is repeated, if its rule does not say. */
+export function defaultRetries({ backends }: Forward): number {
+  return backends.find((backend) => backend.kind === "upstream")?.upstream.retries ?? DEFAULT_RETRIES;
+}

@@ -3,7 +3,7 @@ import type { Handling, HttpAction, HttpEntry } from "../model/http.ts";
 import type { ServedPort, StreamRoute, VirtualHost } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { closedStatus, isOpen } from "./guards.ts";
-import { hasBackend, isSplit, upstreamsOf } from "./handling.ts";
+import { fallbacksOf, hasBackend, isSplit, upstreamsOf } from "./handling.ts";
 import { hostnamesOf, serverNames } from "./ports.ts";
 import { sessionsWith } from "./sessions.ts";
 import { entriesOf } from "./virtual-hosts.ts";
@@ -53,7 +53,8 @@ function takenHandlings({ handling }: HttpEntry): Handling[] {
 
 function forwardedTo(action: HttpAction): Upstream[] {
   if (action.kind !== "forward" || !hasBackend(action)) return [];
-  return [...upstreamsOf(action), ...action.mirrors.map(({ upstream }) => upstream)];
+  const backends = upstreamsOf(action);
+  return [...backends, ...fallbacksOf(backends), ...action.mirrors.map(({ upstream }) => upstream)];
 }
 
 function askedBy(guards: readonly Guard[]): Upstream[] {

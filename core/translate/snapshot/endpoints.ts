@@ -2,15 +2,22 @@ import * as z from "zod";
 import { memoize, sortedBy, uniqueBy } from "../../common/collections.ts";
 import { type KubeObject, namespaceOf } from "../../common/kube-object.ts";
 import { SERVICE_NAME_LABEL } from "../../common/names.ts";
-import type { Endpoint } from "../model/upstreams.ts";
+import type { Endpoint, Pod } from "../model/upstreams.ts";
 import { ipAddress, portNumber } from "../values/schemas.ts";
 import type { ObjectIndex } from "./object-index.ts";
+
+/** The value of a node's label. */
+const zoneName = z.string().regex(/^[\w.-]{1,63}$/);
 
 const sliceSchema = z.object({
   addressType: z.enum(["IPv4", "IPv6"]),
   ports: z.array(z.object({ name: z.string().default(""), port: portNumber.optional().catch(undefined) })),
   endpoints: z.array(
-    z.object({ addresses: z.array(z.string()), conditions: z.object({ ready: z.boolean().nullish() }).nullish() }),
+    z.object({
+      addresses: z.array(z.string()),
+      zone: zoneName.optional().catch(undefined),
+      conditions: z.object({ ready: z.boolean().nullish() }).nullish(),
+    }),
   ),
 });
 
@@ -36,12 +43,14 @@ export function hasReadyEndpoint(service: KubeObject, index: ObjectIndex): boole
 }
 
 /** A named target port can have another number in each slice. A dual-stack pod is in one slice for each family. */
-export function readyPods(slices: readonly KubeObject[], portName: string, family: string | undefined): Endpoint[] {
+export function readyPods(slices: readonly KubeObject[], portName: string, family: string | undefined): Pod[] {
   const pods = slices.map(parseSlice).flatMap((slice) => {
     const port = slice?.ports.find(({ name }) => name === portName)?.port;
     if (!slice || port === undefined || (family && slice.addressType !== family)) return [];
-    return slice.endpoints.flatMap(({ addresses: [address = ""], conditions }) =>
-      conditions?.ready !== false && ipAddress.safeParse(address).success ? [{ address, port }] : [],
+    return slice.endpoints.flatMap(({ addresses: [address = ""], conditions, zone }) =>
+      conditions?.ready !== false && ipAddress.safeParse(address).success
+        ? [{ address, port, ...(zone && { zone }) }]
+        : [],
     );
   });
   const key = ({ address, port }: Endpoint): string => `${address} ${port}`;

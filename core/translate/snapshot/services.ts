@@ -4,7 +4,7 @@ import { digest } from "../../common/digest.ts";
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "../../common/kube-object.ts";
 import { isProblem, Problem, parseOr } from "../../common/problem.ts";
 import type { Model } from "../model/translation.ts";
-import type { BackendTls, ResolvedTlsPolicy, Tuning, Upstream } from "../model/upstreams.ts";
+import type { BackendTls, ClusterSettings, ResolvedTlsPolicy, Tuning, Upstream } from "../model/upstreams.ts";
 import { hostUpstream } from "../values/host-upstreams.ts";
 import { ipAddress, portNumber } from "../values/schemas.ts";
 import type { BackendTlsPolicies } from "./backend-tls.ts";
@@ -112,12 +112,25 @@ export class Upstreams {
   }
 
   /** The same backend with a cluster that has what features ask for, which may be to reach its pods. */
-  withClusterSettings(
-    upstream: Upstream,
-    clusterSettings: NonNullable<Upstream["clusterSettings"]>,
-    { byPod }: { byPod: boolean },
-  ): Upstream {
-    return this.#vary(upstream, Object.assign({}, ...Object.values(clusterSettings)), { clusterSettings }, byPod);
+  withClusterSettings(upstream: Upstream, settings: ClusterSettings, { byPod }: { byPod: boolean }): Upstream {
+    const fallback = settings.fallback && {
+      ...settings.fallback,
+      upstream: this.#standIn(settings.fallback.upstream, upstream),
+    };
+    const { connectTimeoutMs = upstream.connectTimeoutMs } = settings;
+    const identity = { ...settings, fallback: fallback && [fallback.upstream.name, fallback.afterTries] };
+    return this.#vary(upstream, identity, { clusterSettings: { ...settings, fallback }, connectTimeoutMs }, byPod);
+  }
+
+  /** A policy's Service is resolved before its routes are known, and those of a GRPCRoute take HTTP/2. */
+  #standIn(spare: Upstream, backend: Upstream): Upstream {
+    return this.#origins.get(backend)?.use.carries === "grpc" ? this.#usedFor(spare, { carries: "grpc" }) : spare;
+  }
+
+  #usedFor(upstream: Upstream, use: UpstreamUse): Upstream {
+    const origin = this.#origins.get(upstream);
+    const other = origin && this.resolve(origin.namespace, origin.name, origin.port, { ...origin.use, ...use });
+    return other && !isProblem(other) ? other : upstream;
   }
 
   #vary(upstream: Upstream, identity: object, fields: Partial<Upstream>, needsPods: boolean): Upstream {
@@ -125,10 +138,8 @@ export class Upstreams {
     const known = this.#variants.get(name);
     if (known) return known;
     const origin = this.#origins.get(upstream);
-    const direct =
-      needsPods && origin && this.resolve(origin.namespace, origin.name, origin.port, { ...origin.use, pods: true });
-    const { pods, byPod } = direct && !isProblem(direct) ? direct : upstream;
-    const variant = { ...upstream, ...fields, name, pods, byPod };
+    const { pods, byPod, isEmpty } = needsPods ? this.#usedFor(upstream, { pods: true }) : upstream;
+    const variant = { ...upstream, ...fields, name, pods, byPod, isEmpty };
     if (origin) this.#origins.set(variant, origin);
     this.#variants.set(name, variant);
     return variant;
@@ -190,6 +201,7 @@ export class Upstreams {
     if (isDirect) this.followEndpoints(object);
     const slices = slicesOf(object, this.#index);
     const [family] = ipFamilies;
+    const ready = isDirect ? readyPods(slices, servicePort.name, family) : [];
     const targetPort = clusterIP === "None" ? commonTargetPort(slices, servicePort) : undefined;
     return {
       ...tuning,
@@ -198,7 +210,8 @@ export class Upstreams {
       protocol: protocolOf(carries, servicePort.appProtocol),
       ...tlsOn(servicePort.name),
       clusterIp: clusterIP === "" || clusterIP === "None" ? undefined : { address: clusterIP, port },
-      pods: isDirect ? readyPods(slices, servicePort.name, family) : [],
+      pods: ready,
+      ...(isDirect && slices.length > 0 && ready.length === 0 && { isEmpty: true }),
       ...(isDirect && { byPod: true }),
       ...(byClient && { byClient }),
       // The cluster's domain is unknown here, and a pod's search path completes this.

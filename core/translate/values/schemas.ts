@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { GATEWAY_GROUP } from "../../common/names.ts";
+import { type Problem, unsupported } from "../../common/problem.ts";
 import type { ParentRef } from "../model/routes.ts";
 
 const DNS_NAME = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*";
@@ -63,6 +64,12 @@ export function milliseconds(duration: string | undefined): number {
     total += Number(count) * (UNIT_MS[unit] ?? 0);
   }
   return total;
+}
+
+export function millisecondsWithin(duration: string, least: string, most: string): number | Problem {
+  const total = milliseconds(duration);
+  const isWithin = total >= milliseconds(least) && total <= milliseconds(most);
+  return isWithin ? total : unsupported(`It must be from ${least} to ${most}.`);
 }
 
 /** The `conditions` of our own kinds. */

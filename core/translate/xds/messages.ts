@@ -38,3 +38,9 @@ export type ClusterNames = (upstream: Upstream) => string;
 /** An entry of a route's `hash_policy`, and the field that makes a cluster heed it. */
 export const HASH_OF_CLIENT = { connection_properties: { source_ip: true } };
 export const BY_HASH = { lb_policy: "RING_HASH" };
+
+/** Fields for a route's `action`, so that a hash chooses among its backends as well as among their pods. */
+export function hashedBy(policies: readonly Json[], action: Json): Json {
+  const shares = action.weighted_clusters as Json | undefined;
+  return { hash_policy: policies, ...(shares && { weighted_clusters: { ...shares, use_hash_policy: true } }) };
+}

@@ -69,7 +69,10 @@ export function routeResolver(
       const handling = rule.kind === "served" ? resolveHandling(rule, carries, referrer) : FAIL_CLOSED;
       const name = ruleName(key, index);
       const section = sections[index];
-      for (const match of rule.matches) entries.push({ source: key, name, section, seniority: rank, match, handling });
+      const policy = rule.kind === "served" ? rule.policy : undefined;
+      for (const match of rule.matches) {
+        entries.push({ source: key, name, section, seniority: rank, match, handling, policy });
+      }
     }
     return { ...content, entries, unresolved: referrer.unresolved };
   };

@@ -1,5 +1,7 @@
 import { isProblem, isValid, type Problem, unsupported } from "../../../common/problem.ts";
+import { statedTimeouts } from "../../features/timeouts.ts";
 import type { HttpMatch, Retry, Session, Timeouts } from "../../model/http.ts";
+import type { Policy } from "../../model/policies.ts";
 import { milliseconds } from "../../values/schemas.ts";
 import { compileFilters, type FilterEffects, unknownFilter } from "./http-filters.ts";
 import type { BackendRefSpec, RuleSpec } from "./http-route-schema.ts";
@@ -16,6 +18,8 @@ export interface ServedRule {
   effects: FilterEffects;
   backends: { ref: BackendRefSpec; effects: FilterEffects }[];
   timeouts: Timeouts;
+  /** Keeps its timeouts from a RoutePolicy's. */
+  policy: Policy | undefined;
   retry: Retry | undefined;
   session: Session | undefined;
 }
@@ -56,7 +60,17 @@ function servedRule(spec: RuleSpec, name: string, matches: HttpMatch[]): ServedR
     requestMs: milliseconds(spec.timeouts?.request),
     backendMs: milliseconds(spec.timeouts?.backendRequest),
   };
-  return { kind: "served", matches, effects, backends, timeouts, retry: spec.retry && retryOf(spec.retry), session };
+  const retry = spec.retry && retryOf(spec.retry);
+  return {
+    kind: "served",
+    matches,
+    effects,
+    backends,
+    timeouts,
+    policy: statedTimeouts(spec.timeouts),
+    retry,
+    session,
+  };
 }
 
 function effectsOf({ filters }: Pick<RuleSpec, "filters">, matches: HttpMatch[]): FilterEffects | Problem {

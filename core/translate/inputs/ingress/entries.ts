@@ -95,7 +95,7 @@ function entriesOf(
     trustsForwardingHeaders: true,
     ...(nginx.annotations.values.size > 0 &&
       !findings.isRefused && {
-        policy: nginx.policy ?? {},
+        policy: { ...nginx.policy, ...nginx.timeouts },
         defaults: NGINX_DEFAULTS,
       }),
   };

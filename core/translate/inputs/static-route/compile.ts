@@ -3,7 +3,10 @@ import { memoize } from "../../../common/collections.ts";
 import { isIpAddress } from "../../../common/hostnames.ts";
 import type { KubeObject } from "../../../common/kube-object.ts";
 import { isProblem, type Problem, parseOr, unsupported } from "../../../common/problem.ts";
+import { statedTimeouts } from "../../features/timeouts.ts";
+import { webSockets } from "../../features/web-sockets.ts";
 import type { Cors, Forward, Redirect } from "../../model/http.ts";
+import type { Policy } from "../../model/policies.ts";
 import { compileCors } from "../../values/cors.ts";
 import { pathChange } from "../../values/paths.ts";
 import { hostname, milliseconds, preciseHostname } from "../../values/schemas.ts";
@@ -14,7 +17,7 @@ import type { UpstreamSpec } from "./upstream.ts";
 export interface CompiledRoute {
   hosts: string[];
   cors: Cors | undefined;
-  websocket: boolean;
+  policy: Policy | undefined;
   action: Redirect | { kind: "upstream"; spec: UpstreamSpec; options: Pick<Forward, "timeouts" | "retry"> };
 }
 
@@ -40,7 +43,9 @@ export const compileRoute = memoize((object: KubeObject): CompiledRoute | Proble
   const action = compileAction(spec, values.spec.redirect?.statusCode);
   if (isProblem(action)) return action;
   const cors = spec.cors && compileCors(spec.cors);
-  return isProblem(cors) ? cors : { hosts: [...new Set(spec.hosts)], cors, websocket: spec.websocket ?? true, action };
+  const stated = statedTimeouts(spec.timeouts);
+  const policy = spec.websocket === false ? { ...stated, ...webSockets.of(false) } : stated;
+  return isProblem(cors) ? cors : { hosts: [...new Set(spec.hosts)], cors, policy, action };
 });
 
 function compileAction(

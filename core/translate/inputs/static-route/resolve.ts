@@ -3,7 +3,6 @@ import { sortedBy } from "../../../common/collections.ts";
 import { intersect } from "../../../common/hostnames.ts";
 import { type KubeObject, namespaceOf, objectKey, refKey, seniority } from "../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
-import { webSockets } from "../../features/web-sockets.ts";
 import type { ResolvedGateway, ServedClass } from "../../model/gateways.ts";
 import type { Handling } from "../../model/http.ts";
 import type { ResolvedListener } from "../../model/listeners.ts";
@@ -76,7 +75,7 @@ function resolveRoute(object: KubeObject, fleet: Fleet | undefined, gateways: Ga
   if (isProblem(listeners)) return { ...unattached, rejected: listeners, unresolved };
 
   const source = objectKey(object);
-  const policy = route.websocket ? undefined : webSockets.of(false);
+  const { policy } = route;
   const entry = { source, name: source, seniority: seniority(object), match: EVERY_REQUEST, handling, policy };
   const serving = (host: string): ResolvedListener[] => listeners.filter(({ hostname }) => intersect(hostname, host));
   const hostCount = route.hosts.flatMap(serving).length;

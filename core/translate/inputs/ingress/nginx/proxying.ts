@@ -1,6 +1,8 @@
 import { isProblem, type Problem } from "../../../../common/problem.ts";
 import { bodyLimit } from "../../../features/body-limit.ts";
+import { timeouts } from "../../../features/timeouts.ts";
 import type { MessageChanges } from "../../../model/messages.ts";
+import type { Policy } from "../../../model/policies.ts";
 import type { UpstreamChanges } from "../../../snapshot/services.ts";
 import { requestChanges } from "../../../values/headers.ts";
 import { type Annotations, isNot, oneOf, size, wholeNumber } from "./annotations.ts";
@@ -22,6 +24,8 @@ export interface Proxying {
   upstream: UpstreamChanges;
   changes: MessageChanges;
   idleMs: number | undefined;
+  /** Those that annotations state, which win over a RoutePolicy's. */
+  timeouts: Policy;
 }
 
 export function readProxying(annotations: Annotations): Proxying {
@@ -35,14 +39,16 @@ export function readProxying(annotations: Annotations): Proxying {
     );
   }
   const connect = annotations.optional("proxy-connect-timeout", seconds);
-  const read = annotations.optional("proxy-read-timeout", seconds) ?? DEFAULT_READ_SECONDS;
-  const send = annotations.optional("proxy-send-timeout", seconds) ?? 0;
+  const read = annotations.optional("proxy-read-timeout", seconds);
+  const send = annotations.optional("proxy-send-timeout", seconds);
+  // One timer covers both directions, and the longer of the two cuts off nothing that nginx would not.
+  const idleMs = Math.max(read ?? DEFAULT_READ_SECONDS, send ?? 0) * 1000;
   checkBuffering(annotations);
   return {
     upstream: { ...PROTOCOLS[protocol ?? "HTTP"], ...(connect && { connectTimeoutMs: connect * 1000 }) },
     changes: { ...annotations.optional("upstream-vhost", hostChange), ...readForwardedPrefix(annotations) },
-    // One timer covers both directions, and the longer of the two cuts off nothing that nginx would not.
-    idleMs: hasDefaults ? Math.max(read, send) * 1000 : undefined,
+    idleMs: hasDefaults ? idleMs : undefined,
+    timeouts: timeouts.of({ idle: (read ?? send) && idleMs, connect: connect && connect * 1000 }),
   };
 }
 
