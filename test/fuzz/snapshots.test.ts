@@ -22,11 +22,13 @@ function neighbourIn({ proxies, statuses, diagnostics }) {
     ...filters.flatMap((each) => each.route_config ?? []),
   ];
   const hosts = tables.flatMap(({ name, virtual_hosts }) =>
-    virtual_hosts.flatMap(({ routes, ...host }) => {
+    virtual_hosts.flatMap(({ routes, typed_per_filter_config = {}, ...host }) => {
+      // Turning off what other routes share leaves a host as it is without them.
+      const inUse = Object.entries(typed_per_filter_config).filter(([, config]) => !config.disabled);
       // On a host that only it names, nothing may come before its routes either.
       const upToLast = routes.slice(0, routes.findLastIndex((route) => isGood(route.name)) + 1);
       const own = host.name === "quiet.example" ? upToLast : routes.filter((route) => isGood(route.name));
-      return own.length > 0 ? JSON.stringify([name, host, own]) : [];
+      return own.length > 0 ? JSON.stringify([name, host, inUse, own]) : [];
     }),
   );
   return {
@@ -59,6 +61,7 @@ const LEAST_SHARE_SERVED = {
   ...{ Ingress: 0.5, StaticRoute: 0.5, Exposure: 0.3, RoutePolicy: 0.25, BackendTLSPolicy: 0.25 },
 };
 const FEATURES = [
+  ...["JwtAuthentication", '"csrf"'],
   ...["safe_regex", "regex_rewrite", "prefix_rewrite", "path_redirect", "weighted_clusters", "request_mirror_policies"],
   ...[
     "CorsPolicy",

@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import { accessFields } from "./access.ts";
 import { cors, metadataKey, redirectFields, retry, timeouts } from "./gateway-api.ts";
 import * as v from "./values.ts";
 
@@ -86,6 +87,7 @@ const routePolicy = custom(
     targetRefs: some(target, 1, 8),
     rateLimit: maybe(shape({ limits: some(limit), status: maybe(one(400, 418, 429, 499, 599)) })),
     addresses: maybe(shape({ allow: maybe(some(v.cidr)), deny: maybe(some(v.cidr)) })),
+    ...accessFields,
     affinity: seldom(
       fc.oneof(
         shape({ type: one("ClientAddress", "None") }),

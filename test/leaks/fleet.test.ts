@@ -104,6 +104,7 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
       "password's hash",
       "served key",
       "stored hash",
+      "symmetric token key",
     ]);
   });
 

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { ingress, secret, tls } from "../core/translate/inputs/ingress/fixtures.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { gateway, https, route, service, to } from "../support/fixtures.ts";
+import { plantedTokenKeys } from "./planted-tokens.ts";
 import type { Markers } from "./search.ts";
 
 const sha1 = (text: string) => createHash("sha1").update(text).digest("base64");
@@ -44,6 +45,7 @@ export async function plantedObjects(markers: Markers) {
   const listeners = certificates.map(({ metadata: { name } }) => https(name, `${name}.test`));
   return [
     ...certificates,
+    ...plantedTokenKeys(markers),
     tlsSecret("client", client),
     secret("users", { auth: users.join("\n") }),
     secret("authority", { "ca.crt": authority.chain + authority.key, "ca.key": authority.key }),

@@ -15,6 +15,7 @@ import { exposure } from "../../translate/inputs/exposure/fixtures.ts";
 import { ingress, SHARING_EDGE, secret, tls } from "../../translate/inputs/ingress/fixtures.ts";
 import { staticRoute, toService } from "../../translate/inputs/static-route/fixtures.ts";
 import { classWith } from "../../translate/proxy/world.ts";
+import { accessFields } from "./access-arbitraries.ts";
 
 // Routes and requests draw on the same few words, so that they often meet and often compete.
 const one = fc.constantFrom;
@@ -140,6 +141,7 @@ const policySpec = record({
     "Gateway/edge/pass",
   ),
   addresses,
+  ...accessFields,
 });
 
 const LISTENERS = [
