@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { createPublicKey, type JsonWebKey, X509Certificate } from "node:crypto";
+import { createPublicKey, type JsonWebKey, type KeyObject, X509Certificate } from "node:crypto";
 import * as z from "zod";
 import { isProblem, isValid, type Problem, unsupported } from "../../common/problem.ts";
 
@@ -60,11 +60,17 @@ function fromPem(text: string): JsonWebKey[] | undefined {
   try {
     return text.match(PEM_BLOCK)?.map((block) => {
       const key = block.includes("BEGIN CERTIFICATE") ? new X509Certificate(block).publicKey : createPublicKey(block);
-      return key.export({ format: "jwk" });
+      return exported(key);
     });
   } catch {
     return undefined;
   }
+}
+
+/** Without `alg`, which workerd would set and Node would not. */
+function exported(key: KeyObject): JsonWebKey {
+  const { alg: _alg, ...parts } = key.export({ format: "jwk" });
+  return parts;
 }
 
 /** A problem's message completes the sentence "The key ...". */
@@ -81,7 +87,7 @@ function usable(given: unknown): Jwk | Problem {
   }
   try {
     // Exporting brings the coordinates into the form that was checked.
-    return jwk.parse({ ...key, ...createPublicKey({ key, format: "jwk" }).export({ format: "jwk" }) });
+    return jwk.parse({ ...key, ...exported(createPublicKey({ key, format: "jwk" })) });
   } catch {
     return unsupported("is not a point on its curve");
   }
