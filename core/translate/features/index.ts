@@ -1,5 +1,6 @@
 import { memoize } from "../../common/collections.ts";
 import type { Policy, Setting } from "../model/policies.ts";
+import { anySpelling } from "../xds/headers.ts";
 import { addresses } from "./addresses.ts";
 import { affinity } from "./affinity.ts";
 import { apiKeys } from "./api-keys.ts";
@@ -15,6 +16,7 @@ import { requestHeaders, responseHeaders } from "./headers.ts";
 import { healthChecks } from "./health-checks.ts";
 import { jwt } from "./jwt.ts";
 import { rateLimit } from "./rate-limit.ts";
+import { reservedHeaders } from "./reserved-headers.ts";
 import { timeouts } from "./timeouts.ts";
 import { webSockets } from "./web-sockets.ts";
 
@@ -46,7 +48,8 @@ export const FEATURES: readonly Feature[] = [
   responseHeaders,
 ];
 
-const BY_FIELD = new Map(FEATURES.map((feature) => [feature.field, feature]));
+const WITH_DERIVED: readonly Feature[] = [reservedHeaders, ...FEATURES];
+const BY_FIELD = new Map(WITH_DERIVED.map((feature) => [feature.field, feature]));
 
 /** Starts a setting's key in a policy where it applies on top of another with its path. */
 export const ON_TOP = "on top: ";
@@ -63,7 +66,7 @@ const inUse = memoize((policy: Policy): readonly FeatureInUse[] => {
   return [false, true].flatMap((isOnTop) => {
     const settings = layers.get(isOnTop)?.map(([, setting]) => setting) ?? [];
     const layer = Object.fromEntries(settings.map((setting) => [setting.path, setting]));
-    const present = FEATURES.filter(({ field }) => settings.some(({ feature }) => feature === field));
+    const present = WITH_DERIVED.filter(({ field }) => settings.some(({ feature }) => feature === field));
     return present.map((feature) => ({ feature, value: feature.in(layer), isOnTop }));
   });
 });
@@ -99,6 +102,19 @@ export function isListenerGuard(setting: Setting): boolean {
 /** Whether it goes by who a client is. */
 export function identifies(setting: Setting): boolean {
   return BY_FIELD.get(setting.feature)?.closesStreams === true;
+}
+
+/** What keeps a client from supplying the identity headers of those of `offered` that are not in force. */
+export function reservationsFor(policy: Policy, offered: readonly Setting[]): Policy {
+  const names = new Set(offered.flatMap(identityHeadersOf));
+  if (names.size === 0) return {};
+  const inForce = new Set(Object.values(policy).flatMap(identityHeadersOf).map(anySpelling));
+  const left = [...names].filter((name) => !inForce.has(anySpelling(name)));
+  return reservedHeaders.of(left.length > 0 ? left.sort() : undefined);
+}
+
+function identityHeadersOf({ feature, value }: Setting): readonly string[] {
+  return BY_FIELD.get(feature)?.identityHeaders?.(value) ?? [];
 }
 
 /** Whether a field of a policy, as it was written, guards access. An unknown one may be a misspelt guard. */

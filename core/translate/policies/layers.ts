@@ -1,4 +1,12 @@
-import { appliesOnTop, checksIn, featuresIn, identifies, isListenerGuard, ON_TOP } from "../features/index.ts";
+import {
+  appliesOnTop,
+  checksIn,
+  featuresIn,
+  identifies,
+  isListenerGuard,
+  ON_TOP,
+  reservationsFor,
+} from "../features/index.ts";
 import type { Guard } from "../model/guards.ts";
 import type { Handling, HttpEntry } from "../model/http.ts";
 import type { ListenerPolicies, ListenerRoutes } from "../model/listeners.ts";
@@ -72,6 +80,8 @@ export function governEntry(
   }
   const layers = [entry.defaults, inherited, ...levels.map(({ policy }) => policy), entry.policy, enforced];
   const sum: Policy = Object.assign({}, ...layers);
+  const offered = [...policies.attached, ...attachedPolicies].flatMap(({ settings }) => settings);
+  Object.assign(sum, reservationsFor(sum, offered));
   if (Object.keys(sum).length + attachedPolicies.length === 0 && !entry.policy) return entry;
   const apply = <T extends Handling>(how: T): T => amended(withClusters(how, sum, upstreams, entry.source), sum);
   const handling = isSplit(entry.handling) ? entry.handling.map(apply) : apply(entry.handling);

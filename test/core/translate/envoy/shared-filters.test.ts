@@ -4,6 +4,7 @@ import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { listen, ref } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
+import { classWith } from "../proxy/world.ts";
 
 const [corp, partner, loner] = ["corp", "partner", "loner"].map((name) => tokenIssuer(name));
 const [web] = await backends("web");
@@ -93,4 +94,14 @@ test("sharing changes no listener, and turns nothing on for a route that has no 
     ...hostOf(plain),
     typed_per_filter_config: { token: expect.objectContaining({ disabled: true }) },
   });
+});
+
+test("what a class enforces is shared too, and holds beside a route's own", async ({ onTestFinished }) => {
+  const enforced = accepting(loner.provider({ tokenFrom: { headers: [{ name: "x-token" }] } }));
+  const objects = [gateway(), web, ...sites(4), policy("wide", "Gateway/edge", accepting(corp.provider()))];
+  const both = await serve([...classWith({ policy: { enforced } }), ...objects], { until: onTestFinished });
+  expect(copies(both.proxy.envoy.routeTables[0], "local_jwks")).toBe(2);
+  const extra = { "x-token": await loner.sign() };
+  const requests = [tokens[1], { headers: extra }, await corp.bearing({}, extra)];
+  expect(await Promise.all(requests.map((each) => both.reach("http://s2.test", each)))).toEqual([401, 401, "web"]);
 });

@@ -233,6 +233,13 @@ test("a narrower policy lifts it, and no spelling of a path borrows that", async
   expect(results).toEqual(["web", "web", 401, 401, 401, 401]);
 });
 
+test("a claim's header stays out of a client's reach where the policy is lifted", async () => {
+  for (const path of ["/public", "//public"]) {
+    const headers = await headersAt(`http://parts.test${path}`, { headers: { "x-user": "root", x_user: "root" } });
+    expect(Object.values(headers)).not.toContain("root");
+  }
+});
+
 test("a claim's header does not move the request to another rule", async () => {
   for (const path of ["/", "//a"]) expect(await reach(`http://parts.test${path}`, ann)).toBe("web");
 });
