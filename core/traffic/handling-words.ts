@@ -14,7 +14,8 @@ import type { Guard } from "../translate/model/guards.ts";
 import type { Forward, Handling, HttpEntry } from "../translate/model/http.ts";
 import type { HeaderChanges, MessageChanges } from "../translate/model/messages.ts";
 import type { Upstream } from "../translate/model/upstreams.ts";
-import { hasBackend, isSplit, redirects } from "../translate/routing/handling.ts";
+import { hasBackend, hasContent, isSplit, redirects } from "../translate/routing/handling.ts";
+import { pageText } from "../translate/routing/pages.ts";
 import { backendName, connectionText } from "../translate/routing/words.ts";
 import { httpDestination } from "./destinations.ts";
 
@@ -94,6 +95,8 @@ export function describeHandling(handling: Handling): Description {
     ...(action.kind === "forward"
       ? isForwarded && { ...describeForward(action), ...describeChanges(changes) }
       : describeChanges({ response: changes.response })),
+    "direct response":
+      action.kind === "respond" && action.direct && (action.direct.page ? pageText(action.direct.page) : "no body"),
     ...describeCors(handling),
     access: guardsText(guards),
   });
@@ -117,7 +120,7 @@ export function describeFeatures(features: ReturnType<typeof featuresIn>, handli
   return combined(features.map(({ feature, value }) => descriptionOf(feature.describe(value, forwards))));
 }
 
-/** Envoy passes over a route that answers by itself, unless it redirects. */
+/** Envoy passes over a route that only refuses. */
 export function describeCors(handling: Handling): Description {
-  return descriptionOf({ CORS: (hasBackend(handling.action) || redirects(handling)) && spelled(handling.cors) });
+  return descriptionOf({ CORS: (hasContent(handling.action) || redirects(handling)) && spelled(handling.cors) });
 }

@@ -8,7 +8,7 @@ import { checksIn, featuresIn, type ObjectIndex } from "../../translate/index.ts
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
 import type { HttpListener } from "../../translate/model/listeners.ts";
 import { closedStatus, isOpen } from "../../translate/routing/guards.ts";
-import { combineChanges, hasBackend, isSplit, redirects } from "../../translate/routing/handling.ts";
+import { combineChanges, hasBackend, hasContent, isSplit, redirects } from "../../translate/routing/handling.ts";
 import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
@@ -62,14 +62,14 @@ function follow(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   return behind([...policyChecks(entry.policy, handling, request), ...guards], () => act(handling, entry, visit));
 }
 
-/** Envoy's filter passes over a route that answers by itself. A redirect has a twin for the origins that it allows. */
+/** Envoy's filter passes over a route that only refuses. A redirect has a twin for the origins that it allows. */
 function answerPreflight(handling: Handling, isClosed: boolean, request: HttpRequest): Outcome | undefined {
   const { cors, action } = handling;
   const origin = headerOf(request, "origin");
   if (!cors || request.method !== "OPTIONS" || !origin || !headerOf(request, "access-control-request-method"))
     return undefined;
   const isAllowed = cors.origins.some((each) => each === "*" || matchesWhole(originPattern(each), origin));
-  const isAnswered = redirects(handling) ? isAllowed : !isClosed && hasBackend(action);
+  const isAnswered = redirects(handling) ? isAllowed : !isClosed && hasContent(action);
   return isAnswered
     ? respond(200, `a CORS preflight, which ${isAllowed ? "allows" : "does not allow"} the origin`)
     : undefined;
@@ -83,7 +83,8 @@ function act(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
     action.kind === "redirect"
       ? redirectLocation(action, entry.match.path, request)
       : action.location && filledLocation(action.location, request);
-  const answer = location ? redirect(action.status, location) : respond(action.status, "the rule cannot be served");
+  const why = hasContent(action) ? "a policy's direct response" : "the rule cannot be served";
+  const answer = location ? redirect(action.status, location) : respond(action.status, why);
   return [{ ...answer, filters: filtersOf(handling, entry) }];
 }
 

@@ -8,6 +8,7 @@ import { ARRIVAL_FILTER } from "./arrival.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
+import { PAGE_FILTERS } from "./pages.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
 import { CHOICES_FILTER } from "./shared-filters.ts";
@@ -16,7 +17,15 @@ import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
 function routeFilters(site: Site): EnvoyResource[] {
-  return [FORWARDING_FILTER, CORS_FILTER, CHOICES_FILTER, ...routeGuardFilters(site), SESSION_FILTER, DROP_PORT_FILTER];
+  return [
+    FORWARDING_FILTER,
+    CORS_FILTER,
+    CHOICES_FILTER,
+    ...routeGuardFilters(site),
+    SESSION_FILTER,
+    DROP_PORT_FILTER,
+    ...PAGE_FILTERS,
+  ];
 }
 
 /**

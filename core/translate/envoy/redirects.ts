@@ -1,3 +1,4 @@
+import { UNRESOLVED } from "../../delivery/envoy-config.ts";
 import type { PathMatch, Redirect, Respond } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import type { MessageChanges, UrlVariable } from "../model/messages.ts";
@@ -57,7 +58,10 @@ export function renderRedirect(action: Redirect, matched: PathMatch, listener: H
   return { redirect, ...withoutPort() };
 }
 
-export function renderResponse({ status, location }: Respond, changes: MessageChanges, options: ListenerOptions): Json {
+export function renderResponse(action: Respond, changes: MessageChanges, options: ListenerOptions): Json {
+  const { status, location, direct } = action;
+  // The filter for pages answers first. To Envoy the route forwards, so that CORS applies.
+  if (direct) return { route: { cluster: UNRESOLVED }, ...renderHeaderChanges(changes) };
   const route: Json = { direct_response: { status }, ...renderHeaderChanges(changes) };
   if (!location) return route;
   const formats = { ...FORMATS, scheme: schemeFormat(options) };

@@ -2,6 +2,7 @@ import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { HttpEntry } from "../model/http.ts";
 import type { HttpListener, VirtualHost } from "../model/listeners.ts";
 import { isOpen } from "../routing/guards.ts";
+import { unmatchedPolicy } from "../routing/pages.ts";
 import { pathSensitivity } from "../routing/spellings.ts";
 import { entriesOf } from "../routing/virtual-hosts.ts";
 import type { Json } from "../xds/messages.ts";
@@ -9,10 +10,11 @@ import { renderArrival } from "./arrival.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
 import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
+import { hasErrorPages, PAGES_OFF, renderPages, withPages } from "./pages.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
 import { shareFilters } from "./shared-filters.ts";
-import type { Site } from "./site.ts";
+import { clusterNames, type Site } from "./site.ts";
 import { readingsHostFor, spellingMetadata, spellingRoute } from "./spellings.ts";
 import { UPGRADE_HEADER } from "./upgrades.ts";
 import { CHUNKED_HEADER, uploadHosts } from "./uploads.ts";
@@ -35,7 +37,11 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
     config: renderForwardingHeaders(hosts[0].listener, site.options),
   };
   const forAll = sharedBy(hosts.flatMap(entriesOf), forwarding);
+  const pages = renderPages(hosts);
   const rendered = hosts.map((host) => renderHost(host, site, forAll ? undefined : forwarding));
+  for (const host of pages ? rendered : []) {
+    host.typed_per_filter_config = Object.assign({}, PAGES_OFF, host.typed_per_filter_config);
+  }
   const sharing = shareFilters(
     rendered,
     routeGuardFilters(site).map(({ name }) => name),
@@ -46,7 +52,7 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
     ignore_port_in_host_matching: true,
     request_headers_to_add: [REPEAT_IDEMPOTENT],
     request_headers_to_remove: NOT_FOR_BACKENDS,
-    typed_per_filter_config: { ...renderArrival(site.options), ...forAll, ...sharing.shared },
+    typed_per_filter_config: { ...renderArrival(site.options), ...pages, ...forAll, ...sharing.shared },
     virtual_hosts: [...sharing.hosts, ...readingsHostFor(rendered), ...uploadHosts(site.options)],
   };
 }
@@ -63,9 +69,12 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
   if (!guards.every(isOpen)) return { ...names, routes: [...first, otherwise("closed", 500)] };
   const forAll = sharedBy(entriesOf(host), forwarding);
   const routes = first.concat(renderEntries(host, site, forAll ? undefined : forwarding));
+  const unmatched = unmatchedPolicy(listener);
+  // Filters run only for a request that has a route, and guards may give it the header that a rule asks for.
+  if (guards.length > 0 || hasErrorPages(unmatched)) {
+    routes.push(withPages(otherwise("not-found", 404), undefined, unmatched, clusterNames(site)));
+  }
   if (guards.length === 0) return { ...names, routes, ...(forAll && { typed_per_filter_config: forAll }) };
-  // Guards run only for a request that has a route, and they may give it the header that a rule asks for.
-  routes.push(otherwise("not-found", 404));
   return { ...names, routes, typed_per_filter_config: { ...guardedHostFilters(listener, guards, site), ...forAll } };
 }
 
@@ -76,7 +85,7 @@ function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | u
     for (const entry of entries) {
       const metadata = spellingMetadata(entry, sensitivity);
       for (const route of renderRoutes(entry, onlyFor, host.listener, site)) {
-        if (metadata) route.metadata = metadata;
+        if (metadata) addMetadata(route, metadata);
         if (forwarding?.isWanted(entry)) {
           route.typed_per_filter_config = Object.assign({}, route.typed_per_filter_config, forwarding.config);
         }
@@ -85,6 +94,11 @@ function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | u
     }
   }
   return sensitivity.matters ? [spellingRoute(sensitivity, routes), ...routes] : routes;
+}
+
+function addMetadata(route: Json, { filter_metadata: added }: Json): void {
+  const { filter_metadata: own } = (route.metadata ?? {}) as Json;
+  route.metadata = { filter_metadata: Object.assign({}, own, added) };
 }
 
 function otherwise(name: string, status: number): Json {

@@ -10,6 +10,7 @@ import { renderForward } from "./forwarding.ts";
 import { renderRouteGuards } from "./guards.ts";
 import { SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { cameWith, narrowed, renderMatch } from "./matches.ts";
+import { withPages } from "./pages.ts";
 import { renderRedirect, renderResponse } from "./redirects.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
 import { renderSession } from "./sessions.ts";
@@ -67,7 +68,7 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
     return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
-  const route = renderAction(varied, entry, listener, site);
+  const route = withPages(renderAction(varied, entry, listener, site), action, entry.policy, clusterNames(site));
   const filters = Object.assign(
     renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site)),
     route.typed_per_filter_config,

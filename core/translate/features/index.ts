@@ -11,7 +11,11 @@ import { bodyLimit } from "./body-limit.ts";
 import { circuitBreaker } from "./circuit-breaker.ts";
 import { csrf } from "./csrf.ts";
 import { fallback } from "./fallback.ts";
+import { compression } from "./compression.ts";
+import { directResponse } from "./direct-response.ts";
+import { errorPages } from "./error-pages.ts";
 import { type Feature, PHASES } from "./feature.ts";
+import { grpcWeb } from "./grpc-web.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
 import { healthChecks } from "./health-checks.ts";
 import { jwt } from "./jwt.ts";
@@ -44,6 +48,10 @@ export const FEATURES: readonly Feature[] = [
   fallback,
 
   // What requests and answers look like.
+  grpcWeb,
+  directResponse,
+  errorPages,
+  compression,
   requestHeaders,
   responseHeaders,
 ];

@@ -108,11 +108,28 @@ export interface Redirect {
   readonly path?: PathChange | undefined;
 }
 
+/** The body of a response. */
+export interface Page {
+  /** A digest of the rest. */
+  readonly id: string;
+  readonly contentType: string;
+  readonly body: string;
+  readonly bytes: number;
+}
+
+/** Takes the place of the body of an error with one of its statuses. An upstream is asked for it each time. */
+export type ErrorPage = { readonly ranges: readonly { readonly from: number; readonly to: number }[] } & (
+  | { readonly page: Page }
+  | { readonly upstream: Upstream }
+);
+
 /** With a `location` from `urlTemplate`, it redirects to that URL. */
 export interface Respond {
   readonly kind: "respond";
   readonly status: number;
   readonly location?: UrlTemplate | undefined;
+  /** Present if it stands in for a backend, and is no refusal. */
+  readonly direct?: { readonly page?: Page };
 }
 
 export type HttpAction = Forward | Redirect | Respond;

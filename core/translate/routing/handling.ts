@@ -27,6 +27,11 @@ export function hasBackend(action: HttpAction): boolean {
   return action.kind === "forward" && action.backends.some(({ kind, weight }) => kind === "upstream" && weight > 0);
 }
 
+/** Whether a backend or a direct response serves it. Envoy's CORS filter passes over any other route. */
+export function hasContent(action: HttpAction): boolean {
+  return hasBackend(action) || (action.kind === "respond" && action.direct !== undefined);
+}
+
 export function redirects({ action }: Handling): boolean {
   return action.kind === "redirect" || (action.kind === "respond" && action.location !== undefined);
 }

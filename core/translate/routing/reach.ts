@@ -4,6 +4,7 @@ import type { ServedPort, StreamRoute, VirtualHost } from "../model/listeners.ts
 import type { Upstream } from "../model/upstreams.ts";
 import { closedStatus, isOpen } from "./guards.ts";
 import { fallbacksOf, hasBackend, isSplit, upstreamsOf } from "./handling.ts";
+import { unmatchedPolicy } from "./pages.ts";
 import { hostnamesOf, serverNames } from "./ports.ts";
 import { sessionsWith } from "./sessions.ts";
 import { entriesOf } from "./virtual-hosts.ts";
@@ -39,7 +40,8 @@ function reachedFromHost(host: VirtualHost): Upstream[] {
     if (!entry.policy || open.length === 0) return reached;
     return [...reached, ...Object.values(entry.policy).flatMap(({ upstreams = [] }) => upstreams)];
   });
-  return [...byRules, ...askedBy(listener.guards)];
+  const forUnmatched = Object.values(unmatchedPolicy(listener)).flatMap(({ upstreams = [] }) => upstreams);
+  return [...byRules, ...askedBy(listener.guards), ...forUnmatched];
 }
 
 /** A share without weight still gets the sessions that it has. */

@@ -8,6 +8,7 @@ import { pathMatch } from "../values/paths.ts";
 import { asksService } from "./guards.ts";
 import { hasBackend, isSplit } from "./handling.ts";
 import { byPrecedence } from "./precedence.ts";
+import { preflightTwins } from "./preflights.ts";
 
 // A backend may take one path for another: it can decode `%2F`, or drop `;v=1`. Each path that a request could be taken
 // for is one of its readings. A request goes to the rule that guards any of its readings.
@@ -85,7 +86,7 @@ export function withPlainSpellings(entries: readonly HttpEntry[]): HttpEntry[] {
     if (isProblem(path) || path.value === match.path.value) return [];
     return [{ ...entry, seniority: `~${entry.seniority}`, match: { ...match, path } }];
   });
-  return entries.concat(twins).sort(byPrecedence);
+  return entries.concat(twins, entries.flatMap(preflightTwins)).sort(byPrecedence);
 }
 
 function plainSpelling({ kind, value }: PathMatch): string {

@@ -110,6 +110,7 @@ const listener = (port: number, rest = {}) => ({
   hostname: "*",
   certificates: [],
   guards: [],
+  policies: { attached: [], enforced: [] },
   entries,
   ...rest,
 });

@@ -1,0 +1,22 @@
+import { hiding, type Phrase } from "../../common/phrases.ts";
+import type { ErrorPage, Page } from "../model/http.ts";
+import type { HttpListener } from "../model/listeners.ts";
+import type { Policy } from "../model/policies.ts";
+
+/** A proxy holds each page once for each port, within a configuration of about 1 MiB compressed. */
+export const MAX_PAGE_BYTES = 262_144;
+
+/** The error pages for a listener's requests that match no rule. At the narrowest level, the oldest policy wins. */
+export function unmatchedPolicy({ policies }: HttpListener): Policy {
+  const settings = policies.attached.flatMap((each) => each.settings.filter(({ feature }) => feature === "errorPages"));
+  const winner = settings.find(({ origin }) => origin?.target === settings.at(-1)?.origin?.target);
+  return winner ? { [winner.path]: winner } : {};
+}
+
+export function errorPageFor(status: number, pages: readonly ErrorPage[]): ErrorPage | undefined {
+  return pages.find(({ ranges }) => ranges.some(({ from, to }) => status >= from && status <= to));
+}
+
+export function pageText({ id, contentType, bytes }: Page): Phrase {
+  return hiding(`${bytes} bytes of ${contentType.split(";", 1)[0]}`, id);
+}
