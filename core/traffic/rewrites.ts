@@ -1,7 +1,11 @@
-import type { CaptureRewrite, PathChange, PathMatch, Redirect } from "../translate/model/http.ts";
+import type { CaptureRewrite, HttpEntry, PathChange, PathMatch, Redirect } from "../translate/model/http.ts";
+import type { VirtualHost } from "../translate/model/listeners.ts";
 import type { UrlTemplate } from "../translate/model/messages.ts";
-import { fromStart } from "../translate/routing/patterns.ts";
-import { groupsOf } from "./patterns.ts";
+import { barredPaths } from "../translate/routing/barred-paths.ts";
+import { capturePattern } from "../translate/routing/patterns.ts";
+import { entriesOf } from "../translate/routing/virtual-hosts.ts";
+import { closest } from "./matcher.ts";
+import { groupsOf, matchesWhole } from "./patterns.ts";
 import { clientScheme, type HttpRequest, withoutPort } from "./request.ts";
 
 const DEFAULT_PORTS = { http: 80, https: 443 };
@@ -14,13 +18,22 @@ export function changedPath(
 ): string {
   if (!change) return sentPath + query;
   if (change.replace === "captures") {
-    const groups = groupsOf(fromStart(change.pattern), path);
+    const groups = groupsOf(capturePattern(change), path);
     const parts = groups ? change.parts.map((part) => (typeof part === "number" ? groups[part] : part)) : [path];
     return parts.join("") + query;
   }
   if (change.replace === "path") return change.value.includes("?") ? change.value : change.value + query;
   const rest = matched.value === "/" ? path : path.slice(matched.value.length);
   return (change.value + rest || "/") + query;
+}
+
+/** The path that the entry would make of the request's, if the proxy refuses that. `hosts` are those of its port. */
+export function barredPath(entry: HttpEntry, hosts: readonly VirtualHost[], request: HttpRequest): string | undefined {
+  const host = closest(request.host, new Map(hosts.map((each) => [each.domain, each])));
+  const barred = host && barredPaths(entriesOf(host))(entry);
+  if (!barred || !matchesWhole(capturePattern(barred.rewrite), request.path)) return undefined;
+  const path = changedPath(barred.rewrite, entry.match.path, { ...request, query: "" });
+  return matchesWhole(barred.pattern, path) ? path : undefined;
 }
 
 export function redirectLocation(action: Redirect, matched: PathMatch, request: HttpRequest): string {

@@ -3,10 +3,10 @@ import { valueMatches } from "../../traffic/candidates.ts";
 import { describeCors, describeFeatures, describeHandling } from "../../traffic/handling-words.ts";
 import { matchesWhole } from "../../traffic/patterns.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
-import { changedPath, filledLocation, redirectLocation } from "../../traffic/rewrites.ts";
+import { barredPath, changedPath, filledLocation, redirectLocation } from "../../traffic/rewrites.ts";
 import { checksIn, featuresIn, type ObjectIndex } from "../../translate/index.ts";
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
-import type { HttpListener } from "../../translate/model/listeners.ts";
+import type { HttpListener, VirtualHost } from "../../translate/model/listeners.ts";
 import { closedStatus, isOpen } from "../../translate/routing/guards.ts";
 import { combineChanges, hasBackend, hasContent, isSplit, redirects } from "../../translate/routing/handling.ts";
 import { originPattern } from "../../translate/routing/patterns.ts";
@@ -19,6 +19,8 @@ import type { Outcome } from "./schema.ts";
 interface Visit {
   request: HttpRequest;
   listener: HttpListener;
+  /** The virtual hosts of its port. */
+  hosts: readonly VirtualHost[];
   live: ObjectIndex | undefined;
 }
 
@@ -88,9 +90,15 @@ function act(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   return [{ ...answer, filters: filtersOf(handling, entry) }];
 }
 
-function forward(handling: Handling & { action: Forward }, entry: HttpEntry, { request, live }: Visit): Outcome[] {
+function forward(
+  handling: Handling & { action: Forward },
+  entry: HttpEntry,
+  { request, hosts, live }: Visit,
+): Outcome[] {
   const { action } = handling;
   if (!hasBackend(action)) return [respond(action.unresolvedStatus, "the rule has no usable backend")];
+  const barred = barredPath(entry, hosts, request);
+  if (barred) return [respond(403, `the rewrite leads to ${barred}, which could go round another rule's guards`)];
   return byWeight(action.backends, (chosen) => {
     if (chosen.kind === "unresolved") return [respond(action.unresolvedStatus, "the backend is not resolved")];
     const spare = standInFor(chosen.upstream, live);

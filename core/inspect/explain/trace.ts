@@ -4,7 +4,7 @@ import { type Candidate, candidatesOn, winnerOn } from "../../traffic/candidates
 import { describeMatch } from "../../traffic/match-words.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
 import type { ObjectIndex } from "../../translate/index.ts";
-import type { ResolvedListener } from "../../translate/model/listeners.ts";
+import type { ResolvedListener, VirtualHost } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
@@ -52,7 +52,7 @@ export function trace(
     ...(listener && arrival.kind !== "refused" ? policiesAbove(listener, winner?.entry) : []),
     ...tlsPoliciesOn(upstreamsAt(arrival, winner)),
   ];
-  const outcomes = outcomesOf(arrival, winner, request, live);
+  const outcomes = outcomesOf(arrival, winner, request, hosts ?? [], live);
   const involved = new Set([...(route ? [route.object] : []), ...policies.map(({ object }) => object)]);
   const answer = {
     gateway: objectKey(site.gateway),
@@ -72,9 +72,10 @@ function outcomesOf(
   arrival: Arrival,
   winner: Candidate | undefined,
   request: HttpRequest,
+  hosts: readonly VirtualHost[],
   live: ObjectIndex | undefined,
 ): Outcome[] {
-  if (arrival.kind === "http") return handle(winner?.entry, { request, listener: arrival.listener, live });
+  if (arrival.kind === "http") return handle(winner?.entry, { request, listener: arrival.listener, hosts, live });
   if (arrival.kind === "stream") return followStream(arrival, request, live);
   return [arrival.status ? respond(arrival.status, arrival.why) : close(arrival.why)];
 }

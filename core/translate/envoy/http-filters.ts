@@ -5,6 +5,7 @@ import type { HttpListener } from "../model/listeners.ts";
 import { asksService } from "../routing/guards.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
 import { ARRIVAL_FILTER } from "./arrival.ts";
+import { BARRED_PATHS_FILTER } from "./barred-paths.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
@@ -22,6 +23,7 @@ function routeFilters(site: Site): EnvoyResource[] {
     CORS_FILTER,
     CHOICES_FILTER,
     ...routeGuardFilters(site),
+    BARRED_PATHS_FILTER,
     SESSION_FILTER,
     DROP_PORT_FILTER,
     ...PAGE_FILTERS,

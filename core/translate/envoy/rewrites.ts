@@ -1,7 +1,7 @@
 import { quoteRegex } from "../../common/regex.ts";
 import type { CaptureRewrite, PathChange, PathMatch } from "../model/http.ts";
 import type { Header, HeaderChanges, MessageChanges } from "../model/messages.ts";
-import { fromStart } from "../routing/patterns.ts";
+import { capturePattern } from "../routing/patterns.ts";
 import { setHeader } from "../xds/headers.ts";
 import type { Json } from "../xds/messages.ts";
 import { RETRY_ON } from "./retries.ts";
@@ -31,7 +31,7 @@ export function headerOption({ name, value }: Header, action: string): Json {
 
 /** The fields that forwarding and redirecting share. */
 export function renderPathChange(change: PathChange | CaptureRewrite, matched: PathMatch): Json {
-  if (change.replace === "captures") return regexRewrite(fromStart(change.pattern), ...change.parts);
+  if (change.replace === "captures") return regexRewrite(capturePattern(change), ...change.parts);
   const { replace, value } = change;
   if (replace === "path") return regexRewrite("^\\C*", value);
   if (matched.value === "/") return { prefix_rewrite: `${value}/` };

@@ -1,12 +1,14 @@
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { HttpEntry } from "../model/http.ts";
 import type { HttpListener, VirtualHost } from "../model/listeners.ts";
+import { barredPaths } from "../routing/barred-paths.ts";
 import { isOpen } from "../routing/guards.ts";
 import { unmatchedPolicy } from "../routing/pages.ts";
 import { pathSensitivity } from "../routing/spellings.ts";
 import { entriesOf } from "../routing/virtual-hosts.ts";
 import type { Json } from "../xds/messages.ts";
 import { renderArrival } from "./arrival.ts";
+import { BARRED_PATHS_FILTER, renderBarredPaths } from "./barred-paths.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
 import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
@@ -44,7 +46,7 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
   }
   const sharing = shareFilters(
     rendered,
-    routeGuardFilters(site).map(({ name }) => name),
+    [...routeGuardFilters(site), BARRED_PATHS_FILTER].map(({ name }) => name),
   );
   return {
     name,
@@ -80,15 +82,19 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
 
 function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | undefined): Json[] {
   const sensitivity = pathSensitivity(entriesOf(host), host.listener.guards);
+  const barredFor = barredPaths(entriesOf(host));
   const routes: Json[] = [];
   for (const { entries, onlyFor } of host.groups) {
     for (const entry of entries) {
       const metadata = spellingMetadata(entry, sensitivity);
+      const barred = barredFor(entry);
+      const added = [barred && renderBarredPaths(barred), forwarding?.isWanted(entry) && forwarding.config].filter(
+        Boolean,
+      );
       for (const route of renderRoutes(entry, onlyFor, host.listener, site)) {
         if (metadata) addMetadata(route, metadata);
-        if (forwarding?.isWanted(entry)) {
-          route.typed_per_filter_config = Object.assign({}, route.typed_per_filter_config, forwarding.config);
-        }
+        if (added.length > 0)
+          route.typed_per_filter_config = Object.assign({}, route.typed_per_filter_config, ...added);
         routes.push(route);
       }
     }

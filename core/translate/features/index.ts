@@ -9,11 +9,11 @@ import { balancing } from "./balancing.ts";
 import { basicAuth } from "./basic-auth.ts";
 import { bodyLimit } from "./body-limit.ts";
 import { circuitBreaker } from "./circuit-breaker.ts";
-import { csrf } from "./csrf.ts";
-import { fallback } from "./fallback.ts";
 import { compression } from "./compression.ts";
+import { csrf } from "./csrf.ts";
 import { directResponse } from "./direct-response.ts";
 import { errorPages } from "./error-pages.ts";
+import { fallback } from "./fallback.ts";
 import { type Feature, PHASES } from "./feature.ts";
 import { grpcWeb } from "./grpc-web.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
@@ -21,6 +21,7 @@ import { healthChecks } from "./health-checks.ts";
 import { jwt } from "./jwt.ts";
 import { rateLimit } from "./rate-limit.ts";
 import { reservedHeaders } from "./reserved-headers.ts";
+import { rewrite } from "./rewrite.ts";
 import { timeouts } from "./timeouts.ts";
 import { webSockets } from "./web-sockets.ts";
 
@@ -48,6 +49,7 @@ export const FEATURES: readonly Feature[] = [
   fallback,
 
   // What requests and answers look like.
+  rewrite,
   grpcWeb,
   directResponse,
   errorPages,

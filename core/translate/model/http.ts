@@ -43,6 +43,8 @@ export interface PathChange {
 export interface CaptureRewrite {
   readonly replace: "captures";
   readonly pattern: string;
+  /** The pattern must match the whole path instead, and heeds case. */
+  readonly isWhole?: true;
   /** Text, and the numbers of groups. */
   readonly parts: readonly (string | number)[];
 }

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { AddressGuard, Guard } from "./guards.ts";
 import type { HttpEntry } from "./http.ts";
-import type { PolicyAttachment, Setting } from "./policies.ts";
+import type { Policy, PolicyAttachment, Setting } from "./policies.ts";
 import type { Upstream } from "./upstreams.ts";
 
 /** Written out again from what was parsed, so the proxy sees nothing that was not checked. */
@@ -98,6 +98,8 @@ export interface ListenerPolicies {
   readonly attached: readonly PolicyAttachment[];
   /** Those of their settings that guard the whole listener. Its entries inherit the others. */
   readonly enforced: readonly Setting[];
+  /** What an entry without policies of its own gets. */
+  readonly inherited: Policy;
   /** Whether its class enforces checks on top of each entry's own. */
   readonly hasChecksOnTop: boolean;
 }

@@ -52,6 +52,8 @@ export function inheritanceOf({ defaults, own, enforced }: Above, readsHttp: boo
   const guarding = [...(readsHttp ? [] : [policyOf(left)]), ...own.map(({ policy }) => policy), enforced.policy];
   const forEntries = (settings: Setting[]): Setting[] => settings.filter((setting) => !isListenerGuard(setting));
   const onTop = forEntries(settingsAt(enforced));
+  const inherited = policyOf([...left, ...forEntries(settingsAt(...own))]);
+  const over = Object.fromEntries(onTop.map((each) => [appliesOnTop(each) ? ON_TOP + each.path : each.path, each]));
   return {
     guards: all.some(({ isClosed }) => isClosed)
       ? [{ kind: "closed" }]
@@ -59,10 +61,11 @@ export function inheritanceOf({ defaults, own, enforced }: Above, readsHttp: boo
     policies: {
       attached: all.flatMap(({ attached }) => attached),
       enforced: guarding.flatMap((policy) => Object.values(policy).filter(isListenerGuard)),
+      inherited: { ...inherited, ...over },
       hasChecksOnTop: checksIn(policyOf(onTop)).length > 0,
     },
-    inherited: policyOf([...left, ...forEntries(settingsAt(...own))]),
-    enforced: Object.fromEntries(onTop.map((each) => [appliesOnTop(each) ? ON_TOP + each.path : each.path, each])),
+    inherited,
+    enforced: over,
   };
 }
 

@@ -6,11 +6,10 @@ import type { Policy } from "../model/policies.ts";
 /** A proxy holds each page once for each port, within a configuration of about 1 MiB compressed. */
 export const MAX_PAGE_BYTES = 262_144;
 
-/** The error pages for a listener's requests that match no rule. At the narrowest level, the oldest policy wins. */
+/** Of all that a listener's entries inherit, only this applies to requests that match none. */
 export function unmatchedPolicy({ policies }: HttpListener): Policy {
-  const settings = policies.attached.flatMap((each) => each.settings.filter(({ feature }) => feature === "errorPages"));
-  const winner = settings.find(({ origin }) => origin?.target === settings.at(-1)?.origin?.target);
-  return winner ? { [winner.path]: winner } : {};
+  const { errorPages } = policies.inherited;
+  return errorPages ? { errorPages } : {};
 }
 
 export function errorPageFor(status: number, pages: readonly ErrorPage[]): ErrorPage | undefined {

@@ -1,10 +1,16 @@
 import { quoteRegex } from "../../common/regex.ts";
+import type { CaptureRewrite } from "../model/http.ts";
 
 // Regular expressions that Envoy is given, and that `explain` runs too.
 
 /** Matches a whole path, whatever bytes follow the pattern's part. */
 export function fromStart(pattern: string): string {
   return `(?i)^(?:${pattern})\\C*`;
+}
+
+/** Matches the whole of each path that the rewrite changes. */
+export function capturePattern({ pattern, isWhole }: CaptureRewrite): string {
+  return isWhole ? `^(?:${pattern})$` : fromStart(pattern);
 }
 
 export function originPattern(origin: string): string {

@@ -205,7 +205,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-712360.json
+                        path: xds/routes-port-80-ad8c18.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -338,6 +338,10 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
+                    - name: barred-paths
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
                     - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
@@ -349,6 +353,16 @@ envoy:
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
+                    - name: send-page
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                      disabled: true
+                    - name: choose-page
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
                       disabled: true
                     - name: restore-path
                       typed_config:
@@ -521,5 +535,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: "712360"
+              filters: ad8c18
     secrets: []

@@ -110,12 +110,13 @@ const listener = (port: number, rest = {}) => ({
   hostname: "*",
   certificates: [],
   guards: [],
-  policies: { attached: [], enforced: [] },
+  policies: { inherited: {} },
   entries,
   ...rest,
 });
 const siteOf = (clientAddress: object, ...listeners) => ({
   prefix: "",
+  listeners,
   ports: portsOf(listeners),
   upstreams: reachedFrom(portsOf(listeners)),
   containerPort: ({ port }) => port,
