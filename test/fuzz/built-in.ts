@@ -79,6 +79,7 @@ const endpoints = (...addresses) =>
   some(
     shape({
       addresses: distinct(one(...addresses), 1, 2),
+      zone: maybe(mostly(one("a", "b.1"), v.text)),
       conditions: shape({ ready: maybe(fc.boolean()), serving: maybe(fc.boolean()), terminating: maybe(fc.boolean()) }),
     }),
   );

@@ -73,6 +73,7 @@ const FEATURES = [
     "hash_policy",
   ],
   ...["UpstreamTlsContext", "require_client_certificate", "STRICT_DNS", "StdoutAccessLog", "192.0.2.", "BodySizeLimit"],
+  ...["load_balancing_policy", "expected_statuses", "always_eject_one_host", "envoy.clusters.aggregate"],
 ];
 
 test(`${RUNS} odd snapshots translate in any order, spare a neighbour and suit Envoy`, {

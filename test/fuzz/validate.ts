@@ -53,7 +53,7 @@ async function validate(configs: EnvoyConfig[]) {
 }
 
 /** Puts what is subscribed to inline, and names each cluster after its content so that configurations can share it. */
-function selfContained({ listeners, clusters, routeTables, secrets }: EnvoyConfig) {
+function selfContained({ listeners, clusters, routeTables, secrets, pods }: EnvoyConfig) {
   const renamed = new Map(
     clusters.map((cluster) => [cluster.name, `${cluster.name}-${digest(JSON.stringify(cluster))}`]),
   );
@@ -62,6 +62,15 @@ function selfContained({ listeners, clusters, routeTables, secrets }: EnvoyConfi
     if (typeof value === "string") return renamed.get(value) ?? value;
     // So that no name server is ever asked.
     if (value?.port_value && !isIP(value.address)) return { ...value, address: "localhost" };
+    if (value?.type === "EDS") {
+      const { name, ...endpoints } = find(pods, value.eds_cluster_config.service_name);
+      return {
+        ...value,
+        type: "STATIC",
+        eds_cluster_config: undefined,
+        load_assignment: { cluster_name: name, ...endpoints },
+      };
+    }
     if (value?.rds) return { ...value, rds: undefined, route_config: find(routeTables, value.rds.route_config_name) };
     if (!value?.tls_certificate_sds_secret_configs) return value;
     const { tls_certificate_sds_secret_configs: wanted, ...rest } = value;

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { accessFields } from "./access.ts";
+import { backendFields } from "./backend-policies.ts";
 import { cors, metadataKey, redirectFields, retry, timeouts } from "./gateway-api.ts";
 import * as v from "./values.ts";
 
@@ -98,6 +99,7 @@ const routePolicy = custom(
       ),
       2,
     ),
+    ...backendFields,
     requestHeaders: headerChanges,
     responseHeaders: headerChanges,
     maxRequestBodyBytes: maybe(one(0, 1, 2 ** 32, Number.MAX_SAFE_INTEGER)),

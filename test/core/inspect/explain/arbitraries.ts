@@ -9,6 +9,7 @@ import {
   rewrite,
   route,
   streamRoute,
+  to,
 } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { exposure } from "../../translate/inputs/exposure/fixtures.ts";
@@ -195,6 +196,9 @@ export const routeSet = record({
     staticRoute("static", { hosts: [fixed[0]], ...fixed[1] }, createdIn(2021)),
     exposure("exposed", { serviceRef: { name: "two", port: 8080 }, host: "exposed.a.test" }),
     streamRoute("TLSRoute", "through", "pass", { sealed: 1 }, { hostnames: [streamHost] }),
+    // A Service without a ready pod, whose requests go to a fallback.
+    route("spared", { hostnames: ["b.test"], rules: [to("empty", "/ab")] }),
+    policy("spare", "spared", { fallback: { service: { name: "two", port: 8080 } } }),
     ...policies.map(({ target, ...spec }, index) => policy(`p${index}`, target, spec)),
   ])
   .map((objects) => JSON.parse(JSON.stringify(objects)));

@@ -7,6 +7,7 @@ import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { gateway, route, service, to } from "../../../support/fixtures.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { SEED, sized } from "../../../support/soak.ts";
+import { serviceOf } from "../../../support/workloads.ts";
 import { request, routeSet } from "./arbitraries.ts";
 import { askerOf } from "./ask.ts";
 
@@ -28,6 +29,7 @@ afterAll(() => {
 const shared = [
   ...(await backends("one", "two", "three")),
   rpc.service,
+  ...serviceOf("empty", []),
   service("sealed", { clusterIP: sealed.address().address }),
   tlsSecret("edge", { chain, key }),
 ];

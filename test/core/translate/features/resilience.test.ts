@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:https";
+import { createServer as createTcpServer } from "node:net";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { loopbackAddress } from "../../../support/backends.ts";
 import { ISSUER_CERTIFICATE, keyPair } from "../../../support/certificates.ts";
@@ -50,6 +51,15 @@ for (const [name, annotations] of [
 ]) {
   objects.push(ingress(name, "patient", annotations), policy(name, `Ingress/${name}`, { timeouts: { idle: "100ms" } }));
 }
+
+const mute = createTcpServer((socket) => socket.on("error", () => socket.destroy()).resume());
+await once(mute.listen(8080, loopbackAddress()), "listening");
+afterAll(() => void mute.close());
+objects.push(
+  service("mute", { clusterIP: mute.address().address }),
+  ingress("mute", "mute", { "backend-protocol": "HTTPS" }),
+  policy("mute", "Ingress/mute", { timeouts: { connect: "20ms", request: "4s" } }),
+);
 
 await app("even", { balancing: { type: "RoundRobin" } }, { count: 3 });
 also("random", { balancing: { type: "Random" } }, to("even"));
@@ -182,6 +192,11 @@ describe("timeouts", () => {
   test.each(["slow", "silent", "by-default"])("end a request that is not answered: %s", async (name) => {
     expect(await reach(`http://${name}.test/hang`)).toBe(504);
     patient.front.release();
+  });
+
+  test("give up on a connection that does not open", async () => {
+    expect(await reach("http://mute.test/")).toBe(503);
+    expect(await counted("mute", "upstream_cx_connect_timeout")).toBe(4);
   });
 
   test("limit each try of a rule that retries", async () => {
