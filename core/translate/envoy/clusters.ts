@@ -1,6 +1,5 @@
-import { digest } from "../../common/digest.ts";
 import { isIpAddress } from "../../common/hostnames.ts";
-import { type EnvoyResource, podsSubscription } from "../../delivery/envoy-config.ts";
+import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { Certificate } from "../model/listeners.ts";
 import type { Breaker, Upstream } from "../model/upstreams.ts";
 import { type ClusterNames, duration, type Json, typed } from "../xds/messages.ts";
@@ -9,6 +8,7 @@ import { balancer, loadAssignment } from "./balancing.ts";
 import { byTry, firstHealthy } from "./failover.ts";
 import { checkIntervals, ejection, healthChecks } from "./pod-health.ts";
 import { clusterNames, type Site } from "./site.ts";
+import { LASTING } from "./slow-start.ts";
 
 // The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
 const UNLIMITED = 1_000_000;
@@ -114,14 +114,8 @@ function clustersFor(upstream: Upstream, surroundings: Surroundings): EnvoyResou
 }
 
 function renderCluster(name: string, upstream: Upstream, { client, checkMs }: Surroundings): EnvoyResource {
-  const {
-    protocol,
-    host,
-    headless,
-    pods,
-    tls,
-    clusterSettings: { spread, active, passive, fallback, breaker } = {},
-  } = upstream;
+  const { protocol, host, headless, pods, tls } = upstream;
+  const { spread, active, passive, fallback, breaker } = upstream.clusterSettings ?? {};
   const cluster = staticCluster(name, []);
   if (tls === "invalid") return cluster;
   const isNamed = host && !isIpAddress(host.address);
@@ -131,7 +125,7 @@ function renderCluster(name: string, upstream: Upstream, { client, checkMs }: Su
   if (isNamed || headless) delete cluster.type;
   if (isNamed) Object.assign(cluster, BY_HOST_NAME);
   if (headless) Object.assign(cluster, byServiceName(headless.family));
-  if (spread?.slowStartMs) Object.assign(cluster, lasting(name));
+  if (spread?.slowStartMs) Object.assign(cluster, LASTING);
   if (isByPod || active || passive || fallback) Object.assign(cluster, ejection(passive));
   if (checkMs) Object.assign(cluster, healthChecks(upstream, checkMs, connectTimeoutMs(upstream, !host, false)));
   if (isNamed || checkMs) cluster.metadata = WARMS;
@@ -141,30 +135,6 @@ function renderCluster(name: string, upstream: Upstream, { client, checkMs }: Su
     cluster.typed_extension_protocol_options = protocolOptions(protocol, upstream);
   if (tls) cluster.transport_socket = upstreamTlsSocket(tls, ALPN[protocol], client);
   return cluster;
-}
-
-/** Envoy replaces a cluster that changes, and all its pods would be new again. So these go in a file of their own. */
-function lasting(name: string): Json {
-  const file = digest(name);
-  return {
-    type: "EDS",
-    eds_cluster_config: { service_name: file, eds_config: podsSubscription(file) },
-    // Otherwise a pod that is no longer ready gets requests for as long as it passes its checks.
-    ignore_health_on_host_removal: true,
-  };
-}
-
-/** Takes the endpoints out of the clusters that read theirs from a file. */
-export function withPodsApart(all: readonly EnvoyResource[]): { clusters: EnvoyResource[]; pods: EnvoyResource[] } {
-  const pods: EnvoyResource[] = [];
-  const clusters = all.map((cluster) => {
-    if (cluster.type !== "EDS") return cluster;
-    const { load_assignment: assignment, ...rest } = cluster;
-    const { cluster_name: _cluster, ...endpoints } = assignment as Json;
-    pods.push({ name: digest(cluster.name), ...endpoints });
-    return rest;
-  });
-  return { clusters, pods };
 }
 
 function connectTimeoutMs(upstream: Upstream, isByPod: boolean, isTls: boolean): number {

@@ -1,11 +1,12 @@
 import { sortedBy, uniqueBy } from "../../common/collections.ts";
 import { type EnvoyConfig, type EnvoyResource, madeFor } from "../../delivery/envoy-config.ts";
 import type { ServedPort } from "../model/listeners.ts";
-import { renderClusters, withPodsApart } from "./clusters.ts";
+import { renderClusters } from "./clusters.ts";
 import { httpFilters } from "./http-filters.ts";
 import { renderListener } from "./listeners.ts";
 import { renderRouteTable } from "./route-tables.ts";
 import type { Site, Socket } from "./site.ts";
+import { withPodsApart } from "./slow-start.ts";
 import { Subscriptions } from "./subscriptions.ts";
 import { refusingClusters } from "./tcp.ts";
 import { udpCluster } from "./udp.ts";

@@ -78,6 +78,11 @@ const headless = await app(
 );
 
 const checked = await app("checked", { healthChecks: { active: HEALTHZ } }, { count: 3 });
+const named = await app(
+  "named",
+  { healthChecks: { active: HEALTHZ }, fallback: SPARE },
+  { serviceSpec: { clusterIP: "None" } },
+);
 const stale = await app("stale", { healthChecks: { active: { tcp: {}, interval: "1s" } } });
 const grpc = await app("grpc", { healthChecks: { active: { ...HEALTHZ, http: undefined, grpc: {} } } }, { h2c: true });
 const h2 = await app(
@@ -166,7 +171,8 @@ objects.push(
 also("checked-tls", { healthChecks: { active: HEALTHZ }, fallback: SPARE }, to("secure"));
 
 const { reach, send, spread, admin, open } = await serve(objects, {
-  lookUp: (name) => (name === "headless.shop.svc" ? [headless.front.address] : undefined),
+  lookUp: (name) =>
+    ({ "headless.shop.svc": [headless.front], "named.shop.svc": named.pods })[name]?.map(({ address }) => address),
 });
 const spreadOf = (name: string, count = 12) => spread(`http://${name}.test/`, count);
 // expect.poll loses track of tests that run at once.
@@ -287,6 +293,13 @@ describe.concurrent("health checks", () => {
     await eventually(async () =>
       expect(Object.keys(await spreadOf("checked", 40)).sort()).toEqual(["a", "b", "c", "front"]),
     );
+  });
+
+  test("hold for the pods behind a headless Service's name too", async () => {
+    named.pods[0].health = 500;
+    await settles("named", { b: 12 });
+    named.pods[1].health = 500;
+    await settles("named", { spare: 12 });
   });
 
   test("leave the cluster IP for when every known pod is gone", async () => {

@@ -17,7 +17,8 @@ function world(spec: object, { count = 1, rule = {} } = {}) {
   return [gateway(), ...web, service("spare"), site("web", to("web", "/", rule)), policy("it", "web", spec)];
 }
 const envoyOf = (objects) => translated(objects).proxies[0].envoy;
-const actionOf = (objects) => virtualHostsOf(translated(objects).proxies[0])[0].routes[0].route;
+const actionOf = (objects) =>
+  virtualHostsOf(translated(objects).proxies[0]).find(({ name }) => name === "web.test").routes[0].route;
 const outcomeOf = (objects) => askerOf(objects)("http://web.test/").answers[0].outcomes[0];
 const errorsOf = (objects) =>
   translated(objects).diagnostics.flatMap(({ object, message }) => (object.kind === "RoutePolicy" ? message : []));
@@ -107,6 +108,20 @@ test("a cluster with slow start stays the same as its pods change", () => {
   const [none, few, more] = [0, 2, 20].map((count) => envoyOf(world({ balancing: { slowStart: "1m" } }, { count })));
   expect([none.clusters, more.clusters]).toEqual([few.clusters, few.clusters]);
   expect(more.pods).not.toEqual(few.pods);
+});
+
+test("one namespace cannot take all of a proxy's files for slow start", () => {
+  const spec = { balancing: { slowStart: "1m" }, circuitBreaker: { maxConnections: 1 } };
+  const crowd = Array.from({ length: 130 }, (_, at) => site(`r${at}`, to("web")));
+  const far = [
+    service("web", {}, { namespace: "zoo" }),
+    grant("zoo", "HTTPRoute", { kind: "Service" }),
+    site("far", { backendRefs: [ref("web", { namespace: "zoo" })] }),
+  ];
+  const { clusters, pods: files } = envoyOf([...world({}), ...crowd, ...far, policy("wide", "Gateway/edge", spec)]);
+  expect(files).toHaveLength(128);
+  expect(clusters.at(-1)).toMatchObject({ name: expect.stringMatching(/^zoo/), type: "EDS" });
+  expect(clusters.filter(({ load_assignment }) => load_assignment)).toHaveLength(4);
 });
 
 test("the routes under one Gateway's circuit breaker are counted apart", () => {
