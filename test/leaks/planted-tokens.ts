@@ -1,6 +1,6 @@
 import { secret } from "../core/translate/inputs/ingress/fixtures.ts";
 import { ecKey } from "../support/certificates.ts";
-import { site, to } from "../support/fixtures.ts";
+import { route, to } from "../support/fixtures.ts";
 import { policy } from "../support/policies.ts";
 import type { Markers } from "./search.ts";
 
@@ -16,7 +16,7 @@ export function plantedTokenKeys(markers: Markers) {
     broken: `{"keys": [{"kty": "oct", "k": "${markers.plant("token key in broken JSON")}" "a"}]}`,
   };
   const guarded = (name: string, keys: object) => [
-    site(name, to("api")),
+    route(name, { rules: [to("api", `/${name}`)] }),
     policy(name, name, { jwt: { providers: [{ name: "corp", keys }] } }),
   ];
   return [
