@@ -114,16 +114,35 @@ function watchdog(killSeconds: number): Record<string, unknown> {
   return { miss_timeout: "2s", megamiss_timeout: "5s", kill_timeout: `${killSeconds}s` };
 }
 
+/** Starts the names of the statistics that count requests by route. */
+export const REQUEST_STATS = "wakegate";
+
+/** Each bucket is a series for each route. These are among Envoy's own 19, which earlier pods have. */
+const DURATION_BUCKETS = {
+  match: { prefix: `${REQUEST_STATS}.` },
+  buckets: [1, 5, 10, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000, 30_000, 60_000],
+  // What a histogram starts with, in each worker. It grows as needed.
+  bins: 8,
+};
+
+const RUNTIME = {
+  // Envoy's default of 100 refuses everyday expressions. Translate sets the limit, where it can blame one route.
+  "re2.max_program_size.error_level": 2 ** 31 - 1,
+  // By default every five spans are a request to the collector.
+  "tracing.opentelemetry.min_flush_spans": 64,
+  "tracing.opentelemetry.flush_interval_ms": 1_000,
+};
+
 export const BOOTSTRAP = {
   node: { id: "wakegate", cluster: "wakegate" },
   admin: { address: ADMIN_ADDRESS, ignore_global_conn_limit: true },
   dynamic_resources: { cds_config: watchedFile(CLUSTERS_FILE), lds_config: watchedFile(LISTENERS_FILE) },
   static_resources: { listeners: [statusListener], clusters: [adminCluster] },
-  // Envoy's default of 100 refuses everyday expressions. Translate sets the limit, where it can blame one route.
-  layered_runtime: {
-    layers: [{ name: "static", static_layer: { "re2.max_program_size.error_level": 2 ** 31 - 1 } }],
-  },
+  layered_runtime: { layers: [{ name: "static", static_layer: RUNTIME }] },
   overload_manager: overloadManager,
+  stats_config: { histogram_bucket_settings: [DURATION_BUCKETS] },
+  // Drops the series of deleted routes, and no statistic of Envoy's own. It cannot tell them from those of quiet routes.
+  stats_eviction_interval: "3600s",
   // A worker that is only overloaded still gets round its loop. The main thread does not while it loads a file.
   watchdogs: { worker_watchdog: watchdog(30), main_thread_watchdog: watchdog(600) },
 };

@@ -74,6 +74,7 @@ const FEATURES = [
   ],
   ...["UpstreamTlsContext", "require_client_certificate", "STRICT_DNS", "StdoutAccessLog", "192.0.2.", "BodySizeLimit"],
   ...["load_balancing_policy", "expected_statuses", "always_eject_one_host", "envoy.clusters.aggregate"],
+  ...["access_loggers.stats", "OpenTelemetryConfig"],
 ];
 
 test(`${RUNS} odd snapshots translate in any order, spare a neighbour and suit Envoy`, {

@@ -58,7 +58,9 @@ function selfContained({ listeners, clusters, routeTables, secrets, pods }: Envo
     clusters.map((cluster) => [cluster.name, `${cluster.name}-${digest(JSON.stringify(cluster))}`]),
   );
   const find = (all, wanted) => all.find(({ name }) => name === wanted);
-  const inline = (_key, value) => {
+  const inline = (key, value) => {
+    // Envoy accepts a shared scope of statistics, but in this mode it then crashes as it exits.
+    if (key === "sharing_name") return undefined;
     if (typeof value === "string") return renamed.get(value) ?? value;
     // So that no name server is ever asked.
     if (value?.port_value && !isIP(value.address)) return { ...value, address: "localhost" };

@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { accessFields } from "./access.ts";
 import { backendFields } from "./backend-policies.ts";
 import { cors, metadataKey, redirectFields, retry, timeouts } from "./gateway-api.ts";
+import { observabilityFields } from "./observability.ts";
 import * as v from "./values.ts";
 
 const { one, maybe, mostly, seldom, shape, some, merged } = v;
@@ -126,7 +127,7 @@ export const trafficFields = {
     fc.dictionary(one("idleSeconds", "headersSeconds", "uploadSeconds", "downloadSeconds"), one(0, 1, 86_400)),
   ),
   limits: maybe(shape({ connectionsPerListener: one(1, 1_000_000), requestHeadersKiB: one(1, 1024) })),
-  accessLog: maybe(shape({ enabled: fc.boolean(), includeQuery: fc.boolean() })),
+  ...observabilityFields,
 };
 const proxyProfile = custom(
   "ProxyProfile",

@@ -40,12 +40,14 @@ export function isShapedByClass(
     const live = ours.find(placement, role);
     return live !== undefined && isOther(live);
   };
+  // A proxy without a record did not note this either.
+  const { metrics: _metrics, ...usualOptions } = listenerOptionsOf(usual, undefined);
   return (
     has("service", (live) => isOtherService(live, usual)) ||
     has("deployment", (live) => isOtherDeployment(live, usual.profile, index.settings)) ||
     has("autoscaler", () => !usual.profile.autoscaling) ||
     has("budget", () => !usual.profile.disruptionBudget) ||
-    has("head", (live) => flatten(listenerOptionsOf(undefined, live)) !== flatten(listenerOptionsOf(usual, undefined)))
+    has("head", (live) => flatten(listenerOptionsOf(undefined, live)) !== flatten(usualOptions))
   );
 }
 

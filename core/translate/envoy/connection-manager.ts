@@ -5,8 +5,10 @@ import { type Json, typed } from "../xds/messages.ts";
 import { requestLog } from "./access-logs.ts";
 import { NOTE_REQUEST_ID } from "./forwarding-headers.ts";
 import { httpFilters } from "./http-filters.ts";
+import { requestMetrics } from "./metrics.ts";
 import type { Socket } from "./site.ts";
 import type { Subscriptions } from "./subscriptions.ts";
+import { renderTracing } from "./tracing.ts";
 import { disguiseUpgrades } from "./upgrades.ts";
 import { NOTE_CHUNKED } from "./uploads.ts";
 
@@ -42,6 +44,7 @@ export function connectionManager(
   const early = typed("http.early_header_mutation.header_mutation.v3.HeaderMutation", {
     mutations: [...mutations, NOTE_CHUNKED, NOTE_REQUEST_ID, ...disguiseUpgrades(site.options)],
   });
+  const loggers = [...requestLog(site), ...requestMetrics(site)];
   return {
     name: "envoy.filters.network.http_connection_manager",
     typed_config: typed("filters.network.http_connection_manager.v3.HttpConnectionManager", {
@@ -55,7 +58,8 @@ export function connectionManager(
       http_filters: httpFilters(site),
       ...clientSettings(site.options),
       ...addressSettings(site.options),
-      ...requestLog(site),
+      ...(loggers.length > 0 && { access_log: loggers }),
+      ...renderTracing(site),
     }),
   };
 }

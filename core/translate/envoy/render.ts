@@ -4,6 +4,7 @@ import type { ServedPort } from "../model/listeners.ts";
 import { renderClusters } from "./clusters.ts";
 import { httpFilters } from "./http-filters.ts";
 import { renderListener } from "./listeners.ts";
+import { labelledClusters } from "./metrics.ts";
 import { renderRouteTable } from "./route-tables.ts";
 import type { Site, Socket } from "./site.ts";
 import { withPodsApart } from "./slow-start.ts";
@@ -26,7 +27,7 @@ export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
   const { clusters, pods } = withPodsApart(uniqueBy(all, ({ name }) => name));
   return {
     listeners: byName(sockets.map((socket) => renderListener(socket, subscriptions))),
-    clusters: byName(clusters),
+    clusters: byName(labelledClusters(clusters, sites)),
     ...(pods.length > 0 && { pods: byName(pods) }),
     routeTables: byName(subscriptions.routeTables),
     secrets: byName(subscriptions.secrets),

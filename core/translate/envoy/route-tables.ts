@@ -12,6 +12,7 @@ import { BARRED_PATHS_FILTER, renderBarredPaths } from "./barred-paths.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
 import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
+import { routeLabels } from "./metrics.ts";
 import { hasErrorPages, PAGES_OFF, renderPages, withPages } from "./pages.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
@@ -87,12 +88,14 @@ function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | u
   for (const { entries, onlyFor } of host.groups) {
     for (const entry of entries) {
       const metadata = spellingMetadata(entry, sensitivity);
+      const labels = routeLabels(entry, site);
       const barred = barredFor(entry);
       const added = [barred && renderBarredPaths(barred), forwarding?.isWanted(entry) && forwarding.config].filter(
         Boolean,
       );
       for (const route of renderRoutes(entry, onlyFor, host.listener, site)) {
         if (metadata) addMetadata(route, metadata);
+        if (labels) addMetadata(route, labels);
         if (added.length > 0)
           route.typed_per_filter_config = Object.assign({}, route.typed_per_filter_config, ...added);
         routes.push(route);

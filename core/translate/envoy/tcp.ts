@@ -2,7 +2,7 @@ import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { StreamRoute } from "../model/listeners.ts";
 import { streamRoutesOf } from "../routing/reach.ts";
 import { type Json, typed } from "../xds/messages.ts";
-import { accessLog } from "./access-logs.ts";
+import { connectionLog } from "./access-logs.ts";
 import { staticCluster } from "./clusters.ts";
 import { clusterNames, type Socket } from "./site.ts";
 
@@ -26,7 +26,7 @@ export function tcpFilters({ name, site }: Socket, route: StreamRoute | undefine
         // Pod addresses go stale while the functions are down.
         max_connect_attempts: 5,
         ...(route.backends.some(({ upstream }) => upstream?.byClient) && { hash_policy: [{ source_ip: {} }] }),
-        ...accessLog(site),
+        ...connectionLog(site, route.source),
       }),
     },
   ];

@@ -3,6 +3,7 @@ import type { Problem } from "../../common/problem.ts";
 import type { Profile } from "../profile/schema.ts";
 import type { Certificate, ListenerRoutes, ResolvedListener, ServedListener } from "./listeners.ts";
 import type { ClassPolicyFinding } from "./policies.ts";
+import type { Upstream } from "./upstreams.ts";
 
 export interface ServedClass {
   readonly name: string;
@@ -84,6 +85,8 @@ export interface Gateway extends AttachedGateway {
   readonly served: readonly ServedListener[];
   /** Absent if its class has no policy. */
   readonly classPolicy?: ClassPolicyFinding | undefined;
+  /** Where its spans go, or why they are dropped. */
+  readonly collector?: Upstream | Problem | undefined;
 }
 
 /** A ListenerSet whose Gateway does not exist. */

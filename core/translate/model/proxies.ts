@@ -114,6 +114,8 @@ export interface Serving {
   readonly ports: readonly ServedPort[];
   /** What its traffic can reach. */
   readonly upstreams: readonly Upstream[];
+  /** The one of them that takes its spans. */
+  readonly collector?: Upstream | undefined;
   /** What it presents to backends. */
   readonly clientCertificate: Certificate | undefined;
 }

@@ -1,7 +1,15 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
+import { accessLogSchema, mergedAccessLogSchema } from "./access-log.ts";
+import { mergedTracingSchema, tracingSchema } from "./tracing.ts";
 
 const seconds = z.int().min(0).max(86_400);
+
+export const metricsSchema = z
+  .strictObject({
+    enabled: z.boolean().describe("Whether requests are counted by route, and /metrics answers on the status port."),
+  })
+  .describe("Metrics, for Prometheus.");
 
 export const listenerOptionsSchema = z
   .strictObject({
@@ -17,13 +25,9 @@ export const listenerOptionsSchema = z
       })
       .partial()
       .describe("How the client's address is learned behind a load balancer."),
-    accessLog: z
-      .strictObject({
-        enabled: z.boolean().describe("Whether requests and TCP connections are logged. The default is false."),
-        includeQuery: z.boolean().describe("Whether paths keep their query string, which can hold secrets."),
-      })
-      .partial()
-      .describe("Access logs, as lines of JSON on standard output."),
+    accessLog: accessLogSchema,
+    metrics: metricsSchema,
+    tracing: tracingSchema,
     http: z
       .strictObject({
         customMethods: z
@@ -72,7 +76,13 @@ export const listenerOptionsSchema = z
   })
   .partial();
 
-export type ListenerOptions = DeepReadonly<z.output<typeof listenerOptionsSchema>>;
+/** What two profiles come to together, as a proxy records it. */
+export const mergedOptionsSchema = listenerOptionsSchema.extend({
+  accessLog: mergedAccessLogSchema.optional(),
+  tracing: mergedTracingSchema.optional(),
+});
+
+export type ListenerOptions = DeepReadonly<z.output<typeof mergedOptionsSchema>>;
 
 export const OPTION_GROUPS = listenerOptionsSchema.keyof().options;
 

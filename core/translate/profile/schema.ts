@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
 import { namespaceName } from "../../common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../delivery/status-port.ts";
-import { listenerOptionsSchema } from "./listener-options.ts";
+import { listenerOptionsSchema, metricsSchema } from "./listener-options.ts";
 import { shutdownSchema } from "./shutdown.ts";
 
 const duration = z
@@ -131,9 +131,7 @@ const podFields = {
     })
     .partial()
     .describe("Where the pods run."),
-  metrics: z
-    .strictObject({ enabled: z.boolean().describe("Whether /metrics answers on the status port.") })
-    .describe("Envoy's metrics, for Prometheus."),
+  metrics: metricsSchema,
   workers: z.int().min(1).max(256).describe("How many threads of a pod carry traffic. The default is 2."),
   shutdown: shutdownSchema,
   statusPort: z

@@ -32,7 +32,7 @@ export function checkTenantProfile(own: Profile, ofClass: Profile, atHome: boole
       ? invalidParameters(`Only the GatewayClass's ProxyProfile may set ${fields.join(", ")}${when}.`)
       : undefined;
   const onSharedPods = [
-    ...among(["accessLog", "limits", "timeouts"]),
+    ...among(["accessLog", "tracing", "limits", "timeouts"]),
     ...(own.service?.exposeStatusPort ? ["service.exposeStatusPort"] : []),
   ];
   return (

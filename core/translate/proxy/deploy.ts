@@ -1,8 +1,10 @@
 import { objectKey } from "../../common/kube-object.ts";
 import { homeOf, placementKey } from "../../common/placement.ts";
+import { isProblem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
 import { renderEnvoy } from "../envoy/render.ts";
 import type { Site } from "../envoy/site.ts";
+import { collectorUpstream } from "../envoy/tracing.ts";
 import type { Gateway } from "../model/gateways.ts";
 import type {
   Deployed,
@@ -14,6 +16,7 @@ import type {
   SiteRequest,
 } from "../model/proxies.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { isTraced } from "../profile/tracing.ts";
 import { portsOf, transportOf } from "../routing/ports.ts";
 import { reachedFrom } from "../routing/reach.ts";
 import { podsByProxy } from "../snapshot/placements.ts";
@@ -67,17 +70,22 @@ function requestOf({ object, gatewayClass, rejected, infrastructure, allListener
 }
 
 /** Without the keys that these pods may not have, and the ports that they have no room for. */
-function servingOf({ served, clientCertificate }: Gateway, plan: ProxyPlan, site: SitePlan): Serving {
+function servingOf({ served, clientCertificate, collector: found }: Gateway, plan: ProxyPlan, site: SitePlan): Serving {
   const mayHold = keyScreen(plan, site);
   const assigned = containerPortOf(site);
   const listeners = served
     .flatMap((listener) => withKeysOf(listener, mayHold))
     .filter(({ port, protocol }) => assigned({ port, protocol: transportOf(protocol) }));
   const ports = portsOf(listeners);
+  const collector =
+    isTraced(site.options.tracing) && ports.some(({ hosts }) => hosts)
+      ? collectorUpstream(site.prefix, isProblem(found) ? undefined : found)
+      : undefined;
   return {
     listeners,
     ports,
-    upstreams: reachedFrom(ports),
+    upstreams: reachedFrom(ports).concat(collector ?? []),
+    collector,
     clientCertificate: clientCertificate && mayHold(clientCertificate) ? clientCertificate : undefined,
   };
 }

@@ -3,6 +3,7 @@ import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { isProblem, type Problem, parseOr } from "../../common/problem.ts";
 import { type Profile, proxyProfileSpecSchema } from "../profile/schema.ts";
 import { invalidParameters } from "../profile/tenancy.ts";
+import { withCollectorOrigin } from "../profile/tracing.ts";
 import type { ParametersRef } from "../values/schemas.ts";
 import type { ObjectIndex } from "./object-index.ts";
 
@@ -23,5 +24,7 @@ export function profileAt(
   const object = index.get({ kind, namespace, name });
   if (!object) return invalidParameters(`ProxyProfile ${namespace}/${name} does not exist.`);
   const parsed = parseOr(profileSchema, object, "InvalidParameters");
-  return isProblem(parsed) ? invalidParameters(`ProxyProfile ${namespace}/${name}: ${parsed.message}`) : parsed.spec;
+  return isProblem(parsed)
+    ? invalidParameters(`ProxyProfile ${namespace}/${name}: ${parsed.message}`)
+    : withCollectorOrigin(parsed.spec, namespace);
 }

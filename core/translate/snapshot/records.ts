@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { WAKEGATE_GROUP } from "../../common/names.ts";
 import type { Infrastructure } from "../model/gateways.ts";
-import { type ListenerOptions, listenerOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
+import { type ListenerOptions, mergedOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
 import { backendsSchema, classPolicySchema } from "../profile/schema.ts";
 
 // What Wakegate notes on a proxy's objects, for the passes that follow.
@@ -57,11 +57,12 @@ export function listenerOptionsOf(
   infrastructure: Infrastructure | undefined,
   record: KubeObject | undefined,
 ): ListenerOptions {
-  if (!infrastructure) return readAnnotation(record, OPTIONS_ANNOTATION, listenerOptionsSchema) ?? {};
+  if (!infrastructure) return readAnnotation(record, OPTIONS_ANNOTATION, mergedOptionsSchema) ?? {};
   const { profile } = infrastructure;
   const isSet: Partial<Record<keyof ListenerOptions, boolean>> = {
     clientAddress: Object.values(profile.clientAddress ?? {}).some(Boolean),
     accessLog: profile.accessLog?.enabled === true,
+    metrics: profile.metrics?.enabled === true,
   };
   const groups = OPTION_GROUPS.filter((group) => isSet[group] ?? Object.keys(profile[group] ?? {}).length > 0);
   return Object.fromEntries(groups.map((group) => [group, profile[group]]));
@@ -69,7 +70,7 @@ export function listenerOptionsOf(
 
 export function optionsRecord(options: ListenerOptions): Record<string, string> {
   return Object.keys(options).length > 0
-    ? { [OPTIONS_ANNOTATION]: JSON.stringify(listenerOptionsSchema.parse(options)) }
+    ? { [OPTIONS_ANNOTATION]: JSON.stringify(mergedOptionsSchema.parse(options)) }
     : {};
 }
 

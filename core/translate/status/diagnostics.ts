@@ -41,6 +41,7 @@ export function allDiagnostics(
       ),
     ),
     ...model.gateways.flatMap((gateway) => listenerWarnings(gateway, now)),
+    ...model.gateways.flatMap(({ object, collector }) => diagnosticsOf("warning", object, [collector])),
     ...serviceWarnings(running, index),
     ...labelWarnings(labels),
   ];

@@ -1,6 +1,6 @@
 import type { Fields } from "../../common/kube-object.ts";
 import { CLASS_POLICY_CONDITION, MOVING_CONDITION } from "../../common/names.ts";
-import { Problem } from "../../common/problem.ts";
+import { isProblem, Problem } from "../../common/problem.ts";
 import type { Gateway } from "../model/gateways.ts";
 import { mergeConditions, positive, stampOf, verdict } from "./conditions.ts";
 import { acceptedVerdict, listenerStatuses, type RouteCounts, unresolvedListeners } from "./listener-status.ts";
@@ -23,7 +23,7 @@ export function gatewayStatus(
 ): Fields {
   const { object, listenerSets } = gateway;
   const stamp = stampOf(object, time);
-  const unresolved = gateway.unresolved ?? unresolvedListeners(gateway);
+  const unresolved = gateway.unresolved ?? unresolvedListeners(gateway) ?? [gateway.collector].find(isProblem);
   const proxy = proxyStatus(gateway, deployed, offline);
   const verdicts = {
     Accepted: acceptedVerdict(gateway, "The Gateway is accepted."),

@@ -66,7 +66,10 @@ export function ingressStatuses(
 }
 
 /** An IngressClass has no status, so what is wrong with its proxy shows on its Ingresses. */
-export function ingressProxyDiagnostics({ ingresses }: Model, observed: Observed): Diagnostic[] {
+export function ingressProxyDiagnostics({ ingresses, gateways }: Model, observed: Observed): Diagnostic[] {
+  const collectors = new Map(
+    gateways.filter(({ object }) => isIngressClass(object)).map(({ object, collector }) => [object, collector]),
+  );
   const problemOf = memoize(({ gateway }: ResolvedIngressClass) => [
     proxyProblem(gateway, observed.running.get(gateway.object)),
   ]);
@@ -74,7 +77,10 @@ export function ingressProxyDiagnostics({ ingresses }: Model, observed: Observed
     if (!ingressClass || state === "left-out") return [];
     return [
       ...diagnosticsOf("error", object, problemOf(ingressClass)),
-      ...diagnosticsOf("warning", object, [stillLeaving(ingressClass, observed)?.why]),
+      ...diagnosticsOf("warning", object, [
+        stillLeaving(ingressClass, observed)?.why,
+        collectors.get(ingressClass.gateway.object),
+      ]),
     ];
   });
 }

@@ -1,0 +1,56 @@
+import { WAKEGATE_GROUP } from "../../common/names.ts";
+import { homeOf } from "../../common/placement.ts";
+import { isProblem, Problem } from "../../common/problem.ts";
+import type { ResolvedGateway } from "../model/gateways.ts";
+import type { Upstream } from "../model/upstreams.ts";
+import { isTraced, type Tracing } from "../profile/tracing.ts";
+import type { Lookups } from "../snapshot/backends.ts";
+import type { ObjectIndex } from "../snapshot/object-index.ts";
+import { ownObjectsIn } from "../snapshot/own-objects.ts";
+import { gatewayId, placementIn, recordedPlacement } from "../snapshot/placements.ts";
+import { listenerOptionsOf } from "../snapshot/records.ts";
+import { type Scope, scopeOf, serverAt, serviceAt } from "../snapshot/scope.ts";
+import { unmetTlsPolicy } from "../snapshot/services.ts";
+
+/** Where a Gateway's spans go, or why they are dropped. Nothing if it traces no request. */
+export function collectorOf(gateway: ResolvedGateway, lookups: Lookups): Upstream | Problem | undefined {
+  const tracing = tracingOf(gateway, lookups.index);
+  if (!tracing || tracing.enabled === false) return undefined;
+  if (!isTraced(tracing)) return dropped(new Problem("BackendNotFound", "No profile sets it."));
+  const { object, gatewayClass } = gateway;
+  const { declaredIn: namespace = "", collector } = tracing;
+  // A tenant can edit the record, and must not borrow another namespace's references by it.
+  if (namespace !== homeOf(object) && !gatewayClass.profileName?.startsWith(`${namespace}/`)) {
+    return dropped(new Problem("RefNotPermitted", "The class no longer names the profile that set it."));
+  }
+  const owner = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata: { namespace, name: "" } };
+  const upstream = upstreamOf(collector, scopeOf(owner, gatewayClass.profile, lookups));
+  const problem = isProblem(upstream) ? upstream : unmetTlsPolicy(upstream);
+  return problem ? dropped(problem) : upstream;
+}
+
+function dropped({ reason, message }: Problem): Problem {
+  return new Problem(reason, `tracing.collector: ${message} Requests are served, and no span is sent.`);
+}
+
+/** A Gateway that is not accepted goes on as its proxy has recorded. */
+function tracingOf(
+  { object, gatewayClass, rejected, infrastructure }: ResolvedGateway,
+  index: ObjectIndex,
+): Tracing | undefined {
+  if (!rejected) return listenerOptionsOf(infrastructure, undefined).tracing;
+  const ours = ownObjectsIn(index);
+  const placement =
+    recordedPlacement(object, ours) ?? placementIn(gatewayClass.profile.namespace ?? homeOf(object), object, ours);
+  const id = gatewayId(object);
+  const record = placement && ours.find({ ...placement, id }, placement.id === id ? "head" : "service");
+  return listenerOptionsOf(undefined, record).tracing;
+}
+
+function upstreamOf(collector: NonNullable<Tracing["collector"]>, scope: Scope): Upstream | Problem {
+  const { service, url = "", caCertificateRef, protocol } = collector;
+  if (service) return serviceAt(service, scope, { carries: protocol === "HTTP" ? "http" : "grpc" });
+  const server = serverAt(url, caCertificateRef, scope);
+  if (isProblem(server)) return server;
+  return protocol === "HTTP" ? server.upstream : scope.upstreams.variant(server.upstream, { protocol: "http2" });
+}

@@ -1,0 +1,84 @@
+import { refOfKey } from "../../common/kube-object.ts";
+import { REQUEST_STATS } from "../../delivery/bootstrap.ts";
+import type { EnvoyResource } from "../../delivery/envoy-config.ts";
+import type { HttpEntry } from "../model/http.ts";
+import type { Upstream } from "../model/upstreams.ts";
+import { isTraced } from "../profile/tracing.ts";
+import { type Json, typed } from "../xds/messages.ts";
+import { comparison, literally } from "./access-logs.ts";
+import { clusterNames, type Site } from "./site.ts";
+
+// Envoy's own statistics for a route count only what is sent to a backend, and cannot tell backends apart. So a logger
+// counts each request as it ends, under labels that it reads from the route and the cluster.
+
+/** The key, in their metadata, of those labels. */
+const LABELS = "wakegate.labels";
+
+export const ROUTE_LABELS = {
+  kind: `%METADATA(ROUTE:${LABELS}:kind)%`,
+  namespace: `%METADATA(ROUTE:${LABELS}:namespace)%`,
+  name: `%METADATA(ROUTE:${LABELS}:name)%`,
+};
+
+/** A backend can answer with hundreds of statuses, which must not use up the memory of pods that others share. */
+const MAX_COUNTERS = 100_000;
+const SWITCHING_PROTOCOLS = 101;
+
+/** Entries of a connection manager's `access_log`. */
+export function requestMetrics({ options, gateway }: Site): Json[] {
+  if (!options.metrics?.enabled) return [];
+  const labels = {
+    gateway: literally(gateway),
+    route_kind: ROUTE_LABELS.kind,
+    route_namespace: ROUTE_LABELS.namespace,
+    route_name: ROUTE_LABELS.name,
+    backend_namespace: `%CLUSTER_METADATA(${LABELS}:namespace)%`,
+    backend_service: `%CLUSTER_METADATA(${LABELS}:service)%`,
+  };
+  const stat = (name: string, more: Json = {}): Json => ({
+    name,
+    tags: Object.entries({ ...labels, ...more }).map(([tag, value_format]) => ({ name: tag, value_format })),
+  });
+  // A shared scope outlives a listener that is replaced.
+  const scope = { prefix: REQUEST_STATS, sharing_name: gateway, enable_eviction: true, max_counters: MAX_COUNTERS };
+  const logger = (stats: Json): Json => ({
+    name: "envoy.access_loggers.stats",
+    typed_config: typed("access_loggers.stats.v3.Config", { stats_scope: scope, ...stats }),
+  });
+  const outcome = { code: "%RESPONSE_CODE%", grpc_status: "%GRPC_STATUS(SNAKE_STRING)%" };
+  const duration = { stat: stat("request_duration_milliseconds"), unit: "Milliseconds", value_format: "%DURATION%" };
+  return [
+    logger({ counters: [{ stat: stat("requests_total", outcome), value_fixed: 1 }] }),
+    // How long a WebSocket stays open is no latency.
+    { ...logger({ histograms: [duration] }), filter: { status_code_filter: comparison("NE", SWITCHING_PROTOCOLS) } },
+  ];
+}
+
+/** Metadata for an entry's routes: what metrics and spans call them. */
+export function routeLabels({ source }: HttpEntry, { options }: Site): Json | undefined {
+  const isWanted = options.metrics?.enabled || isTraced(options.tracing);
+  return isWanted ? { filter_metadata: { [LABELS]: refOfKey(source) } } : undefined;
+}
+
+/** Gives each cluster a name that is fit for statistics, and the labels of its backend if a site counts requests. */
+export function labelledClusters(clusters: readonly EnvoyResource[], sites: readonly Site[]): EnvoyResource[] {
+  const counted = sites.filter(({ options }) => options.metrics?.enabled);
+  const upstreams = new Map(counted.flatMap((site) => site.upstreams.map((each) => [clusterNames(site)(each), each])));
+  return clusters.map((cluster) => {
+    const { name } = cluster;
+    // A dot ends the cluster's part of a statistic's name. No name of an object or a host has an underscore.
+    const named = name.includes(".") ? { ...cluster, alt_stat_name: name.replaceAll(".", "_") } : cluster;
+    const upstream = upstreams.get(name);
+    return upstream ? withLabels(named, backendLabels(upstream)) : named;
+  });
+}
+
+function backendLabels({ service: id, host }: Upstream): Json {
+  const [namespace, service] = id.split("/");
+  return service ? { namespace, service } : { service: host?.address ?? "" };
+}
+
+function withLabels(cluster: EnvoyResource, labels: Json): EnvoyResource {
+  const metadata: { filter_metadata?: Json } = Object(cluster.metadata);
+  return { ...cluster, metadata: { ...metadata, filter_metadata: { ...metadata.filter_metadata, [LABELS]: labels } } };
+}

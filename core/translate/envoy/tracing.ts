@@ -1,0 +1,90 @@
+import type { Upstream } from "../model/upstreams.ts";
+import { HOLDS_URL } from "../profile/access-log.ts";
+import { isTraced, type Tracing } from "../profile/tracing.ts";
+import { type Json, typed } from "../xds/messages.ts";
+import { ROUTE_LABELS } from "./metrics.ts";
+import { clusterNames, type Site } from "./site.ts";
+
+const NOWHERE = { service: "", protocol: "http2", takesPolicy: false, pods: [] } as const;
+const EXPORT_TIMEOUT = "10s";
+
+/** Its name is fixed, and it stays when the collector is missing, so the collector's fate changes no listener. */
+export function collectorUpstream(prefix: string, found: Upstream | undefined): Upstream {
+  return { ...(found ?? NOWHERE), name: `${prefix}tracing-collector` };
+}
+
+/** Fields of a connection manager. */
+export function renderTracing(site: Site): Json {
+  const { tracing } = site.options;
+  if (!isTraced(tracing) || !site.collector) return {};
+  const provider = {
+    "@type": "type.googleapis.com/envoy.config.trace.v3.OpenTelemetryConfig",
+    service_name: tracing.serviceName ?? site.gateway.split("/").reverse().join("."),
+    ...exporter(tracing.collector, clusterNames(site)(site.collector)),
+    sampler: sampler(tracing),
+  };
+  return {
+    tracing: {
+      provider: { name: "envoy.tracers.opentelemetry", typed_config: provider },
+      operation: "%ROUTE_NAME%",
+      custom_tags: attributes(tracing, site.gateway),
+    },
+    // Envoy would write its own decision, which the sampler replaces, into the request's id.
+    request_id_extension: {
+      typed_config: typed("request_id.uuid.v3.UuidRequestIdConfig", { pack_trace_reason: false }),
+    },
+  };
+}
+
+function exporter({ service, url, protocol }: Tracing["collector"] = {}, cluster: string): Json {
+  const written = url ?? `http://${service?.name}:${service?.port}`;
+  const [, scheme, authority, path = "/"] = /^(\w+):\/\/([^/]+)(.+)?$/.exec(written) ?? [];
+  if (protocol !== "HTTP") {
+    return { grpc_service: { envoy_grpc: { cluster_name: cluster, authority }, timeout: EXPORT_TIMEOUT } };
+  }
+  const uri = `${scheme}://${authority}${path === "/" ? "/v1/traces" : path}`;
+  return { http_service: { http_uri: { uri, cluster, timeout: EXPORT_TIMEOUT } } };
+}
+
+/**
+ * Envoy's own sampling obeys a client's traceparent, and a ratio of trace ids lets the client pick an id that passes.
+ * The request's id is random and the proxy's own, and starts with eight hexadecimal digits.
+ */
+function sampler({ samplingPercent = 100, trustClientSampling }: Tracing): Json {
+  const bound = Math.floor((samplingPercent / 100) * 2 ** 32);
+  const expr = idBelow(samplingPercent === 100 ? "g" : bound.toString(16).padStart(8, "0"));
+  const named = (name: string, type: string, fields: Json): Json => ({
+    name: `envoy.tracers.opentelemetry.samplers.${name}`,
+    typed_config: typed(`tracers.opentelemetry.samplers.v3.${type}`, fields),
+  });
+  const own = named("cel", "CELSamplerConfig", { expression: { cel_expr_parsed: { expr } } });
+  return trustClientSampling ? named("parent_based", "ParentBasedSamplerConfig", { wrapped_sampler: own }) : own;
+}
+
+/** `request.id < BOUND` in CEL, which the sampler takes only as a syntax tree. */
+function idBelow(bound: string): Json {
+  const id = { id: 2, select_expr: { operand: { id: 1, ident_expr: { name: "request" } }, field: "id" } };
+  return { id: 4, call_expr: { function: "_<_", args: [id, { id: 3, const_expr: { string_value: bound } }] } };
+}
+
+/** These replace Envoy's own attributes that hold the query string. */
+const WITHOUT_QUERY = {
+  "http.url": "%REQ(:scheme)%://%REQ(:authority)%%PATH(NQ:PATH)%",
+  "grpc.path": "%CEL(request.headers['content-type'].startsWith('application/grpc') ? request.url_path : '')%",
+};
+
+function attributes({ attributes: fixed, requestHeaders = [], includeQuery }: Tracing, gateway: string): Json[] {
+  const formats = {
+    ...Object.fromEntries(Object.entries(ROUTE_LABELS).map(([name, format]) => [`wakegate.route.${name}`, format])),
+    ...(!includeQuery && WITHOUT_QUERY),
+  };
+  const headers = requestHeaders.filter((name) => includeQuery || !HOLDS_URL.test(name));
+  const sources = new Map<string, Json>([
+    ...Object.entries({ ...fixed, "wakegate.gateway": gateway }).map(
+      ([tag, value]) => [tag, { literal: { value } }] as const,
+    ),
+    ...headers.map((name) => [`http.request.header.${name.toLowerCase()}`, { request_header: { name } }] as const),
+    ...Object.entries(formats).map(([tag, value]) => [tag, { value }] as const),
+  ]);
+  return [...sources.keys()].sort().map((tag) => ({ tag, ...sources.get(tag) }));
+}
