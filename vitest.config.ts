@@ -23,6 +23,8 @@ const SUITES = {
   // These need nginx: at /usr/sbin/nginx, or at WAKEGATE_NGINX_PATH.
   nginx: WITH_PROGRAMS,
   package: { ...WITH_PROGRAMS, testTimeout: 300_000, hookTimeout: 900_000 },
+  // These need prometheus and promtool on PATH.
+  prometheus: WITH_PROGRAMS,
 };
 const SUITE_FILES = Object.keys(SUITES).map((name) => `test/${name}/**`);
 const UNIT_FILES = "test/**/*.unit.test.ts";

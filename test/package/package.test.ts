@@ -56,6 +56,12 @@ test("local serves the demo and the console", async () => {
   expect((await local.stop("SIGINT")).code).toBe(0);
 });
 
+test("holds the dashboard, the alerts and an example for scraping", async () => {
+  for (const name of ["dashboard.json", "alerts.yaml", "prometheus.yaml"]) {
+    expect(await readFile(inPackage(`monitoring/${name}`), "utf8")).toContain("wakegate-proxies");
+  }
+});
+
 test("the manifests are those that the command prints", async () => {
   const objects = [...(await manifestsIn("crds.yaml")), ...(await manifestsIn("wakegate.yaml"))];
   expect(new Set(objects)).toEqual(new Set(manifests(DEFAULT_SETTINGS)));
