@@ -26,7 +26,7 @@ function line([label, text, colour]: Row): string {
   return label.padEnd(LABEL_WIDTH) + (colour ? paint(colour, oneLine(text)) : oneLine(text));
 }
 
-function rowsOf({ gateway, listener, route, policies, outcomes, problems }: Answer): Row[] {
+function rowsOf({ gateway, listener, route, policies, outcomes, notes, problems }: Answer): Row[] {
   const rows: Row[] = [["Gateway", gateway]];
   if (listener) {
     const { name, protocol, port, hostname, owner } = listener;
@@ -43,6 +43,7 @@ function rowsOf({ gateway, listener, route, policies, outcomes, problems }: Answ
     ...rows,
     ...policies.map(policyRow),
     ...outcomeRows(outcomes),
+    ...notes.map((text): Row => ["Note", text]),
     ...problems.map((text): Row => ["Problem", text, "yellow"]),
   ];
 }

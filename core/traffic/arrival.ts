@@ -8,8 +8,10 @@ import type {
   StreamRoute,
   TlsListener,
 } from "../translate/model/listeners.ts";
+import { ONE_ADDRESS, requiredHeader } from "../translate/routing/client-address.ts";
 import { serverNames } from "../translate/routing/ports.ts";
 import { closest } from "./matcher.ts";
+import { matchesWhole } from "./patterns.ts";
 import { routedPath } from "./readings.ts";
 import { arrivingAt, type HttpRequest, headerOf } from "./request.ts";
 
@@ -28,6 +30,12 @@ export function arrive(
 ): { request: HttpRequest; arrival: Arrival } {
   const request = arrivingAt(sent, options);
   const arrival = findListener(listeners, request, options);
+  const header = requiredHeader(options);
+  const isRead = arrival.kind === "http" || (arrival.kind === "refused" && [404, 421].includes(arrival.status ?? 0));
+  if (header && isRead && !matchesWhole(ONE_ADDRESS, headerOf(request, header))) {
+    const why = `the profile requires the client's address in ${header}, from a trusted source`;
+    return { request, arrival: { kind: "refused", listener: arrival.listener, status: 403, why } };
+  }
   if (arrival.kind !== "http") return { request, arrival };
   const { listener } = arrival;
   if (options.http?.upgrades === "WebSocket" && (request.upgrade?.toLowerCase() ?? "websocket") !== "websocket") {

@@ -2,6 +2,7 @@ import { isIpAddress } from "../common/hostnames.ts";
 import { mergeAsEnvoy, mergeSlashes, normalizePath } from "../common/paths.ts";
 import type { ListenerOptions } from "../translate/index.ts";
 import type { Header, RequestFacts } from "../translate/model/messages.ts";
+import { addressHeader, hopHeaders, isTrustedPeer } from "../translate/routing/client-address.ts";
 import { IGNORED_UPGRADES } from "../translate/routing/patterns.ts";
 import { matchesWhole } from "./patterns.ts";
 
@@ -96,11 +97,12 @@ function asSent(text: string): string {
   return text.replace(/[^!-~]+/g, encodeURIComponent);
 }
 
-/** Only behind trusted hops does the proxy believe the X-Forwarded headers that it receives. */
-export function arrivingAt(request: HttpRequest, { clientAddress, http }: ListenerOptions): HttpRequest {
-  const hops = clientAddress?.trustedHops ?? 0;
+/** Only from a trusted hop does the proxy believe the X-Forwarded headers that it receives. */
+export function arrivingAt(request: HttpRequest, options: ListenerOptions): HttpRequest {
+  const { clientAddress, http } = options;
   const isKept = ([name]: [string, unknown]): boolean => http?.underscoreHeaders !== "Drop" || !name.includes("_");
   const headers = new Map([...request.headers].filter(isKept));
+  const hops = applyTrust(headers, request.peer, options);
   const chain = headers.get("x-forwarded-for")?.[0]?.split(",") ?? [];
   const named = hops > 0 ? chain.at(-hops)?.trim() : undefined;
   if (hops === 0 || !headers.has("x-forwarded-proto")) headers.set("x-forwarded-proto", [request.scheme]);
@@ -108,4 +110,23 @@ export function arrivingAt(request: HttpRequest, { clientAddress, http }: Listen
   if (request.peer) headers.set("x-forwarded-for", [[...chain, request.peer].join(",")]);
   const sentPath = http?.mergeSlashes ? mergeAsEnvoy(request.sentPath) : request.sentPath;
   return { ...request, headers, sentPath, client: named && isIpAddress(named) ? named : request.peer };
+}
+
+/** Changes the headers as the proxy does for this peer, and gives how many entries of X-Forwarded-For it believes. */
+function applyTrust(
+  headers: Map<string, readonly string[]>,
+  peer: string | undefined,
+  options: ListenerOptions,
+): number {
+  if (peer && !isTrustedPeer(peer, options)) {
+    const removed = new Set(hopHeaders(options));
+    for (const name of headers.keys()) if (removed.has(name.replace(/[^a-z\d]/g, "-"))) headers.delete(name);
+    return 0;
+  }
+  const header = addressHeader(options);
+  if (!header) return options.clientAddress?.trustedHops ?? 0;
+  const named = headerOf({ headers }, header);
+  if (named) headers.set("x-forwarded-for", [named]);
+  else headers.delete("x-forwarded-for");
+  return 1;
 }

@@ -1,10 +1,18 @@
 import { memoize, sortedBy } from "../common/collections.ts";
+import { digest } from "../common/digest.ts";
 import { ANY_HOST, intersect } from "../common/hostnames.ts";
 import { objectKey } from "../common/kube-object.ts";
 import { type Description, descriptionOf, fingerprint, joined, type Phrase, spelled } from "../common/phrases.ts";
 import type { Rendering } from "../translate/index.ts";
 import type { HttpEntry } from "../translate/model/http.ts";
-import type { Certificate, HttpListener, KeyPair, ServedListener, StreamRoute } from "../translate/model/listeners.ts";
+import type {
+  Certificate,
+  HttpListener,
+  KeyPair,
+  Revocation,
+  ServedListener,
+  StreamRoute,
+} from "../translate/model/listeners.ts";
 import { asServed } from "../translate/routing/guards.ts";
 import { byPrecedence } from "../translate/routing/precedence.ts";
 import { httpDestination, reachesBackend, streamDestination } from "./destinations.ts";
@@ -78,6 +86,10 @@ function hostsOf(listener: ServedListener): Hosts {
   return listener.route ? [[ANY_HOST, [streamRule(listener.route)]]] : [];
 }
 
+function revocationText({ lists }: Revocation): string {
+  return lists ? `sha256:${digest(lists)}` : "unreadable, so no certificate is valid";
+}
+
 function listenerRow(listener: ServedListener): TrafficListener {
   const { port, protocol, guards } = listener;
   const hostname = "hostname" in listener ? listener.hostname : ANY_HOST;
@@ -86,6 +98,7 @@ function listenerRow(listener: ServedListener): TrafficListener {
     certificate: "certificates" in listener && joined(listener.certificates.map(certificateText)),
     "client certificates":
       clients && joined([clients.required ? "required from" : "optional from", fingerprint(clients.authorities)], " "),
+    "revocation lists": clients?.revocation && revocationText(clients.revocation),
     access: guardsText(guards),
   });
   const hosts = hostsOf(listener).filter(([host, rules]) => rules.length > 0 && intersect(hostname, host));

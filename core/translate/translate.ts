@@ -5,6 +5,7 @@ import { attach, preview } from "./attach/attach.ts";
 import { lostMatches } from "./attach/conflicts.ts";
 import { withinCapacity } from "./capacity.ts";
 import { collectorOf } from "./classes/collector.ts";
+import { withRevocation } from "./classes/revocation.ts";
 import { resolveExposures } from "./inputs/exposure/resolve.ts";
 import { resolveGatewayApi } from "./inputs/gateway-api/resolve.ts";
 import { Gateways } from "./inputs/gateways.ts";
@@ -64,7 +65,10 @@ function resolveIn(index: ObjectIndex): Resolution {
   const { gateways, policies, diagnostics, dependencies } = applyPolicies(attached, resolved.routes, lookups);
   const model: Model = {
     ...resolved,
-    gateways: gateways.map((gateway) => ({ ...gateway, collector: collectorOf(gateway, lookups) })),
+    gateways: gateways.map((gateway) => ({
+      ...withRevocation(gateway, index),
+      collector: collectorOf(gateway, lookups),
+    })),
     policies,
     tlsPolicies: lookups.upstreams.tlsPolicies(),
     lostMatches: lostMatches(attached),

@@ -5,8 +5,10 @@ import * as x509 from "@peculiar/x509";
 import { expect, test } from "vitest";
 import { isProblem } from "../../core/common/problem.ts";
 import { terminateTls } from "../../core/translate/envoy/frontend-tls.ts";
+import { HTTP3_CODEC, quicListener, terminateQuic } from "../../core/translate/envoy/http3.ts";
 import { tlsCertificate } from "../../core/translate/envoy/subscriptions.ts";
 import { keyPairOf, parseChain, toPem } from "../../core/translate/snapshot/key-pairs.ts";
+import { typed } from "../../core/translate/xds/messages.ts";
 import { EMPTY, PORT } from "../core/translate/proxy/fixtures.ts";
 import { ecKey, keyPair, tlsSecret } from "../support/certificates.ts";
 import { startEnvoy } from "../support/envoy.ts";
@@ -32,6 +34,16 @@ function withByte(at, byte) {
   const copy = Buffer.from(raw);
   copy[at] = byte;
   return `-----BEGIN CERTIFICATE-----\n${copy.toString("base64").replace(/.{64}(?=.)/g, "$&\n")}\n-----END CERTIFICATE-----\n`;
+}
+
+function overHttp3(name, port, context) {
+  const manager = typed("filters.network.http_connection_manager.v3.HttpConnectionManager", {
+    ...HTTP3_CODEC,
+    stat_prefix: "quic",
+    route_config: {},
+  });
+  const chain = { filters: [{ name: "http", typed_config: manager }], ...terminateQuic(context) };
+  return quicListener({ port, site: { prefix: `${name}-`, containerPort: () => port } }, [chain]);
 }
 
 test.each([
@@ -65,11 +77,11 @@ test.each(IS_SOAK ? [0, 1, 2, 3, 4, 5, 6, 7] : [5])(
       if (!parsed) return [];
       const own = keyPairOf(tlsSecret("damaged", { ...PAIR, chain }));
       const context = { tls_certificates: [tlsCertificate({ keyPair: isProblem(own) ? whole : own })] };
-      return {
-        name: `byte-${at}-ending-${raw.toString("hex", Math.max(0, at - 4), at + 1)}`,
-        address: { socket_address: { address: "0.0.0.0", port_value: PORT + at } },
-        filter_chains: [terminateTls(context, { authorities: toPem(parsed), required: true })],
-      };
+      const name = `byte-${at}-ending-${raw.toString("hex", Math.max(0, at - 4), at + 1)}`;
+      const socket_address = { address: "0.0.0.0", port_value: PORT + at };
+      const secured = terminateTls(context, undefined, { authorities: toPem(parsed), required: true });
+      const tcp = { name, address: { socket_address }, filter_chains: [secured] };
+      return isProblem(own) ? tcp : [tcp, overHttp3(name, PORT + at, context)];
     });
     expect(listeners.length).toBeGreaterThan(raw.length / 4);
     await (await startEnvoy({ ...EMPTY, listeners })).stop();

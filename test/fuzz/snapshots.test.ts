@@ -12,6 +12,9 @@ const SNAPSHOTS_PER_ENVOY = 50;
 
 const isGood = (name: string) => /^\w+\/good\//.test(name);
 
+/** A ListenerSet that the Gateway admits may take a UDP port, and HTTP/3 on that port gives way. */
+const withoutOffer = (_key, value) => (value?.length === 1 && value[0].header?.key === "alt-svc" ? undefined : value);
+
 /** What the tenant `good` has: its routes under each host, its TCP port, its clusters and its statuses. */
 function neighbourIn({ proxies, statuses, diagnostics }) {
   const configs = proxies.map(({ envoy }) => envoy);
@@ -28,7 +31,7 @@ function neighbourIn({ proxies, statuses, diagnostics }) {
       // On a host that only it names, nothing may come before its routes either.
       const upToLast = routes.slice(0, routes.findLastIndex((route) => isGood(route.name)) + 1);
       const own = host.name === "quiet.example" ? upToLast : routes.filter((route) => isGood(route.name));
-      return own.length > 0 ? JSON.stringify([name, host, inUse, own]) : [];
+      return own.length > 0 ? JSON.stringify([name, host, inUse, own], withoutOffer) : [];
     }),
   );
   return {
@@ -61,6 +64,7 @@ const LEAST_SHARE_SERVED = {
   ...{ Ingress: 0.5, StaticRoute: 0.5, Exposure: 0.3, RoutePolicy: 0.25, BackendTLSPolicy: 0.25 },
 };
 const FEATURES = [
+  ...["QuicDownstreamTransport", "cipher_suites", "cf-connecting-ip"],
   ...["JwtAuthentication", '"csrf"'],
   ...["safe_regex", "regex_rewrite", "prefix_rewrite", "path_redirect", "weighted_clusters", "request_mirror_policies"],
   ...[

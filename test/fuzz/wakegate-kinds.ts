@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { accessFields } from "./access.ts";
 import { backendFields } from "./backend-policies.ts";
+import { addressHeaderFields, edgeFields } from "./edge-fields.ts";
 import { cors, metadataKey, redirectFields, retry, timeouts } from "./gateway-api.ts";
 import { observabilityFields } from "./observability.ts";
 import * as v from "./values.ts";
@@ -114,8 +115,10 @@ export const trafficFields = {
       proxyProtocol: maybe(fc.boolean()),
       trustedHops: maybe(one(0, 16)),
       forwardingHeaders: maybe(one("Replace", "Append")),
+      ...addressHeaderFields,
     }),
   ),
+  ...edgeFields,
   http: maybe(
     shape({
       mergeSlashes: fc.boolean(),

@@ -10,6 +10,7 @@ import type { Diagnostic } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
 import { handle } from "./handling.ts";
+import { notesOn } from "./notes.ts";
 import { asGrpc, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import type { Answer, Outcome } from "./schema.ts";
@@ -35,11 +36,8 @@ export interface Trace {
 const GRPC = /^application\/grpc(?:$|[+;])/;
 
 /** Nothing if the Gateway does not have the port. */
-export function trace(
-  { listeners, ports, site, proxy }: Deployed,
-  sent: HttpRequest,
-  { live, diagnostics }: ExplainContext,
-): Trace | undefined {
+export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics }: ExplainContext): Trace | undefined {
+  const { listeners, ports, site, proxy } = deployed;
   const onPort = listeners.filter(({ port, protocol }) => port === sent.port && protocol !== "UDP");
   if (onPort.length === 0) return undefined;
   const hosts = ports.find(({ port, protocol }) => port === sent.port && protocol === "TCP")?.hosts;
@@ -60,6 +58,7 @@ export function trace(
     route,
     policies,
     outcomes: GRPC.test(headerOf(request, "content-type")) ? outcomes.map(asGrpc) : outcomes,
+    notes: notesOn(deployed, listener, request),
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),

@@ -1,9 +1,10 @@
 import { type KubeObject, listIn } from "../../common/kube-object.ts";
 import { homeOf } from "../../common/placement.ts";
+import type { ListenerOptions } from "../profile/listener-options.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { ownObjectsIn } from "../snapshot/own-objects.ts";
 import { gatewayId, recordedNamespace, recordedPlacement } from "../snapshot/placements.ts";
-import { type ClassRecord, classRecordOf } from "../snapshot/records.ts";
+import { type ClassRecord, classRecordOf, listenerOptionsOf } from "../snapshot/records.ts";
 import { isShapedByClass } from "./shaped-proxy.ts";
 
 /** What a Gateway's running proxy tells of the class that it was made under. */
@@ -25,6 +26,15 @@ export function runningProxyOf(gateway: KubeObject, index: ObjectIndex): Running
     hadProfile: record ? record.profile !== undefined : isShapedByClass(gateway, placement, ours, index),
     hasService: ours.find({ ...placement, id: gatewayId(gateway) }, "service") !== undefined,
   };
+}
+
+/** What a Gateway's running proxy remembers of its settings for traffic. A shared proxy keeps them on the Service. */
+export function recordedOptionsOf(gateway: KubeObject, index: ObjectIndex): ListenerOptions {
+  const ours = ownObjectsIn(index);
+  const id = gatewayId(gateway);
+  const placement = recordedPlacement(gateway, ours);
+  const record = placement && ours.find({ ...placement, id }, placement.id === id ? "head" : "service");
+  return listenerOptionsOf(undefined, record);
 }
 
 /** Only of a proxy outside the Gateway's namespace, where its owner cannot edit it. No other may decide for others. */

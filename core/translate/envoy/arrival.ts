@@ -12,6 +12,7 @@ import {
   when,
 } from "../xds/matchers.ts";
 import { type Json, typed } from "../xds/messages.ts";
+import { unnamedClientRefusals } from "./client-address.ts";
 import { IDEMPOTENT_METHODS, SEND_ONCE } from "./retries.ts";
 import { RESTORE_UPGRADE } from "./upgrades.ts";
 import { DECLARES_BODY, UPLOAD_TIMERS } from "./uploads.ts";
@@ -44,5 +45,6 @@ export const ARRIVAL_FILTER = { name: "arrival", typed_config: typed("filters.ht
 export function renderArrival(options: ListenerOptions): Json {
   const uploads = timeoutsOf(options).uploadSeconds > 0 ? UPLOADS : [];
   const matcher = firstOf(...REFUSALS_AND_UPGRADES, ...uploads, when(IS_NOT_IDEMPOTENT, SEND_ONCE));
-  return { [ARRIVAL_FILTER.name]: perRoute(firstOf({ predicate: not(IS_PLAIN_GET), on_match: { matcher } })) };
+  const unusual = { predicate: not(IS_PLAIN_GET), on_match: { matcher } };
+  return { [ARRIVAL_FILTER.name]: perRoute(firstOf(...unnamedClientRefusals(options), unusual)) };
 }

@@ -3,6 +3,7 @@ import { type ListenerOptions, timeoutsOf } from "../profile/listener-options.ts
 import { IGNORED_UPGRADES } from "../routing/patterns.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import { requestLog } from "./access-logs.ts";
+import type { Trust } from "./client-address.ts";
 import { NOTE_REQUEST_ID } from "./forwarding-headers.ts";
 import { httpFilters } from "./http-filters.ts";
 import { requestMetrics } from "./metrics.ts";
@@ -38,7 +39,7 @@ export function connectionManager(
   { name, site }: Socket,
   table: EnvoyResource,
   subscriptions: Subscriptions,
-  mutations: Json[] = [],
+  { hops, mutations }: Trust,
   extra: Json = {},
 ): Json {
   const early = typed("http.early_header_mutation.header_mutation.v3.HeaderMutation", {
@@ -57,7 +58,7 @@ export function connectionManager(
       ...HTTP_SETTINGS,
       http_filters: httpFilters(site),
       ...clientSettings(site.options),
-      ...addressSettings(site.options),
+      ...addressSettings(site.options, hops),
       ...(loggers.length > 0 && { access_log: loggers }),
       ...renderTracing(site),
     }),
@@ -89,8 +90,7 @@ function clientSettings(options: ListenerOptions): Json {
   };
 }
 
-function addressSettings({ clientAddress }: ListenerOptions): Json {
-  const hops = clientAddress?.trustedHops;
+function addressSettings({ clientAddress }: ListenerOptions, hops: number): Json {
   return {
     ...(hops ? { xff_num_trusted_hops: hops } : {}),
     // A load balancer that ends TLS and speaks the PROXY protocol tells the client's scheme only by the port.

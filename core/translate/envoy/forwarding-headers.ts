@@ -1,6 +1,7 @@
 import type { HttpEntry } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
-import { isBehindProxy, type ListenerOptions } from "../profile/listener-options.ts";
+import { isBehindProxy, type ListenerOptions, trustsAHop } from "../profile/listener-options.ts";
+import { FROM_A_PROXY } from "../routing/client-address.ts";
 import { anySpelling, removeMatching, setHeader } from "../xds/headers.ts";
 import { type Json, typed } from "../xds/messages.ts";
 
@@ -15,17 +16,6 @@ export const NOTE_REQUEST_ID = { append: setHeader(REQUEST_ID_HEADER, "%REQ(x-re
 
 /** Envoy has already replaced or removed these. */
 const FROM_ENVOY = ["x-forwarded-proto", "x-forwarded-client-cert", "x-request-id"];
-
-/** What frameworks believe about the client and the URL that it asked for. */
-const FROM_A_PROXY = [
-  ...["for", "host", "port", "prefix", "protocol", "scheme", "server", "ssl"].map((name) => `x-forwarded-${name}`),
-  ...["cert", "issuer-dn", "subject-dn", "verify"].map((name) => `ssl-client-${name}`),
-  "forwarded",
-  "x-original-forwarded-for",
-  "x-original-forwarded-host",
-  "x-real-ip",
-  "x-scheme",
-];
 
 function otherSpellings(name: string): string[] {
   return [...name.matchAll(/-/g)].map(
@@ -55,8 +45,8 @@ export function forwardingStep(listener: HttpListener, options: ListenerOptions)
 }
 
 /** A format for the scheme that the client used. Hops can make a list of the header, in which it is the first. */
-export function schemeFormat({ clientAddress }: ListenerOptions): string {
-  return clientAddress?.trustedHops ? byScheme("'https'", "'http'") : "%REQ(x-forwarded-proto)%";
+export function schemeFormat(options: ListenerOptions): string {
+  return trustsAHop(options) ? byScheme("'https'", "'http'") : "%REQ(x-forwarded-proto)%";
 }
 
 function byScheme(secure: string | number, plain: string | number): string {

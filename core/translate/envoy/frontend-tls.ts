@@ -1,18 +1,31 @@
-import type { ClientValidation } from "../model/listeners.ts";
+import type { ClientValidation, Revocation } from "../model/listeners.ts";
+import {
+  DEFAULT_CURVES,
+  DEFAULT_MIN_VERSION,
+  LEGACY_CIPHERS,
+  MODERN_CIPHERS,
+  type TlsOptions,
+} from "../profile/tls.ts";
 import { type Json, typed } from "../xds/messages.ts";
 
-// A TLS 1.2 client can use an ECDSA certificate only if its curve is offered.
-const TLS_PARAMETERS = { tls_minimum_protocol_version: "TLSv1_2", ecdh_curves: ["X25519", "P-256", "P-384", "P-521"] };
+/** Its issuer's key is gone. With it alone, no authority has a list, so Envoy takes no certificate as valid. */
+const NOBODYS_LIST = `-----BEGIN X509 CRL-----
+MIGVMD0wCgYIKoZIzj0EAwIwETEPMA0GA1UEAwwGbm9ib2R5Fw0yNjEyMjkxMTMy
+NTNaFw0yNjEyMzAxMTMyNTNaMAoGCCqGSM49BAMCA0gAMEUCIQCAqtqAq3SrzEpc
+JzXpsPK6W12j7jICOj+OY2Pdawjl+QIgNVHbDuevJ+a6VkG9RMzCAq6O7E0cPkxm
+Xh6tya2tZhk=
+-----END X509 CRL-----
+`;
 
 /** The fields of a filter chain that terminates TLS. `context` brings in its certificates. */
-export function terminateTls(context: Json, clients?: ClientValidation): Json {
+export function terminateTls(context: Json, tls: TlsOptions | undefined, clients?: ClientValidation): Json {
   return {
     transport_socket_connect_timeout: "30s",
     transport_socket: {
       name: "envoy.transport_sockets.tls",
       typed_config: typed("transport_sockets.tls.v3.DownstreamTlsContext", {
         common_tls_context: {
-          tls_params: TLS_PARAMETERS,
+          tls_params: tlsParameters(tls),
           ...context,
           ...(clients && { validation_context: validationContext(clients) }),
         },
@@ -27,12 +40,32 @@ export function terminateTls(context: Json, clients?: ClientValidation): Json {
   };
 }
 
-/** Inline, so that a change of authorities drains the connections that the old ones let in. */
-function validationContext({ authorities, required }: ClientValidation): Json {
+function tlsParameters(tls: TlsOptions = {}): Json {
+  const { minVersion = DEFAULT_MIN_VERSION, maxVersion, curves = DEFAULT_CURVES } = tls;
+  // Envoy's default ciphers all need TLS 1.2.
+  const ciphers = tls.ciphers ?? (minVersion < "1.2" ? [...MODERN_CIPHERS, ...LEGACY_CIPHERS] : undefined);
+  const protocol = (version: string): string => `TLSv${version.replace(".", "_")}`;
   return {
-    trusted_ca: { inline_string: authorities },
-    trust_chain_verification: required ? "VERIFY_TRUST_CHAIN" : "ACCEPT_UNTRUSTED",
+    tls_minimum_protocol_version: protocol(minVersion),
+    ...(maxVersion && { tls_maximum_protocol_version: protocol(maxVersion) }),
+    ...(ciphers && { cipher_suites: [...new Set(ciphers)] }),
+    ecdh_curves: [...new Set(curves)],
   };
+}
+
+/** Inline, so that a change of authorities or lists drains the connections that the old ones let in. */
+function validationContext({ authorities, required, revocation }: ClientValidation): Json {
+  // An Ingress's own list must not stand in for one of the profile's that is unreadable.
+  const trusted = revocation?.lists === "" ? authorities.replace(/-----BEGIN X509 CRL-----.*/s, "") : authorities;
+  return {
+    trusted_ca: { inline_string: trusted },
+    trust_chain_verification: required ? "VERIFY_TRUST_CHAIN" : "ACCEPT_UNTRUSTED",
+    ...(revocation && revocationFields(revocation)),
+  };
+}
+
+function revocationFields({ lists, leafOnly }: Revocation): Json {
+  return { crl: { inline_string: lists || NOBODYS_LIST }, only_verify_leaf_cert_crl: leafOnly };
 }
 
 /**

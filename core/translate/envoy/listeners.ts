@@ -3,10 +3,14 @@ import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import { guardedChains } from "../guards/addresses.ts";
 import type { HttpListener, TlsListener } from "../model/listeners.ts";
 import { timeoutsOf } from "../profile/listener-options.ts";
+import { ALPN_PROTOCOLS } from "../profile/tls.ts";
+import { http3Certificates } from "../routing/http3.ts";
 import { hostnamesOf, serverNames } from "../routing/ports.ts";
 import { type Json, socketAddress, typed } from "../xds/messages.ts";
+import { chainsByTrust } from "./client-address.ts";
 import { connectionManager } from "./connection-manager.ts";
 import { clientCertificateHeader, terminateTls } from "./frontend-tls.ts";
+import { HTTP3_CODEC, quicListener, terminateQuic } from "./http3.ts";
 import { headerOption } from "./rewrites.ts";
 import { LISTENER_HEADER } from "./route-tables.ts";
 import type { Socket } from "./site.ts";
@@ -52,6 +56,21 @@ export function renderListener(socket: Socket, subscriptions: Subscriptions): En
   };
 }
 
+/**
+ * Nothing unless a listener of the port takes HTTP/3. A host that does not may be reached through a wider listener's
+ * chain, and then gets 421 from the route table that both transports share.
+ */
+export function renderHttp3Listener(socket: Socket, subscriptions: Subscriptions): EnvoyResource[] {
+  const { table, listeners, site } = socket;
+  const chains = listeners.flatMap((listener) => {
+    if (!table || listener.protocol !== "HTTPS" || !site.http3.has(listener)) return [];
+    const transport = terminateQuic(subscriptions.certificates(http3Certificates(listener)));
+    const own = secureChains(socket, table, listener, subscriptions, HTTP3_CODEC, transport);
+    return own.map((chain) => limited(chain, socket));
+  });
+  return chains.length > 0 ? [quicListener(socket, chains)] : [];
+}
+
 /** A chain without filters closes its connections at once. */
 function limited(chain: Json, { name, site }: Socket): Json {
   const filters = chain.filters as Json[];
@@ -68,28 +87,51 @@ function filterChains(socket: Socket, subscriptions: Subscriptions): Json[] {
   const { table, listeners } = socket;
   const [first] = listeners;
   if (first?.protocol === "TCP") return guardedChains({ filters: tcpFilters(socket, first.route) }, first.guards);
-  if (table && first?.protocol === "HTTP") return [{ filters: [connectionManager(socket, table, subscriptions)] }];
+  if (table && first?.protocol === "HTTP") {
+    return chainsByTrust(socket.site.options, (trust) => ({
+      filters: [connectionManager(socket, table, subscriptions, trust)],
+    }));
+  }
   const hostnames = hostnamesOf(listeners);
   return listeners.flatMap((listener): Json[] => {
     if (listener.protocol === "TLS") return tlsChains(socket, listener, hostnames, subscriptions);
     const isSecure = listener.protocol === "HTTPS" && listener.certificates.length > 0;
-    return table && isSecure ? [httpsChain(socket, table, listener, subscriptions)] : [];
+    return table && isSecure ? httpsChains(socket, table, listener, subscriptions) : [];
   });
 }
 
-function httpsChain(
+function httpsChains(
   socket: Socket,
   table: EnvoyResource,
-  { hostname, certificates, clients }: HttpListener,
+  listener: HttpListener,
   subscriptions: Subscriptions,
-): Json {
+): Json[] {
+  const { certificates, clients } = listener;
+  const { tls } = socket.site.options;
+  const context = {
+    alpn_protocols: [...new Set(tls?.alpn ?? ALPN_PROTOCOLS)],
+    ...subscriptions.certificates(certificates),
+  };
+  const manager = clients ? clientCertificateHeader(clients) : {};
+  return secureChains(socket, table, listener, subscriptions, manager, terminateTls(context, tls, clients));
+}
+
+/** `manager` has more fields for the connection manager, and `transport` for the chain. */
+function secureChains(
+  socket: Socket,
+  table: EnvoyResource,
+  { hostname }: HttpListener,
+  subscriptions: Subscriptions,
+  manager: Json,
+  transport: Json,
+): Json[] {
   const stamp = { append: headerOption({ name: LISTENER_HEADER, value: hostname }, "OVERWRITE_IF_EXISTS_OR_ADD") };
-  return {
+  return chainsByTrust(socket.site.options, ({ hops, mutations }) => ({
     name: hostname,
     ...(hostname !== ANY_HOST && { filter_chain_match: { server_names: [hostname] } }),
-    filters: [connectionManager(socket, table, subscriptions, [stamp], clients && clientCertificateHeader(clients))],
-    ...terminateTls({ alpn_protocols: ["h2", "http/1.1"], ...subscriptions.certificates(certificates) }, clients),
-  };
+    filters: [connectionManager(socket, table, subscriptions, { hops, mutations: [...mutations, stamp] }, manager)],
+    ...transport,
+  }));
 }
 
 function tlsChains(
@@ -105,7 +147,9 @@ function tlsChains(
       name,
       filter_chain_match: { transport_protocol: "tls", ...(name !== ANY_HOST && { server_names: [name] }) },
       filters,
-      ...(filters.length > 0 && certificates.length > 0 && terminateTls(subscriptions.certificates(certificates))),
+      ...(filters.length > 0 &&
+        certificates.length > 0 &&
+        terminateTls(subscriptions.certificates(certificates), socket.site.options.tls)),
     };
     return guardedChains(chain, guards);
   });

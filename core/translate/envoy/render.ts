@@ -3,7 +3,7 @@ import { type EnvoyConfig, type EnvoyResource, madeFor } from "../../delivery/en
 import type { ServedPort } from "../model/listeners.ts";
 import { renderClusters } from "./clusters.ts";
 import { httpFilters } from "./http-filters.ts";
-import { renderListener } from "./listeners.ts";
+import { renderHttp3Listener, renderListener } from "./listeners.ts";
 import { labelledClusters } from "./metrics.ts";
 import { renderRouteTable } from "./route-tables.ts";
 import type { Site, Socket } from "./site.ts";
@@ -26,7 +26,12 @@ export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
   // A cluster's name tells its content, so the sites of a shared proxy can share it.
   const { clusters, pods } = withPodsApart(uniqueBy(all, ({ name }) => name));
   return {
-    listeners: byName(sockets.map((socket) => renderListener(socket, subscriptions))),
+    listeners: byName(
+      sockets.flatMap((socket) => [
+        renderListener(socket, subscriptions),
+        ...renderHttp3Listener(socket, subscriptions),
+      ]),
+    ),
     clusters: byName(labelledClusters(clusters, sites)),
     ...(pods.length > 0 && { pods: byName(pods) }),
     routeTables: byName(subscriptions.routeTables),

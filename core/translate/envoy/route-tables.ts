@@ -13,6 +13,7 @@ import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders }
 import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { routeLabels } from "./metrics.ts";
+import { offerHttp3 } from "./http3.ts";
 import { hasErrorPages, PAGES_OFF, renderPages, withPages } from "./pages.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
@@ -68,7 +69,7 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
   const { domain, listener } = host;
   const { guards } = listener;
   const first = listener.protocol === "HTTPS" ? [misdirected(listener)] : [];
-  const names = { name: domain, domains: [domain] };
+  const names = { name: domain, domains: [domain], ...offerHttp3(listener, site) };
   if (!guards.every(isOpen)) return { ...names, routes: [...first, otherwise("closed", 500)] };
   const forAll = sharedBy(entriesOf(host), forwarding);
   const routes = first.concat(renderEntries(host, site, forAll ? undefined : forwarding));

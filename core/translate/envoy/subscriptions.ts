@@ -36,8 +36,10 @@ export class Subscriptions {
   }
 }
 
-function secretName({ source }: Certificate): string {
-  return `${source.replace(/[^a-z0-9]+/g, "-").slice(0, 60)}-${digest(source)}`;
+/** Keys load before listeners do, so one that an HTTP/3 listener would refuse must not take the name that it watches. */
+function secretName({ source, keyPair }: Certificate): string {
+  const name = `${source.replace(/[^a-z0-9]+/g, "-").slice(0, 60)}-${digest(source)}`;
+  return keyPair.hasLargeCurve ? `${name}-large` : name;
 }
 
 export function tlsCertificate({ keyPair }: Certificate): Json {

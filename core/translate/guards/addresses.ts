@@ -36,13 +36,17 @@ export function addressFilter({ allow, deny = [] }: AddressGuard): Json {
  * do: it waits for the client's first byte, and by then a backend that speaks first has been heard.
  */
 export function guardedChains(chain: Json, guards: readonly AddressGuard[]): Json[] {
-  if (guards.length === 0) return [chain];
+  return guards.length === 0 ? [chain] : chainsBySource(guards, chain, { filters: [] });
+}
+
+/** `chain` for the peers that pass the guards, and `otherwise` for the rest of what it matches. */
+export function chainsBySource(guards: readonly AddressGuard[], chain: Json, otherwise: Json): Json[] {
   const { admitted, refused } = judgeRanges(guards);
   const from = (ranges: readonly Cidr[], fields: Json): Json[] => {
     const match = { ...(chain.filter_chain_match as Json | undefined), source_prefix_ranges: ranges.map(range) };
     return ranges.length > 0 ? [{ ...fields, filter_chain_match: match }] : [];
   };
-  return [...from(admitted, chain), ...from(refused, { filters: [] })];
+  return [...from(admitted, chain), ...from(refused, otherwise)];
 }
 
 /** What a datagram must meet, for a guard that lets anybody in. */

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Profile } from "../profile/schema.ts";
-import type { Certificate, ListenerRoutes, ResolvedListener, ServedListener } from "./listeners.ts";
+import type { Certificate, ListenerRoutes, ResolvedListener, RevocationList, ServedListener } from "./listeners.ts";
 import type { ClassPolicyFinding } from "./policies.ts";
 import type { Upstream } from "./upstreams.ts";
 
@@ -80,7 +80,15 @@ export interface AttachedGateway extends ResolvedGateway {
   readonly attached: ReadonlyMap<ResolvedListener, ListenerRoutes>;
 }
 
+export interface RevocationSource {
+  /** Its kind and `namespace/name`. */
+  readonly source: string;
+  readonly lists: readonly RevocationList[];
+}
+
 export interface Gateway extends AttachedGateway {
+  /** Its profile's, if a listener validates clients. */
+  readonly revocationLists?: readonly (RevocationSource | Problem)[];
   /** What carries its traffic, with policies applied. */
   readonly served: readonly ServedListener[];
   /** Absent if its class has no policy. */

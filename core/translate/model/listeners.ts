@@ -9,6 +9,8 @@ import type { Upstream } from "./upstreams.ts";
 export interface KeyPair {
   readonly chain: string;
   readonly privateKey: string;
+  /** Set for P-384 and P-521, which Envoy's HTTP/3 cannot sign with. */
+  readonly hasLargeCurve?: true;
 }
 
 export interface Certificate {
@@ -17,9 +19,25 @@ export interface Certificate {
   readonly keyPair: KeyPair;
 }
 
+export interface RevocationList {
+  readonly pem: string;
+  /** The issuer's name, as hexadecimal DER. */
+  readonly issuer: string;
+  readonly expiresAt: Date | undefined;
+}
+
+/** What a profile says of revoked client certificates. */
+export interface Revocation {
+  /** PEM revocation lists. Empty if one could not be read, and no certificate is then valid. */
+  readonly lists: string;
+  /** Whether the authorities above a client's certificate go unchecked. */
+  readonly leafOnly: boolean;
+}
+
 export interface ClientValidation {
-  /** PEM certificates, at least one. */
+  /** PEM certificates, at least one, and any revocation lists that came with them. */
   readonly authorities: string;
+  readonly revocation?: Revocation | undefined;
   /** Whether a client without a valid certificate is refused. */
   readonly required: boolean;
 }

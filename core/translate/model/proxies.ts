@@ -22,6 +22,8 @@ export interface SiteRequest {
   readonly gateway: KubeObject;
   readonly gatewayClass: ServedClass;
   readonly ports: readonly ListenerPort[];
+  /** The accepted listeners themselves, which may need UDP ports for HTTP/3 too. */
+  readonly listeners?: readonly ResolvedListener[];
   /** Absent if the Gateway is not accepted. It then keeps the objects that it has, and gets no others. */
   readonly infrastructure?: Infrastructure | undefined;
   /** Set at the proxy that it is moving to. */
@@ -112,6 +114,8 @@ export interface RenderedProxy extends Placement {
 export interface Serving {
   readonly listeners: readonly ServedListener[];
   readonly ports: readonly ServedPort[];
+  /** Those of the listeners that take HTTP/3 too. */
+  readonly http3: ReadonlySet<ServedListener>;
   /** What its traffic can reach. */
   readonly upstreams: readonly Upstream[];
   /** The one of them that takes its spans. */

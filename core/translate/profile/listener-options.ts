@@ -2,8 +2,14 @@ import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
 import { accessLogSchema, mergedAccessLogSchema } from "./access-log.ts";
 import { mergedTracingSchema, tracingSchema } from "./tracing.ts";
+import { tlsSchema } from "./tls.ts";
 
 const seconds = z.int().min(0).max(86_400);
+const addressOrRange = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
+const range = z
+  .string()
+  .max(49)
+  .refine((text) => addressOrRange.safeParse(text).success, "Must be an IP address, or a range such as 10.0.0.0/8");
 
 export const metricsSchema = z
   .strictObject({
@@ -17,6 +23,20 @@ export const listenerOptionsSchema = z
       .strictObject({
         proxyProtocol: z.boolean().describe("Requires a PROXY protocol header on every TCP connection."),
         trustedHops: z.int().min(0).max(16).describe("How many proxies in front add to X-Forwarded-For."),
+        header: z
+          .string()
+          .regex(/^[A-Za-z0-9-]{0,64}$/, "Must be a header's name, of letters, digits and hyphens")
+          .refine((name) => name.toLowerCase() !== "x-forwarded-for", "Use trustedHops for X-Forwarded-For")
+          .describe("The header that names the client, such as CF-Connecting-IP. An empty name lifts the class's."),
+        requireHeader: z
+          .boolean()
+          .describe(
+            "Whether a request gets 403 unless that header holds one address. By default the peer is then the client.",
+          ),
+        trustedSources: z
+          .array(range)
+          .max(512)
+          .describe("The addresses and ranges of the peers that header and trustedHops believe. By default all."),
         forwardingHeaders: z
           .enum(["Replace", "Append"])
           .describe(
@@ -47,6 +67,13 @@ export const listenerOptionsSchema = z
       })
       .partial()
       .describe("How HTTP requests are passed on."),
+    http3: z
+      .strictObject({
+        enabled: z.boolean().describe("Whether each HTTPS port takes HTTP/3 too, over UDP. The default is false."),
+      })
+      .partial()
+      .describe("HTTP/3 between clients and the proxy."),
+    tls: tlsSchema,
     timeouts: z
       .strictObject({
         idleSeconds: seconds.describe(
@@ -98,12 +125,17 @@ export function timeoutsOf({
 }: ListenerOptions): Record<keyof NonNullable<ListenerOptions["timeouts"]>, number> {
   // A load balancer must be the one to close an idle connection, or it sends a request into one that is closing.
   // Google's wait longest, for 600 s.
-  const { idleSeconds = clientAddress?.trustedHops ? 620 : 75, ...rest } = timeouts ?? {};
+  const { idleSeconds = trustsAHop({ clientAddress }) ? 620 : 75, ...rest } = timeouts ?? {};
   const { headersSeconds = 60, uploadSeconds = 300, downloadSeconds = 300 } = rest;
   return { idleSeconds, headersSeconds, uploadSeconds, downloadSeconds };
 }
 
 /** Whether something in front can end TLS, so that a client's scheme may not be its listener's. */
 export function isBehindProxy({ clientAddress }: ListenerOptions): boolean {
-  return Boolean(clientAddress?.trustedHops || clientAddress?.proxyProtocol);
+  return trustsAHop({ clientAddress }) || Boolean(clientAddress?.proxyProtocol);
+}
+
+/** Whether a peer's headers can tell the client's address and scheme. */
+export function trustsAHop({ clientAddress }: ListenerOptions): boolean {
+  return Boolean(clientAddress?.trustedHops || clientAddress?.header);
 }

@@ -4,6 +4,7 @@ import { namespaceName } from "../../common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../delivery/status-port.ts";
 import { listenerOptionsSchema, metricsSchema } from "./listener-options.ts";
 import { shutdownSchema } from "./shutdown.ts";
+import { leavesAVersion, NO_VERSION_LEFT } from "./tls.ts";
 
 const duration = z
   .string()
@@ -163,6 +164,7 @@ export const proxyProfileSpecSchema = z
   .strictObject({ ...classFields, ...podFields, service, ...listenerOptionsSchema.shape })
   .partial()
   .refine(({ replicas, autoscaling }) => !(replicas && autoscaling), "Set replicas or autoscaling, not both")
+  .refine(({ tls }) => leavesAVersion(tls), NO_VERSION_LEFT)
   .describe("How the proxies of a GatewayClass or a Gateway run.");
 
 export type Profile = DeepReadonly<z.output<typeof proxyProfileSpecSchema>>;

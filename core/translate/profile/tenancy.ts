@@ -3,6 +3,7 @@ import { Problem } from "../../common/problem.ts";
 import { mergeOptions } from "./listener-options.ts";
 import { CLASS_FIELDS, POD_FIELDS, type Profile } from "./schema.ts";
 import { leavesTimeToClose, NO_TIME_TO_CLOSE } from "./shutdown.ts";
+import { leavesAVersion, MAX_LISTS, mergeTls, NO_VERSION_LEFT, TOO_MANY_LISTS, weakenedFields } from "./tls.ts";
 
 export function invalidParameters(message: string): Problem {
   return new Problem("InvalidParameters", message);
@@ -39,8 +40,19 @@ export function checkTenantProfile(own: Profile, ofClass: Profile, atHome: boole
     refuse(among(CLASS_FIELDS), "") ??
     refuse(atHome ? [] : among(POD_FIELDS), ", because the pods are the administrator's") ??
     refuse(ofClass.mode === "Shared" ? onSharedPods : [], ", because the pods are shared") ??
-    checkShutdown(own, ofClass)
+    checkShutdown(own, ofClass) ??
+    checkTls(own, ofClass)
   );
+}
+
+function checkTls(own: Profile, ofClass: Profile): Problem | undefined {
+  const weakened = weakenedFields(own.tls, ofClass.tls).join(", ");
+  if (weakened)
+    return invalidParameters(`${weakened} may narrow what the GatewayClass's ProxyProfile sets, but not widen it.`);
+  const merged = mergeTls(ofClass.tls, own.tls);
+  const hasRoom = (merged.revocationLists?.length ?? 0) <= MAX_LISTS;
+  const fault = leavesAVersion(merged) ? !hasRoom && TOO_MANY_LISTS : NO_VERSION_LEFT;
+  return fault ? invalidParameters(`With what the GatewayClass's ProxyProfile sets in tls, ${fault}.`) : undefined;
 }
 
 /** Each profile's own times fit, but one's delay may not fit the other's grace period. */
@@ -87,5 +99,6 @@ export function mergeProfiles(ofClass: Profile, own: Profile): Profile {
       annotations: { ...ofClass.service?.annotations, ...own.service?.annotations },
     },
     ...mergeOptions(ofClass, own),
+    tls: mergeTls(ofClass.tls, own.tls),
   };
 }

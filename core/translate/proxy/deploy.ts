@@ -17,6 +17,7 @@ import type {
 } from "../model/proxies.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { isTraced } from "../profile/tracing.ts";
+import { http3Certificates, http3Port, takingHttp3 } from "../routing/http3.ts";
 import { portsOf, transportOf } from "../routing/ports.ts";
 import { reachedFrom } from "../routing/reach.ts";
 import { podsByProxy } from "../snapshot/placements.ts";
@@ -65,6 +66,7 @@ function requestOf({ object, gatewayClass, rejected, infrastructure, allListener
     gateway: object,
     gatewayClass,
     ports: accepted.map(({ port, protocol }) => ({ port, protocol: transportOf(protocol) })),
+    listeners: accepted,
     infrastructure: rejected ? undefined : infrastructure,
   };
 }
@@ -81,9 +83,13 @@ function servingOf({ served, clientCertificate, collector: found }: Gateway, pla
     isTraced(site.options.tracing) && ports.some(({ hosts }) => hosts)
       ? collectorUpstream(site.prefix, isProblem(found) ? undefined : found)
       : undefined;
+  const http3 = takingHttp3(listeners, site.options).filter(
+    (listener) => "certificates" in listener && http3Certificates(listener).length > 0 && assigned(http3Port(listener)),
+  );
   return {
     listeners,
     ports,
+    http3: new Set(http3),
     upstreams: reachedFrom(ports).concat(collector ?? []),
     collector,
     clientCertificate: clientCertificate && mayHold(clientCertificate) ? clientCertificate : undefined,

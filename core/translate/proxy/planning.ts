@@ -5,6 +5,7 @@ import { isProblem, Problem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
 import type { ProxyPlan, SitePlan, SiteRequest } from "../model/proxies.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { http3Port, takingHttp3 } from "../routing/http3.ts";
 import { byAge, OwnObjects, POD_ROLES, SECRET_ROLES } from "../snapshot/own-objects.ts";
 import { gatewayId, isSharedBy, podsByProxy } from "../snapshot/placements.ts";
 import { classRecordOf, listenerOptionsOf } from "../snapshot/records.ts";
@@ -81,7 +82,9 @@ function planProxy(
     const service = ownService ?? live.get("service");
     // After a change of mode, the Service's ports are still those of other pods.
     const isCurrent = ownService || (service?.metadata.labels?.[PROXY_LABEL] ?? placement.id) === placement.id;
-    const ports = table.assign(isShared ? id : "", request.ports, isCurrent ? service : undefined);
+    const options = listenerOptionsOf(infrastructure, isShared ? service : head);
+    const wanted = [...request.ports, ...takingHttp3(request.listeners ?? [], options).map(http3Port)];
+    const ports = table.assign(isShared ? id : "", wanted, isCurrent ? service : undefined);
     return {
       ...request,
       ...ports,
@@ -89,7 +92,7 @@ function planProxy(
       prefix: isShared ? prefixOf(gateway) : "",
       serviceName: nameOf("service"),
       service,
-      options: listenerOptionsOf(infrastructure, isShared ? service : head),
+      options,
       problem: checkRoom(request, ports) ?? (given && checkOwnService(given, ports.ports)),
     };
   });

@@ -1,11 +1,24 @@
 import { type Buffer, isUtf8 } from "node:buffer";
 
-interface Element {
+export interface Element {
   tag: number;
   content: Buffer;
 }
 
-const TAG = { boolean: 1, bits: 3, utf8: 12, utcTime: 23, time: 24, sequence: 48, set: 49, version: 0xa0 };
+export const TAG = {
+  boolean: 1,
+  integer: 2,
+  bits: 3,
+  octets: 4,
+  oid: 6,
+  enumerated: 10,
+  utf8: 12,
+  utcTime: 23,
+  time: 24,
+  sequence: 48,
+  set: 49,
+  version: 0xa0,
+};
 const CONSTRUCTED = 0x20;
 const EXTENSIONS = 0xa3;
 const KEY_USAGE = "551d0f";
@@ -39,12 +52,12 @@ function fieldsOf(der: Buffer): Element[] {
   return childrenOf(childrenOf(elementsOf(der)?.[0])[0]);
 }
 
-function childrenOf(element: Element | undefined): Element[] {
+export function childrenOf(element: Element | undefined): Element[] {
   return (element && elementsOf(element.content)) ?? [];
 }
 
 /** Nothing unless the bytes are whole elements, each with its length in the shortest form. */
-function elementsOf(bytes: Buffer): Element[] | undefined {
+export function elementsOf(bytes: Buffer): Element[] | undefined {
   const elements: Element[] = [];
   for (let at = 0; at < bytes.length; ) {
     const [tag = 0, first = 0x80] = bytes.subarray(at, at + 2);
@@ -60,7 +73,7 @@ function elementsOf(bytes: Buffer): Element[] | undefined {
   return elements;
 }
 
-function isStrict(bytes: Buffer, depth: number): boolean {
+export function isStrict(bytes: Buffer, depth: number): boolean {
   return depth < MAX_DEPTH && (elementsOf(bytes)?.every((element) => isStrictElement(element, depth)) ?? false);
 }
 
@@ -78,15 +91,24 @@ function isStrictElement({ tag, content }: Element, depth: number): boolean {
     case TAG.utf8:
       return isUtf8(content);
     case TAG.utcTime:
-      return isTime(`${first < 0x35 ? "20" : "19"}${content.toString("latin1")}`);
     case TAG.time:
-      return isTime(content.toString("latin1"));
+      return timeOf({ tag, content }) !== undefined;
     default:
       return true;
   }
 }
 
-function isTime(text: string): boolean {
+/** Nothing unless the element is a valid time. */
+export function timeOf({ tag, content }: Element): Date | undefined {
+  if (tag !== TAG.utcTime && tag !== TAG.time) return undefined;
+  const century = tag === TAG.time ? "" : (content[0] ?? 0) < 0x35 ? "20" : "19";
+  const text = century + content.toString("latin1");
   const iso = text.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)Z$/, "$1-$2-$3T$4:$5:$6.000Z");
-  return iso !== text && new Date(iso).toJSON() === iso;
+  return iso !== text && new Date(iso).toJSON() === iso ? new Date(iso) : undefined;
+}
+
+/** A certificate's subject, as hexadecimal DER. */
+export function subjectOf(der: Buffer): string {
+  const [, , , subject] = fieldsOf(der).filter(({ tag }) => tag === TAG.sequence);
+  return subject?.content.toString("hex") ?? "";
 }

@@ -24,7 +24,16 @@ export function profileAt(
   const object = index.get({ kind, namespace, name });
   if (!object) return invalidParameters(`ProxyProfile ${namespace}/${name} does not exist.`);
   const parsed = parseOr(profileSchema, object, "InvalidParameters");
-  return isProblem(parsed)
-    ? invalidParameters(`ProxyProfile ${namespace}/${name}: ${parsed.message}`)
-    : withCollectorOrigin(parsed.spec, namespace);
+  const profile = isProblem(parsed) ? parsed : withListsIn(namespace, withCollectorOrigin(parsed.spec, namespace));
+  return isProblem(profile) ? invalidParameters(`ProxyProfile ${namespace}/${name}: ${profile.message}`) : profile;
+}
+
+/** A revocation list keeps its profile's namespace, through a merge and in a proxy's record. */
+function withListsIn(namespace: string, profile: Profile): Profile | Problem {
+  const lists = profile.tls?.revocationLists;
+  if (!lists) return profile;
+  if (lists.some((list) => (list.namespace ?? namespace) !== namespace)) {
+    return invalidParameters("spec.tls.revocationLists: Each must be in the profile's own namespace.");
+  }
+  return { ...profile, tls: { ...profile.tls, revocationLists: lists.map((list) => ({ ...list, namespace })) } };
 }

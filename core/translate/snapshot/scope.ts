@@ -50,10 +50,13 @@ export function dataOf(kind: "Secret" | "ConfigMap", name: string, scope: Scope)
   const refusal = scope.withholds?.({ ...ref, group: "" });
   if (refusal) return refusal;
   const object = scope.index.get(ref);
-  if (!object) return unsupported(`${kind} ${ref.namespace}/${name} ${scope.index.whyMissing(ref)}.`);
+  return object ? dataIn(object) : unsupported(`${kind} ${ref.namespace}/${name} ${scope.index.whyMissing(ref)}.`);
+}
+
+export function dataIn(object: KubeObject): Map<string, Buffer> {
   const decoded = (data: unknown, encoding: "base64" | "utf8"): [string, Buffer][] =>
     Object.entries(fields.parse(data)).map(([key, value]) => [key, Buffer.from(value, encoding)]);
-  const own = decoded(object.data, kind === "Secret" ? "base64" : "utf8");
+  const own = decoded(object.data, object.kind === "Secret" ? "base64" : "utf8");
   return new Map([...own, ...decoded(object.binaryData, "base64")].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

@@ -12,6 +12,7 @@ import { ingressProxyDiagnostics } from "./ingress-status.ts";
 import { listenerWarnings } from "./listener-warnings.ts";
 import type { Observed } from "./observed.ts";
 import { classPolicyDiagnostics, routePolicyDiagnostics, tlsPoliciesOf } from "./policy-status.ts";
+import { tlsFindings } from "./tls-findings.ts";
 
 /** The model's own, and those that depend on proxies or the time. They are sorted, and none repeats. */
 export function allDiagnostics(
@@ -42,6 +43,10 @@ export function allDiagnostics(
     ),
     ...model.gateways.flatMap((gateway) => listenerWarnings(gateway, now)),
     ...model.gateways.flatMap(({ object, collector }) => diagnosticsOf("warning", object, [collector])),
+    ...model.gateways.flatMap((gateway) => {
+      const deployed = observed.running.get(gateway.object);
+      return deployed ? tlsFindings(gateway, deployed, now) : [];
+    }),
     ...serviceWarnings(running, index),
     ...labelWarnings(labels),
   ];

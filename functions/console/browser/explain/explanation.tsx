@@ -27,7 +27,11 @@ function OutcomeView({ outcome }: { outcome: Outcome }): VNode {
   );
 }
 
-function AnswerView({ answer: { gateway, listener, route, policies, outcomes, problems } }: { answer: Answer }): VNode {
+function AnswerView({
+  answer: { gateway, listener, route, policies, outcomes, notes, problems },
+}: {
+  answer: Answer;
+}): VNode {
   return (
     <dl class="steps">
       <Fact name="Gateway">{gateway}</Fact>
@@ -58,6 +62,11 @@ function AnswerView({ answer: { gateway, listener, route, policies, outcomes, pr
       <Fact name="Outcome">
         {outcomes.map((outcome, index) => (
           <OutcomeView key={index} outcome={outcome} />
+        ))}
+      </Fact>
+      <Fact name="Notes">
+        {notes.map((note) => (
+          <p key={note}>{note}</p>
         ))}
       </Fact>
       <Fact name="Problems">

@@ -162,7 +162,13 @@ const extraListeners = fc.subarray([
 /** Every kind of route on the Gateway `edge`, as an API server would send them. */
 export const routeSet = record({
   listeners: extraListeners,
-  trustedHops: one(0, 0, 1),
+  clientAddress: one(
+    {},
+    {},
+    { trustedHops: 1 },
+    { trustedHops: 1, trustedSources: ["127.0.1.1"] },
+    { header: "X-Client", trustedSources: ["127.0.1.0/24"] },
+  ),
   mergeSlashes: one(false, false, true),
   routes: some(fc.tuple(httpRoute, year), 4, 8),
   grpc: record({ hostnames: some(hostname, 0, 1), rules: some(grpcRule, 1, 2) }),
@@ -178,8 +184,8 @@ export const routeSet = record({
   policies: some(policySpec, 0, 3),
   streamHost: one("db.pass.test", "*.pass.test"),
 })
-  .map(({ listeners, trustedHops, mergeSlashes, routes, grpc, ingresses, canary, fixed, policies, streamHost }) => [
-    ...classWith({ clientAddress: { trustedHops }, http: { mergeSlashes } }),
+  .map(({ listeners, clientAddress, mergeSlashes, routes, grpc, ingresses, canary, fixed, policies, streamHost }) => [
+    ...classWith({ clientAddress, http: { mergeSlashes } }),
     gateway([...LISTENERS, ...listeners]),
     SHARING_EDGE,
     secret("users", { auth: "ann:{PLAIN}opensesame" }),
@@ -271,6 +277,7 @@ export const request = record({
     [
       ["x-forwarded-proto", "https"],
       ["x-forwarded-for", "127.0.2.9, 127.0.1.2"],
+      ["x-client", "127.0.2.9"],
       ["content-type", "application/grpc"],
       ["access-control-request-method", "PUT"],
     ],

@@ -3,6 +3,8 @@ import { clientCertificate } from "../../../guards/client-certificate.ts";
 import type { ClientCertificate } from "../../../model/guards.ts";
 import { authoritiesIn } from "../../../snapshot/authorities.ts";
 import type { ObjectIndex } from "../../../snapshot/object-index.ts";
+import { parseRevocationLists } from "../../../snapshot/revocation-lists.ts";
+import { dataIn } from "../../../snapshot/scope.ts";
 import { type Annotations, flag, oneOf, ownSecretName } from "./annotations.ts";
 
 /** nginx sets these, so a backend may trust them. */
@@ -52,7 +54,10 @@ function loadAuthorities(namespace: string, name: string, index: ObjectIndex): s
   const fault = (predicate: string): Problem => unsupported(`Secret ${namespace}/${name} ${predicate}.`);
   const secret = index.get(ref);
   if (!secret) return fault(index.whyMissing(ref));
-  if (Object.hasOwn(secret.data ?? {}, "ca.crl")) return fault("has a ca.crl, and revocation lists are not checked");
   const found = authoritiesIn(secret);
-  return "pem" in found ? found.pem : fault(found.fault);
+  if ("fault" in found) return fault(found.fault);
+  const given = dataIn(secret).get("ca.crl");
+  const lists = given ? parseRevocationLists(given) : [];
+  // Envoy reads lists among the authorities, and there they count when two Ingresses of a host are compared.
+  return lists ? [found, ...lists].map(({ pem }) => pem).join("") : fault("has a ca.crl that is no revocation list");
 }
