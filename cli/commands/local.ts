@@ -5,7 +5,14 @@ import * as z from "zod";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { newSecret } from "../../functions/doorbell/secret.ts";
 import { startControlPlane } from "../../infra/local/control-plane.ts";
-import { applyExamples, DEMO_GATEWAY, EXAMPLES, markDemoReady, waitForDemo } from "../../infra/local/node/demo.ts";
+import {
+  addSignIn,
+  applyExamples,
+  DEMO_GATEWAY,
+  EXAMPLES,
+  markDemoReady,
+  waitForDemo,
+} from "../../infra/local/node/demo.ts";
 import { startNode } from "../../infra/local/node/index.ts";
 import { startListener } from "../../infra/local/sockets.ts";
 import { findEverything } from "../../infra/programs/index.ts";
@@ -81,7 +88,10 @@ async function run(localPort: number, parts: Stoppable[], interrupted: AbortSign
   const serving = await startServe({ kubeconfig, stateDir, env, settings: DEFAULT_SETTINGS, logger });
   parts.push(serving);
 
-  console.log(await instructions(await waitForDemo(node, signal), kubeconfig, serving, token));
+  const url = await waitForDemo(node, signal);
+  const signIn = await addSignIn(cluster, url, signal);
+  signal.throwIfAborted();
+  console.log(await instructions({ url, signIn }, kubeconfig, serving, token));
   if (!signal.aborted) await once(signal, "abort");
   throw signal.reason;
 }
@@ -98,7 +108,12 @@ async function checkPort(port: number): Promise<void> {
   }
 }
 
-async function instructions(url: string, kubeconfig: string, serving: Serving, token: string): Promise<string> {
+async function instructions(
+  { url, signIn }: Record<"url" | "signIn", string>,
+  kubeconfig: string,
+  serving: Serving,
+  token: string,
+): Promise<string> {
   const route = relative(process.cwd(), join(EXAMPLES, "route.yaml"));
   // npm puts the command on PATH only for its own script.
   const command = process.env.npm_command ? "npx wakegate" : "wakegate";
@@ -107,6 +122,10 @@ async function instructions(url: string, kubeconfig: string, serving: Serving, t
 Wakegate is serving the demo:
 
   curl -i ${url}
+
+Sign in with a browser, under any name:
+
+  ${signIn}
 
 Open the console:
 

@@ -48,6 +48,14 @@ export function inField<T>(path: string, result: T | Problem): T | Problem {
   return isProblem(result) ? new Problem(result.reason, `${path}: ${result.message}`) : result;
 }
 
+type Checked<T> = { [Field in keyof T]: Exclude<T[Field], Problem> };
+
+/** The results for the fields under `path`, or all of their problems. */
+export function checkedFields<T extends object>(path: string, results: T): Checked<T> | Problem {
+  const named = Object.entries(results).map(([name, result]) => inField(`${path}.${name}`, result));
+  return summarize(named.filter(isProblem)) ?? (results as Checked<T>);
+}
+
 /** Far below the CRDs' 32,768, because a route repeats a message for each of its parents. */
 const MAX_MESSAGE = 4096;
 

@@ -131,6 +131,9 @@ const RUNTIME = {
   // By default every five spans are a request to the collector.
   "tracing.opentelemetry.min_flush_spans": 64,
   "tracing.opentelemetry.flush_interval_ms": 1_000,
+  // By default the cookies of a sign-in are encrypted with AES-CBC, which is open to a padding oracle.
+  "envoy.reloadable_features.oauth2_use_gcm_encryption": true,
+  "envoy.reloadable_features.oauth2_legacy_cbc_decrypt_compat": false,
 };
 
 export const BOOTSTRAP = {

@@ -15,7 +15,7 @@ export interface EnvoyConfig {
   readonly pods?: readonly EnvoyResource[];
   /** Route tables that listeners subscribe to through `subscription("routes", editionOf(table))`. */
   readonly routeTables: readonly EnvoyResource[];
-  /** Key pairs that listeners and clusters subscribe to through `subscription("secret", name)`. */
+  /** Key pairs for `subscription("secret", name)`, and filters' secrets for `fixedSecret(name)`. */
   readonly secrets: readonly EnvoyResource[];
 }
 
@@ -38,10 +38,10 @@ export function subscriptionFile(kind: SubscriptionKind, name: string): string {
   return `${kind}-${name}.json`;
 }
 
-export function subscription(kind: SubscriptionKind, name: string): Record<string, unknown> {
+export function subscription(kind: SubscriptionKind, name: string, how: object = {}): Record<string, unknown> {
   return {
     resource_api_version: "V3",
-    path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile(kind, name)}` },
+    path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile(kind, name)}`, ...how },
   };
 }
 
@@ -67,4 +67,13 @@ export function podsSubscription(name: string): Record<string, unknown> {
     resource_api_version: "V3",
     path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile("pods", name)}`, poll_interval: "0.5s" },
   };
+}
+
+/** Starts the name of a secret whose content never changes. No key pair's name starts like this. */
+export const FIXED_SECRET = "-fixed-";
+export const FIXED_SECRET_FILES = `secret-${FIXED_SECRET}`;
+
+/** Envoy reads it once. A file that it polls takes no inotify instance, so it is outside the budget. */
+export function fixedSecret(name: string): Record<string, unknown> {
+  return subscription("secret", name, { poll_interval: `${10 * 365 * 86_400}s` });
 }

@@ -11,6 +11,7 @@ import {
   pack,
   unpack,
 } from "./bundle.ts";
+import { FIXED_SECRET_FILES } from "./envoy-config.ts";
 import type { PodAnswer } from "./status-port.ts";
 
 /** A filter chain or a cluster. Keys are only ever in their transport socket, or in a file that it names. */
@@ -29,7 +30,9 @@ interface Listener {
 const INLINE_KEY = /"private_key":\{"inline_string":"[^"]*"/g;
 const KEY_FILE = /(?<=\/)secret-[a-z0-9-]+\.json(?=")/g;
 
-const isKeyFile = ([name]: [string, string]): boolean => name.startsWith("secret-");
+/** A filter's secret belongs to the route tables that name it. */
+const isKeyFile = ([name]: [string, string]): boolean =>
+  name.startsWith("secret-") && !name.startsWith(FIXED_SECRET_FILES);
 const keysIn = (text: string): string[] => text.match(INLINE_KEY) ?? [];
 const resourcesIn = <T>(files: Files, name: string): T[] => JSON.parse(files[name] ?? "{}").resources ?? [];
 const identityOf = ({ name, filter_chain_match }: Secured): string => JSON.stringify([name, filter_chain_match]);

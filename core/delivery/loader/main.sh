@@ -44,8 +44,9 @@ bootstrap >bootstrap.json
 trap 'terminated_at=${terminated_at:-$SECONDS}' TERM INT
 trap 'exit 1' USR1
 trap : PIPE
+# The sign-in filter would log each request that it refuses, with the client's text and cookies.
 envoy --config-path bootstrap.json --disable-hot-restart --concurrency "${WORKERS:-2}" --drain-strategy immediate \
-  --file-flush-interval-msec 1000 --reject-unknown-dynamic-fields \
+  --file-flush-interval-msec 1000 --reject-unknown-dynamic-fields --component-log-level oauth2:critical \
   --log-level warn --log-format '[envoy][%Y-%m-%dT%T.%e][%l] %v' 2>log &
 envoy=$!
 watch_for_stalls &

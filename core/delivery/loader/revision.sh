@@ -10,8 +10,8 @@ unpack() {
 }
 
 # Makes Envoy run the archive $1. Clusters come first, old and new together, so that no route ever names a missing
-# one; then route tables and keys; then the listeners that subscribe to them. Files of pods precede their clusters,
-# and outlast them.
+# one; then keys, which a route table may name; then route tables; then the listeners that subscribe to them. Files of
+# pods precede their clusters, and outlast them.
 activate() {
   local archive=$1 index_bytes=0 offset=0 line name
   local -A wanted=() offsets=() sizes=()
@@ -25,7 +25,7 @@ activate() {
 
   install_changed 'pods-*' && install_changed "$clusters" || return
   [[ -f union ]] && mv union running-clusters && prune_at=0
-  install_changed 'routes-*' 'secret-*' && install_changed "$listeners" || return
+  install_changed 'secret-*' 'routes-*' && install_changed "$listeners" || return
 
   for name in "${!installed[@]}"; do
     [[ -v wanted[$name] ]] && continue

@@ -17,7 +17,7 @@ import {
   HEAD_FILE,
   LISTENERS_FILE,
 } from "../bundle.ts";
-import { subscriptionFile, XDS_DIRECTORY } from "../envoy-config.ts";
+import { FIXED_SECRET_FILES, subscriptionFile, XDS_DIRECTORY } from "../envoy-config.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../status-port.ts";
 import { TEMPLATE } from "./template.generated.ts";
 
@@ -30,6 +30,7 @@ export const PLACEHOLDERS: Record<string, string | number> = {
   EMPTY_ARCHIVE: archiveOf({ [CLUSTERS_FILE]: EMPTY_FILE, [LISTENERS_FILE]: EMPTY_FILE }),
   EMPTY_FILE,
   FIRST_PART,
+  FIXED_SECRET_FILES,
   FORMAT_VERSION,
   HEAD_FILE,
   LISTENERS_FILE,

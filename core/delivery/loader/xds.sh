@@ -39,6 +39,8 @@ publish() {
 install() {
   versions[$1]=$((++serial))
   publish "$1" <"$2" || refusal="the loader could not write $1"
+  # Envoy reads these once, and an open stream can keep it at the version of a file that was removed and is back.
+  [[ $1 != __FIXED_SECRET_FILES__* ]] || unset "versions[$1]"
 }
 
 # Waits until Envoy runs every installed file that it subscribes to. Fails if Envoy refuses one.

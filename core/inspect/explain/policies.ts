@@ -17,7 +17,9 @@ const nameOf = ({ path }: Setting): string => SETTING_NAMES[path] ?? path;
 
 /** The policies above a request, the widest first. */
 export function policiesAbove({ policies }: ServedListener, entry: HttpEntry | undefined): AppliedPolicy[] {
-  const inForce = new Set([...policies.enforced, ...Object.values(entry?.policy ?? {})]);
+  const inForce = new Set(
+    [...policies.enforced, ...Object.values(entry?.policy ?? {})].map((each) => each.fitOf ?? each),
+  );
   return [...policies.attached, ...(entry?.attachedPolicies ?? [])].map(({ origin, settings }) => {
     // Only what guards the listener has a say in a request that no rule takes.
     const relevant = entry ? settings : settings.filter(isListenerGuard);

@@ -1,6 +1,8 @@
 import { sortedBy, uniqueBy } from "../../common/collections.ts";
 import { type EnvoyConfig, type EnvoyResource, madeFor } from "../../delivery/envoy-config.ts";
 import type { ServedPort } from "../model/listeners.ts";
+import { entriesOf } from "../routing/virtual-hosts.ts";
+import { secretResource } from "../xds/secrets.ts";
 import { renderClusters } from "./clusters.ts";
 import { httpFilters } from "./http-filters.ts";
 import { renderHttp3Listener, renderListener } from "./listeners.ts";
@@ -35,7 +37,7 @@ export function renderEnvoy(sites: readonly Site[]): EnvoyConfig {
     clusters: byName(labelledClusters(clusters, sites)),
     ...(pods.length > 0 && { pods: byName(pods) }),
     routeTables: byName(subscriptions.routeTables),
-    secrets: byName(subscriptions.secrets),
+    secrets: byName([...subscriptions.secrets, ...filterSecrets(sockets)]),
   };
 }
 
@@ -49,6 +51,12 @@ function socketOf(port: ServedPort, site: Site): Socket {
 /** Those that are not one upstream's. */
 function ownClusters(socket: Socket): EnvoyResource[] {
   return socket.protocol === "UDP" ? [udpCluster(socket)] : refusingClusters(socket);
+}
+
+function filterSecrets(sockets: readonly Socket[]): EnvoyResource[] {
+  const entries = sockets.flatMap(({ hosts = [] }) => hosts.flatMap(entriesOf));
+  const settings = entries.flatMap(({ policy }) => (policy ? Object.values(policy) : []));
+  return [...new Set(settings.flatMap(({ secrets = [] }) => secrets))].map(secretResource);
 }
 
 function byName(resources: readonly EnvoyResource[]): EnvoyResource[] {

@@ -3,7 +3,7 @@ import type { Fields } from "../../common/kube-object.ts";
 import type { Phrase } from "../../common/phrases.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { AddressGuard } from "../model/guards.ts";
-import type { Forward, Handling } from "../model/http.ts";
+import type { Forward, Handling, HttpEntry } from "../model/http.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
 import type { Policy, Setting } from "../model/policies.ts";
 import type { ClusterSettings, Upstream } from "../model/upstreams.ts";
@@ -20,6 +20,7 @@ export const PHASES = [
   // What needs nobody's identity, and so spares the later phases a flood.
   "access",
   "sign-in",
+  "session",
   "token",
   "password",
   // What goes by the identity.
@@ -78,6 +79,13 @@ interface Definition<Spec, Value> {
   resolve(spec: Spec, scope: Scope): Value | Problem;
   /** The services that its filters ask, which need clusters. */
   upstreams?(value: Value): readonly Upstream[];
+  /** The texts that its filters take from files, with `secretSource`. */
+  secrets?(value: Value): readonly string[];
+  /**
+   * For a value that depends on the rules of one hostname: gives the value for each of `own`, which are those of `all`
+   * that have this one. A problem closes the rule, and shows in the policy's status.
+   */
+  fit?(value: Value, own: readonly HttpEntry[], all: readonly HttpEntry[]): (entry: HttpEntry) => Value | Problem;
   /** It tells who a client is, or what one may do. So where the proxy reads no HTTP, it lets nobody in. */
   closesStreams?: true;
   /** For one that tells who a client is: the headers that it sets, in lower case and in place of a client's own. */
@@ -117,10 +125,17 @@ type Sound<Value> = unknown extends Value
 export function feature<Spec, Value>(
   definition: Definition<Spec, Value> & Sound<NoInfer<Value>>,
 ): Feature<Value, Spec> {
-  const { field, merge, upstreams }: Definition<Spec, Value> = definition;
+  const { field, merge, upstreams, secrets }: Definition<Spec, Value> = definition;
   const setting = (path: string, value: Value): [string, Setting] => [
     path,
-    { feature: field, path, value, restricts: restricts(definition, value), upstreams: upstreams?.(value) },
+    {
+      feature: field,
+      path,
+      value,
+      restricts: restricts(definition, value),
+      upstreams: upstreams?.(value),
+      secrets: secrets?.(value),
+    },
   ];
   return {
     ...definition,

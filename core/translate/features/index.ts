@@ -19,6 +19,7 @@ import { grpcWeb } from "./grpc-web.ts";
 import { requestHeaders, responseHeaders } from "./headers.ts";
 import { healthChecks } from "./health-checks.ts";
 import { jwt } from "./jwt.ts";
+import { oidc } from "./oidc.ts";
 import { rateLimit } from "./rate-limit.ts";
 import { reservedHeaders } from "./reserved-headers.ts";
 import { rewrite } from "./rewrite.ts";
@@ -29,6 +30,7 @@ import { webSockets } from "./web-sockets.ts";
 export const FEATURES: readonly Feature[] = [
   // Who may come in.
   addresses,
+  oidc,
   jwt,
   apiKeys,
   basicAuth,

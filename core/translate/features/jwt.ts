@@ -40,7 +40,7 @@ const tokenFrom = z
   .partial()
   .describe("Where to look for the token, in place of `Authorization: Bearer`.");
 
-const claimToHeader = z.strictObject({
+export const claimToHeader = z.strictObject({
   claim: claimName,
   header: headerName.describe("The header that the backend gets. A client's own is removed, in any spelling."),
 });

@@ -13,6 +13,10 @@ export interface Setting {
   readonly restricts?: boolean | undefined;
   /** The services that it has the proxy ask. */
   readonly upstreams?: readonly Upstream[] | undefined;
+  /** The setting as its policy has it, where this one was fitted to a host. */
+  readonly fitOf?: Setting | undefined;
+  /** The texts that its filters take from files. */
+  readonly secrets?: readonly string[] | undefined;
   /** Absent if no policy set it, but the route's own object or a default. */
   readonly origin?: PolicyOrigin | undefined;
   /** A class enforces it. It takes the place of any narrower value, unless its feature can apply twice. */

@@ -124,14 +124,15 @@ function withoutRequests(
   return new Problem("UnsupportedProtocol", message);
 }
 
-function unmetChecks({ policy, target }: PolicyOrigin, { unmet }: Governor): Problem[] {
-  return unmet
-    .filter(({ setting: { origin } }) => origin?.policy === policy && origin.target === target)
-    .map(({ setting, listener: { name, owner }, closes }) => {
-      const effect = closes ? "It refuses every connection" : "It stays open";
-      const message = `The proxy reads no HTTP on listener ${name} of ${objectKey(owner)}, and cannot check ${setting.path} there. ${effect}.`;
-      return new Problem("UnsupportedProtocol", message);
-    });
+function unmetChecks({ policy, target }: PolicyOrigin, { unmet, misfits }: Governor): Problem[] {
+  const isOwn = ({ setting: { origin } }: { setting: Setting }): boolean =>
+    origin?.policy === policy && origin.target === target;
+  const onStreams = unmet.filter(isOwn).map(({ setting, listener: { name, owner }, closes }) => {
+    const effect = closes ? "It refuses every connection" : "It stays open";
+    const message = `The proxy reads no HTTP on listener ${name} of ${objectKey(owner)}, and cannot check ${setting.path} there. ${effect}.`;
+    return new Problem("UnsupportedProtocol", message);
+  });
+  return [...misfits.filter(isOwn).map(({ problem }) => problem), ...onStreams];
 }
 
 function nameOf({ kind, name, sectionName }: Targeting["ref"]): string {

@@ -8,6 +8,7 @@ import type { Diagnostic } from "../model/translation.ts";
 import type { Upstreams } from "../snapshot/services.ts";
 import { behindOnly, challengeTwin, challengeWarnings, exempts, forChallenges } from "./challenges.ts";
 import type { ClassPolicy } from "./class-policy.ts";
+import { fitted, type Misfit } from "./fit.ts";
 import { type Above, type GovernedListener, governEntry, type Inheritance, inheritanceOf } from "./layers.ts";
 import { type Level, NO_POLICY } from "./level.ts";
 import { Overrides } from "./overrides.ts";
@@ -26,6 +27,7 @@ export interface UnmetCheck {
 export class Governor {
   readonly overrides = new Overrides();
   readonly unmet: UnmetCheck[] = [];
+  readonly misfits: Misfit[] = [];
   readonly diagnostics: Diagnostic[] = [];
   readonly #gateway: AttachedGateway;
   readonly #classPolicy: ClassPolicy | undefined;
@@ -50,7 +52,7 @@ export class Governor {
     return {
       guards: [...(isClosed ? [{ kind: "closed" } as const] : inheritance.guards), ...listener.guards],
       policies: inheritance.policies,
-      entries: new Map([...entries].map(([hostname, all]) => [hostname, all.flatMap(governed)])),
+      entries: new Map([...entries].map(([hostname, all]) => [hostname, fitted(all.flatMap(governed), this.misfits)])),
       streams,
     };
   }

@@ -12,10 +12,13 @@ import {
 } from "../../../core/delivery/bundle.ts";
 import { forward, type Listener, startListener } from "../sockets.ts";
 import { answerAsDemo } from "./demo-backend.ts";
+import { answerAsProvider } from "./demo-provider.ts";
 import { type Context, type EndpointSlice, finishAll, nameOf, type Service } from "./objects.ts";
 
 /** On a Service: the port on 127.0.0.1 that answers for it, in place of the demo backend. */
 export const LOCAL_PORT_ANNOTATION = "wakegate.dev/local-port";
+/** On a Service: the issuer of the demo's OpenID provider, which then answers for it. */
+const LOCAL_ISSUER_ANNOTATION = "wakegate.dev/local-issuer";
 
 export type Backends = {
   sync(services: Service[], slices: EndpointSlice[]): void;
@@ -24,7 +27,7 @@ export type Backends = {
   stop(): Promise<void>;
 };
 
-type StubBackend = { service: string; localPort: string | undefined; h2c: boolean };
+type StubBackend = { service: string; localPort: string | undefined; issuer: string | undefined; h2c: boolean };
 type Address = { address: string; port_value: number };
 
 const SOCKET_ADDRESS = /(?<="socket_address":)\{[^{}]*\}/g;
@@ -43,6 +46,7 @@ export function createBackends({ report }: Context): Backends {
     return {
       service: nameOf(service),
       localPort: service.metadata.annotations?.[LOCAL_PORT_ANNOTATION],
+      issuer: service.metadata.annotations?.[LOCAL_ISSUER_ANNOTATION],
       h2c: service.spec.ports?.find((port) => port[field] === port_value)?.appProtocol === "kubernetes.io/h2c",
     };
   }
@@ -55,9 +59,10 @@ export function createBackends({ report }: Context): Backends {
     }
     connections.set(socket, { address, stub });
     socket.once("close", () => connections.delete(socket));
-    const { service, localPort, h2c } = stub;
-    if (localPort === undefined) answerAsDemo(socket, { service, port: address.port_value }, h2c ? "h2c" : "http/1.1");
-    else forwardToUser(socket, service, localPort);
+    const { service, localPort, issuer, h2c } = stub;
+    if (localPort !== undefined) forwardToUser(socket, service, localPort);
+    else if (issuer !== undefined) answerAsProvider(socket, issuer);
+    else answerAsDemo(socket, { service, port: address.port_value }, h2c ? "h2c" : "http/1.1");
   }
 
   function forwardToUser(socket: Socket, service: string, localPort: string): void {

@@ -117,7 +117,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-ad8c18.json
+                        path: xds/routes-port-80-81f5f4.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -223,6 +223,10 @@ envoy:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: sign-in
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
@@ -525,5 +529,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: ad8c18
+              filters: 81f5f4
     secrets: []

@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-ad8c18.json
+                        path: xds/routes-port-443-81f5f4.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -306,6 +306,10 @@ envoy:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: sign-in
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
@@ -429,7 +433,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-ad8c18.json
+                        path: xds/routes-port-443-81f5f4.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -540,6 +544,10 @@ envoy:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: sign-in
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
@@ -765,7 +773,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: ad8c18
+              filters: 81f5f4
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

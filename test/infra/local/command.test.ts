@@ -10,6 +10,7 @@ import { connectAdmin } from "../../../infra/local/admin.ts";
 import { EXAMPLES } from "../../../infra/local/node/demo.ts";
 import { listen } from "../../../infra/local/sockets.ts";
 import { descendantsOf, isRunning } from "../../support/local-processes.ts";
+import { userAgent } from "../../support/user-agent.ts";
 
 const BIN = join(import.meta.dirname, "../../../cli/bin.js");
 const eventually = (check) => vi.waitFor(check, { timeout: 120_000, interval: 50 });
@@ -66,6 +67,18 @@ test("serves the demo, takes a change live, and leaves nothing after Ctrl-C", { 
   expect(home.headers.get("x-greeting")).toBe("Hello from Wakegate");
   expect(await home.json()).toMatchObject({ service: "default/hello", path: "/" });
   expect(await (await fetch(`${url}shop/cart`)).json()).toMatchObject({ service: "default/shop", path: "/cart" });
+
+  expect(local.output()).toContain(`${url}account\n`);
+  const browser = userAgent();
+  const { location: form } = await browser.send(`${url}account/orders`);
+  const { location: callback } = await browser.send(form, { method: "POST", body: "user=zoe" });
+  const account = async () => JSON.parse((await browser.visit(`${url}account`)).content).headers["x-user"];
+  expect((await browser.send(callback)).location).toBe(`${url}account/orders`);
+  expect(await account()).toBe("zoe");
+  browser.expire();
+  expect(await account()).toBe("zoe");
+  expect((await browser.visit(`${url}account/oauth2/sign-out`)).url).toBe(url);
+  expect((await browser.visit(`${url}account`)).content).toContain("<form");
 
   await adminOf(kubeconfig).apply(readFileSync(join(EXAMPLES, "route.yaml"), "utf8").replace("Hello", "Goodbye"));
   await eventually(async () => expect((await fetch(url)).headers.get("x-greeting")).toBe("Goodbye from Wakegate"));
