@@ -61,6 +61,7 @@ export const oidc = feature({
   upstreams: ({ signIn }) =>
     signIn ? [signIn.token, signIn.keys].flatMap((each) => ("upstream" in each ? each.upstream : [])) : [],
   secrets: ({ signIn }) => (signIn ? [signIn.clientSecret, signIn.sessionKey] : []),
+  identityHeaders: ({ signIn }) => signIn?.claimsToHeaders.map(({ header }) => header) ?? [],
   fit({ signIn }, own, all): (entry: HttpEntry) => Oidc | Problem {
     if (!signIn) return () => ({});
     const guarded = own.filter((entry) => !leadsToHttps(entry));

@@ -36,7 +36,12 @@ const { open, send, reach } = await serve([
   tlsSecret("tls", await keyPair("secure.test")),
   deadService("dead"),
   site("plain", to("web")),
-  site("app", to("web"), { name: "health", ...to("web", "/health") }),
+  site("app", to("web"), ...["health", "ann", "bob"].map((name) => to("web", `/${name}`, { name }))),
+  ...["ann", "bob"].map((name) =>
+    policy(name, `HTTPRoute/app/${name}`, {
+      authorization: { rules: [{ action: "Allow", claims: [{ name: "email", values: [`${name}@example.test`] }] }] },
+    }),
+  ),
   signIn("app"),
   policy("health", "HTTPRoute/app/health", { oidc: { enabled: false } }),
   ...guarded("access", { forwardToken: "Access" }),
@@ -106,6 +111,17 @@ describe("signing in", () => {
       cookie: "theme=dark",
       "x-email": "ann@example.test",
     });
+  });
+
+  test("authorization goes by the session's claims", async () => {
+    const agent = await signedIn("http://app.test/");
+    const statusAt = async (path: string) => (await agent.send(`http://app.test${path}`)).status;
+    expect([await statusAt("/ann"), await statusAt("/bob")]).toEqual([200, 403]);
+  });
+
+  test("a claim's header cannot be forged where sign-in is lifted", async () => {
+    const { received } = await send("http://app.test/health", { headers: { "x-email": "boss" } });
+    expect(received.headers).not.toHaveProperty("x-email");
   });
 
   test("the backend can ask for either token", async () => {
