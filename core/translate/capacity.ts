@@ -78,9 +78,17 @@ function overflowOf(sites: [Gateway, Deployed][], bytes: number, objects: Readon
     const object = objects.get(key);
     return object && isRefusable(object) ? `${seniority(object)} ${key}` : "";
   };
+  // Routes share their pages, so each counts for the first that has it.
+  const pages = new Set<unknown>();
+  const counted = (key: string, value: unknown): unknown => {
+    if (key !== "body") return withoutOrigins(key, value);
+    if (pages.has(value)) return undefined;
+    pages.add(value);
+    return value;
+  };
   let dictionary = Buffer.from(" ");
   const sizes = sortedBy(contributions(sites), ([key]) => rankOf(key) || ` ${key}`).map(([key, parts]) => {
-    const text = Buffer.from(JSON.stringify(parts, withoutOrigins));
+    const text = Buffer.from(JSON.stringify(parts, counted));
     // After a similar object one costs little, as it does in the whole.
     const size = deflateRawSync(text, { dictionary }).length;
     dictionary = text;

@@ -4,6 +4,7 @@ import { backendFields } from "./backend-policies.ts";
 import { addressHeaderFields, edgeFields } from "./edge-fields.ts";
 import { cors, metadataKey, redirectFields, retry, timeouts } from "./gateway-api.ts";
 import { observabilityFields } from "./observability.ts";
+import { responseFields } from "./responses.ts";
 import * as v from "./values.ts";
 
 const { one, maybe, mostly, seldom, shape, some, merged } = v;
@@ -102,6 +103,7 @@ const routePolicy = custom(
       2,
     ),
     ...backendFields,
+    ...responseFields,
     requestHeaders: headerChanges,
     responseHeaders: headerChanges,
     maxRequestBodyBytes: maybe(one(0, 1, 2 ** 32, Number.MAX_SAFE_INTEGER)),

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { setHeader } from "../xds/headers.ts";
 import { type Json, scriptStep, typed } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
+import { ZSTD_STREAMS } from "./zstd-streams.ts";
 
 const algorithm = z.enum(["Gzip", "Brotli", "Zstd"]);
 type Algorithm = z.output<typeof algorithm>;
@@ -26,12 +27,13 @@ export const compression = feature({
   describe: (algorithms) => ({ compression: algorithms.join(", ") }),
 });
 
-// Envoy's compressors can neither follow the policy's order nor know a type by its suffix, and the one for Zstd holds
-// a stream back until it ends. So a script chooses, and briefly gives the response a type that only that one takes.
+// Envoy's compressors can neither follow the policy's order nor tell a stream from a file. So a script chooses, and
+// briefly gives the response a type that only the chosen one takes.
 const CHOSEN = "wakegate/";
 const OWN_TYPE_HEADER = "x-wakegate-content-type";
 
-const CHOOSE = `
+const CHOOSE = `${ZSTD_STREAMS}
+
 local TYPES = {}
 for name in ([[application/json application/x-ndjson application/ndjson application/jsonl application/xml
   application/javascript application/x-javascript application/yaml application/wasm font/otf font/ttf
@@ -46,13 +48,13 @@ local function is_text(media)
   return TYPES[media] or media:find("^text/") or media:find("%+json$") or media:find("%+xml$")
 end
 
-local function choose(codings, accepted, is_stream)
+local function choose(codings, accepted, except)
   local weights = {}
   for name, rest in accepted:gmatch("([^%s,;]+)([^,]*)") do weights[name] = tonumber(rest:match("q=([%d.]+)") or 1) or 0 end
   local best, most = nil, 0
   for _, coding in ipairs(codings) do
     local weight = weights[coding] or weights["*"] or 0
-    if weight > most and not (is_stream and coding == "zstd") then best, most = coding, weight end
+    if weight > most and coding ~= except then best, most = coding, weight end
   end
   return most >= (weights.identity or 0) and best
 end
@@ -69,10 +71,22 @@ function envoy_on_response(response)
 
   local vary = lower(headers, "vary")
   if vary ~= "*" and not vary:find("accept%-encoding") then headers:add("vary", "Accept-Encoding") end
-  if status == "304" or status == "206" or asked:get(":method") == "HEAD" then return end
-  local coding = choose(response:filterContext():get("codings"), lower(asked, "accept-encoding"), not length)
+  if status == "304" or status == "206" or status == "204" or asked:get(":method") == "HEAD" then return end
+  local codings, accepted = response:filterContext():get("codings"), lower(asked, "accept-encoding")
+  local coding, stream = choose(codings, accepted), nil
+  if coding == "zstd" and not length then
+    -- Only from HTTP/1.1 are there never any trailers.
+    stream = lower(headers, "transfer-encoding") == "chunked" and new_zstd()
+    if not stream then coding = choose(codings, accepted, "zstd") end
+  end
   if not coding then return end
   headers:remove("accept-ranges")
+  if stream then
+    local etag = headers:get("etag")
+    if etag and not etag:find("^W/") then headers:replace("etag", "W/" .. etag) end
+    headers:replace("content-encoding", coding)
+    return send_zstd(response, stream)
+  end
   headers:replace("${OWN_TYPE_HEADER}", own)
   headers:replace("content-type", "${CHOSEN}" .. coding)
 end`;

@@ -1,6 +1,8 @@
 import { RE2JS } from "re2js";
+import { refOfKey } from "../../common/kube-object.ts";
 import { checkRegex, quoteRegex } from "../../common/regex.ts";
 import type { CaptureRewrite, Handling, HttpAction, HttpEntry, PathMatch } from "../model/http.ts";
+import { checkStartRegex } from "../values/paths.ts";
 import { hasBackend, upstreamsOf } from "./handling.ts";
 import { checksOf } from "./spellings.ts";
 
@@ -23,8 +25,8 @@ const ODD = String.raw`(?:[^/]*(?:;|%[013-7]|%2[^0])|\.?/)${ANYTHING}`;
 interface Guarded {
   path: PathMatch;
   checks: string | undefined;
-  /** None for a rule that refuses everybody, which could be keeping them from any. */
-  services: string[];
+  /** Its Services. A rule that refuses everybody could be keeping them from any, and so has its namespace. */
+  backends: string[];
 }
 
 export interface Barred {
@@ -42,11 +44,11 @@ export function barredPaths(entries: readonly HttpEntry[]): (entry: HttpEntry) =
     const [rewrite] = actions.flatMap((action) => (hasBackend(action) && withGroups(action)) || []);
     if (!rewrite) return undefined;
     guarded ??= entries.flatMap(guardedBy);
-    const [lead, checks, services] = [String(rewrite.parts[0]), checksOf(entry), actions.flatMap(servicesOf)];
-    const key = JSON.stringify([lead, checks, services]);
+    const [lead, checks] = [String(rewrite.parts[0]), checksOf(entry)];
+    const backends = [...actions.flatMap(servicesOf), namespaceIn(entry)];
+    const key = JSON.stringify([lead, checks, backends]);
     const isApart = (other: Guarded): boolean =>
-      other.checks !== checks &&
-      (other.services.length === 0 || other.services.some((each) => services.includes(each)));
+      other.checks !== checks && other.backends.some((each) => backends.includes(each));
     const pattern = patterns.get(key) ?? patternFor(guarded.filter(isApart), lead);
     patterns.set(key, pattern);
     return { rewrite, pattern };
@@ -54,6 +56,8 @@ export function barredPaths(entries: readonly HttpEntry[]): (entry: HttpEntry) =
 }
 
 const actionsOf = ({ handling }: HttpEntry): HttpAction[] => [handling].flat().map(({ action }: Handling) => action);
+
+const namespaceIn = ({ source }: HttpEntry): string => `namespace ${refOfKey(source).namespace}`;
 
 function withGroups(action: HttpAction): CaptureRewrite | undefined {
   const path = action.kind === "forward" ? action.path : undefined;
@@ -70,9 +74,9 @@ function guardedBy(entry: HttpEntry): Guarded[] {
   if (checks === "") return [];
   return actionsOf(entry).flatMap((action): Guarded[] => {
     const { path } = entry.match;
-    if (action.kind === "respond" && action.status >= 400) return [{ path, checks, services: [] }];
+    if (action.kind === "respond" && action.status >= 400) return [{ path, checks, backends: [namespaceIn(entry)] }];
     if (action.kind !== "forward" || !hasBackend(action)) return [];
-    return [{ path: backendPath(path, action.path), checks, services: servicesOf(action) }];
+    return [{ path: backendPath(path, action.path), checks, backends: servicesOf(action) }];
   });
 }
 
@@ -83,6 +87,8 @@ function backendPath(matched: PathMatch, change: Extract<HttpAction, { kind: "fo
 
 /** Every new path starts with `lead`. */
 function patternFor(guarded: readonly Guarded[], lead: string): string {
+  // One that ends in an open `\Q` cannot be part of a larger pattern.
+  if (guarded.some(({ path }) => path.kind === "regex" && checkStartRegex(path.value))) return ANYTHING;
   const paths = guarded.map(({ path }) => path).filter((path) => isUpToClient(path, lead));
   const plain = [...new Set(paths.map(pathPattern))];
   if (plain.length === 0) return `(?i)${CLIMBS}`;

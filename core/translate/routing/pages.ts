@@ -3,7 +3,7 @@ import type { ErrorPage, Page } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import type { Policy } from "../model/policies.ts";
 
-/** A proxy holds each page once for each port, within a configuration of about 1 MiB compressed. */
+/** A proxy holds each page once for each port, within a configuration of limited size. */
 export const MAX_PAGE_BYTES = 262_144;
 
 /** Of all that a listener's entries inherit, only this applies to requests that match none. */

@@ -17,6 +17,7 @@ import { ingress, SHARING_EDGE, secret, tls } from "../../translate/inputs/ingre
 import { staticRoute, toService } from "../../translate/inputs/static-route/fixtures.ts";
 import { classWith } from "../../translate/proxy/world.ts";
 import { accessFields } from "./access-arbitraries.ts";
+import { responseFields } from "./response-arbitraries.ts";
 
 // Routes and requests draw on the same few words, so that they often meet and often compete.
 const one = fc.constantFrom;
@@ -143,6 +144,7 @@ const policySpec = record({
   ),
   addresses,
   ...accessFields,
+  ...responseFields,
 });
 
 const LISTENERS = [

@@ -1,6 +1,7 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { buffer } from "node:stream/consumers";
-import { createBrotliDecompress, createGunzip, createZstdDecompress, gzipSync } from "node:zlib";
+import { createBrotliDecompress, createGunzip, createZstdDecompress, gzipSync, zstdDecompressSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { gateway, service, site, to } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
@@ -8,6 +9,7 @@ import { backends, serve } from "../../../support/serve.ts";
 import { frame, grpcClient, grpcSite, listen, ref, startGrpcAnswer } from "../../../support/servers.ts";
 
 const TEXT = "All work and no play. ".repeat(5000);
+const NOISE = randomBytes(1_000_000).toString("base64");
 const DECODERS = { gzip: createGunzip, br: createBrotliDecompress, zstd: createZstdDecompress };
 const BROWSER = "gzip, deflate, br, zstd";
 
@@ -16,9 +18,13 @@ function answer(request, response) {
   const { pathname, searchParams } = new URL(request.url, "http://backend.test");
   const { status = 200, ...headers } = { "content-type": "text/html", ...Object.fromEntries(searchParams) };
   if (pathname === "/echo") return request.pipe(response.writeHead(200, headers));
-  const body = { "/small": "short", "/packed": gzipSync(TEXT) }[pathname] ?? TEXT;
-  if (pathname === "/trailers") response.addTrailers({ "x-last": "word" });
-  response.writeHead(Number(status), { ...headers, ...(pathname !== "/chunked" && { "content-length": body.length }) });
+  const body =
+    { "/small": "short", "/empty/chunked": "", "/noise/chunked": NOISE, "/packed": gzipSync(TEXT) }[pathname] ?? TEXT;
+  if (pathname.startsWith("/h2c")) response.addTrailers({ "x-last": "word" });
+  response.writeHead(Number(status), {
+    ...headers,
+    ...(!pathname.endsWith("/chunked") && { "content-length": body.length }),
+  });
   response.end(body);
 }
 
@@ -35,7 +41,7 @@ const { open } = await serve([
   service("h2c", { ...h2c.spec, ports: [{ port: 8080, appProtocol: "kubernetes.io/h2c" }] }),
   await listen("rpc", (request, response) => request.pipe(startGrpcAnswer(response)), { h2c: true }),
   ...(await backends("web")),
-  site("all", to("texts"), to("web", "/socket"), to("h2c", "/trailers")),
+  site("all", to("texts"), to("web", "/socket"), to("h2c", "/h2c")),
   grpcSite("rpc", { backendRefs: [ref("rpc")] }),
   ...only("gzip", "Gzip"),
   ...only("ordered", "Gzip", "Brotli", "Gzip"),
@@ -72,9 +78,11 @@ test.each([
   ["gzip.test/", "gzip;q=..,;;,", undefined],
   ["gzip.test/", "br, zstd", undefined],
   ["gzip.test/", undefined, undefined],
-  ["all.test/chunked", BROWSER, "br"],
-  ["all.test/trailers", "gzip", "gzip"],
-  ["all.test/trailers", "zstd", "zstd"],
+  ["all.test/chunked", BROWSER, "zstd"],
+  ["all.test/h2c/chunked", BROWSER, "br"],
+  ["all.test/h2c/chunked", "zstd", undefined],
+  ["all.test/h2c/trailers", "gzip", "gzip"],
+  ["all.test/h2c/trailers", "zstd", "zstd"],
   ["all.test/?content-type=application/problem%2Bjson;charset=utf-8", "gzip", "gzip"],
   ["page.test/", BROWSER, "zstd"],
   ["error.test/", "gzip", "gzip"],
@@ -120,6 +128,18 @@ test.each([
   });
 });
 
+test("a stream in Zstd is one whole frame, however long, and has a weak ETag", async () => {
+  for (const [path, sent] of Object.entries({ empty: "", noise: NOISE })) {
+    const request = open(`http://all.test/${path}/chunked?etag="v1"`, { headers: { "accept-encoding": "zstd" } });
+    const [response] = await once(request.end(), "response");
+    expect(response.headers).toMatchObject({ "content-encoding": "zstd", etag: 'W/"v1"', "content-type": "text/html" });
+    const packed = await buffer(response);
+    expect(String(zstdDecompressSync(packed)) === sent).toBe(true);
+    // An empty block that is marked as the last.
+    expect([...packed.subarray(-3)]).toEqual([1, 0, 0]);
+  }
+});
+
 const STREAMS = ["text/event-stream", "text/plain", "application/json", "application/x-ndjson"];
 
 test.each(STREAMS.flatMap((type) => Object.keys(DECODERS).map((coding) => [type, coding])))(
@@ -129,7 +149,7 @@ test.each(STREAMS.flatMap((type) => Object.keys(DECODERS).map((coding) => [type,
     const request = open(`http://all.test/echo?content-type=${type}`, options);
     request.write("first\n");
     const [response] = await once(request, "response");
-    const isCompressed = type !== "text/event-stream" && coding !== "zstd";
+    const isCompressed = type !== "text/event-stream";
     expect(response.headers["content-encoding"]).toBe(isCompressed ? coding : undefined);
     const parts = decoded(response)[Symbol.asyncIterator]();
     expect(String((await parts.next()).value)).toBe("first\n");

@@ -1,12 +1,15 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { filters, gateway, HTTP, https, service, site, to, translated } from "../../../support/fixtures.ts";
 import { from, policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, grpcClient, grpcSite, listen, ref } from "../../../support/servers.ts";
+import { askerOf } from "../../inspect/explain/ask.ts";
 import { ingress, SHARING_CLASS } from "./fixtures.ts";
 
 const LARGE = `<!doctype html><p>Gleich zurück: 100%REQ(host)% ]]${"-".repeat(250_000)}`;
@@ -323,4 +326,16 @@ test.each([
 ])("mistake %# is named", (spec, message) => {
   const objects = [gateway(), service("web"), configMap("large", { a: "", b: "" }), ...under("it", spec, to("web"))];
   expect(translated(objects).diagnostics.map((each) => each.message)).toEqual([expect.stringContaining(message)]);
+});
+
+test("the example puts the example's routes into maintenance", async () => {
+  const files = ["gateway", "route", "backends", "more/maintenance"].map((name) => `examples/${name}.yaml`);
+  const objects = files.flatMap((file) => parseAllDocuments(readFileSync(file, "utf8")).map((each) => each.toJS()));
+  expect(translated(objects).diagnostics).toEqual([]);
+  expect(askerOf(objects)("http://demo.test/shop/cart").answers[0].outcomes).toMatchObject([
+    {
+      status: 503,
+      filters: expect.arrayContaining([expect.stringMatching(/^direct response: \d+ bytes of text\/html$/)]),
+    },
+  ]);
 });
