@@ -5,6 +5,7 @@ import { filters, gateway, service, site, to } from "../../../support/fixtures.t
 import { from, policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, frame, grpcClient, grpcSite, listen, ref, startGrpcAnswer } from "../../../support/servers.ts";
+import { askerOf } from "../../inspect/explain/ask.ts";
 
 let finishWatch: () => void;
 
@@ -25,7 +26,7 @@ const ORIGIN = "https://app.test";
 const grpcWeb = { cors: { allowOrigins: [ORIGIN] } };
 const cart = { matches: [{ method: { service: "shop.Cart" }, headers: [{ name: "x-tier", value: "gold" }] }] };
 
-const { open, reach } = await serve([
+const objects = [
   gateway(),
   rpc,
   service("h2c", { ...rpc.spec, ports: [{ port: 8080, appProtocol: "kubernetes.io/h2c" }] }),
@@ -45,7 +46,8 @@ const { open, reach } = await serve([
   grpcSite("dead", { backendRefs: [ref("dead")] }),
   grpcSite("lifted", { backendRefs: [ref("rpc")] }),
   policy("lifted", "GRPCRoute/lifted", { grpcWeb: { enabled: false } }),
-]);
+];
+const { open, reach } = await serve(objects);
 
 const FORMATS = {
   "application/grpc-web+proto": { encode: (bytes: Buffer) => bytes, decode: (bytes: Buffer) => bytes },
@@ -73,8 +75,14 @@ async function call(url: string, type = "application/grpc-web+proto", { headers 
   return (await once(request.end(FORMATS[type].encode(frame("hello"))), "response"))[0];
 }
 
+const preflightHeaders = (origin: string, asked: string) => ({
+  origin,
+  "access-control-request-method": "POST",
+  "access-control-request-headers": asked,
+});
+
 async function preflight(url: string, origin = ORIGIN, asked = "content-type,x-grpc-web,x-tier") {
-  const headers = { origin, "access-control-request-method": "POST", "access-control-request-headers": asked };
+  const headers = preflightHeaders(origin, asked);
   const [response] = await once(open(`http://${url}`, { method: "OPTIONS", headers }).end(), "response");
   return response.resume().headers;
 }
@@ -146,4 +154,13 @@ test("the host's other routes keep their requests and their preflights", async (
 
 test("a route that lifts it passes the call on as it came", async () => {
   expect((await call("lifted.test/shop.Cart/Add")).resume().statusCode).toBe(415);
+});
+
+test("explain tells who answers a preflight", () => {
+  const outcomeOf = (asked: string) => {
+    const headers = Object.entries(preflightHeaders(ORIGIN, asked));
+    return askerOf(objects)("http://mixed.test/shop.Cart/Add", { method: "OPTIONS", headers }).answers[0].outcomes[0];
+  };
+  expect(outcomeOf("x-grpc-web").text).toBe("200: a CORS preflight, which allows the origin");
+  expect(outcomeOf("content-type").backend).toBe("shop/web:8080");
 });
