@@ -27,6 +27,8 @@ spec:
   targetRefs:
     - kind: Gateway
       name: demo
+  # Certificates can still be renewed.
+  exemptAcmeChallenges: true
   directResponse:
     status: 503
     bodyFrom:

@@ -72,7 +72,8 @@ const { open, reach } = await serve([
   deadService("dead"),
   configMap("large", { "index.html": LARGE }),
 
-  policy("maintenance", "Gateway/edge/port-81", closed),
+  policy("maintenance", "Gateway/edge/port-81", { ...closed, exemptAcmeChallenges: true }),
+  site("solver", to("web", "/.well-known/acme-challenge/token")),
   site("plain", to("web", "/shop")),
   ...under("lifted", { directResponse: {} }, to("web")),
   ...under("large", { directResponse: { status: 200, ...fromLarge } }, to("missing"), {
@@ -151,6 +152,7 @@ describe("a direct response", () => {
       type: "text/plain; charset=utf-8",
     });
     expect(await reach("http://lifted.test:81/")).toBe("web");
+    expect(await reach("http://solver.test:81/.well-known/acme-challenge/token")).toBe("web");
     expect(await reach("http://plain.test/shop")).toBe("web");
   });
 
