@@ -10,6 +10,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ measure(): AsyncGenerator<Fig
   ["fleet", () => import("./fleet.ts")],
   ["proxy", () => import("./proxy.ts")],
   ["throughput", () => import("./throughput.ts")],
+  ["observability", () => import("./observability.ts")],
   ["convergence", () => import("./convergence.ts")],
 ]);
 

@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import autocannon from "autocannon";
+import type { KubeObject } from "../core/common/kube-object.ts";
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { BOOTSTRAP } from "../core/delivery/bootstrap.ts";
 import { renderFiles } from "../core/delivery/bundle.ts";
@@ -14,8 +15,8 @@ import { findProgram } from "../infra/programs/index.ts";
 import { type Figure, median } from "./figure.ts";
 import { hostOf, workload } from "./workload.ts";
 
-const ROUTES = 1_000;
-const PORT = 8080;
+export const ROUTES = 1_000;
+export const PORT = 8080;
 const ROUNDS = 9;
 const SECONDS = 3;
 const POST = { method: "POST", body: JSON.stringify({ text: "a".repeat(200) }) } as const;
@@ -24,7 +25,7 @@ const TYPE = "type.googleapis.com/envoy.extensions.filters";
 const socket = (address: string): object => ({ socket_address: { address, port_value: PORT } });
 
 /** The least that Envoy needs to give every request to `action`. */
-function minimal(address: string, action: object, clusters: object[] = []): Record<string, string> {
+export function minimal(address: string, action: object, clusters: object[] = []): Record<string, string> {
   const manager = {
     "@type": `${TYPE}.network.http_connection_manager.v3.HttpConnectionManager`,
     stat_prefix: "http",
@@ -44,9 +45,9 @@ function minimalProxy(address: string, backend: string): Record<string, string> 
   return minimal(address, { route: { cluster: "web" } }, [cluster]);
 }
 
-function wakegateProxy(address: string, backend: string): Record<string, string> {
+export function wakegateProxy(address: string, backend: string, more: KubeObject[] = []): Record<string, string> {
   const objects = workload({ routes: ROUTES, clusterIP: () => backend, port: PORT });
-  const [proxy] = translate({ objects }, DEFAULT_SETTINGS, new Date()).proxies;
+  const [proxy] = translate({ objects: [...objects, ...more] }, DEFAULT_SETTINGS, new Date()).proxies;
   if (!proxy) throw new Error("the workload gave no proxy");
   const files = Object.entries(renderFiles(proxy.envoy)).map(([name, text]) => [
     join(XDS_DIRECTORY, name),
@@ -55,12 +56,14 @@ function wakegateProxy(address: string, backend: string): Record<string, string>
   return { "bootstrap.json": JSON.stringify({ ...BOOTSTRAP, static_resources: {} }), ...Object.fromEntries(files) };
 }
 
-interface Envoy extends AsyncDisposable {
+export interface Envoy extends AsyncDisposable {
+  cwd: string;
+  pid: number | undefined;
   /** Requests a second, and requests for each second of Envoy's own CPU time. */
   load(request?: typeof POST): Promise<{ perSecond: number; perCpuSecond: number }>;
 }
 
-async function startEnvoy(address: string, files: Record<string, string>): Promise<Envoy> {
+export async function startEnvoy(address: string, files: Record<string, string>): Promise<Envoy> {
   const cwd = await mkdtemp(join(tmpdir(), "wakegate-bench-"));
   for (const [name, text] of Object.entries(files)) {
     await mkdir(dirname(join(cwd, name)), { recursive: true });
@@ -75,6 +78,8 @@ async function startEnvoy(address: string, files: Record<string, string>): Promi
     return (Number(fields[13]) + Number(fields[14])) / 100;
   }
   return {
+    cwd,
+    pid: child.pid,
     async load(request?: typeof POST): ReturnType<Envoy["load"]> {
       const before = await cpuSeconds();
       const result = await autocannon({ ...options, ...request, connections: 32, duration: SECONDS });

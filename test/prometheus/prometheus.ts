@@ -27,7 +27,10 @@ export const promtool = (...args: string[]) =>
     (error) => Promise.reject(new Error(`${error.message}\n${error.stdout}`)),
   );
 
-/** Runs the shipped configuration with fixed targets, by job, in place of discovery. Its alerts fire at once. */
+/**
+ * Runs the shipped configuration with fixed targets, by job, in place of Kubernetes' discovery, which Debian's build
+ * lacks. Its alerts fire at once.
+ */
 export async function startPrometheus(targets: Record<string, object[]>) {
   const [config, { groups }] = await Promise.all([shipped("prometheus.yaml"), shipped("alerts.yaml")]);
   for (const rule of groups.flatMap(({ rules }) => rules)) rule.for = "0s";

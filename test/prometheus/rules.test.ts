@@ -55,7 +55,3 @@ test("each alert waits for its duration, fires, and ends with its cause", async 
   const folder = await folderWith({ "tests.yaml": { rule_files: [shippedPath("alerts.yaml")], tests } });
   expect(await promtool("test", "rules", join(folder, "tests.yaml"))).toContain("SUCCESS");
 });
-
-test("the example configuration is valid", async () => {
-  expect(await promtool("check", "config", shippedPath("prometheus.yaml"))).toContain("SUCCESS");
-});
