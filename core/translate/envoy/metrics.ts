@@ -1,9 +1,12 @@
 import { refOfKey } from "../../common/kube-object.ts";
 import { REQUEST_STATS } from "../../delivery/bootstrap.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
+import { grpcWeb } from "../features/grpc-web.ts";
 import type { HttpEntry } from "../model/http.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { isTraced } from "../profile/tracing.ts";
+import { isSplit, upstreamsOf } from "../routing/handling.ts";
+import { entriesOf } from "../routing/virtual-hosts.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import { comparison, literally } from "./access-logs.ts";
 import { clusterNames, type Site } from "./site.ts";
@@ -64,13 +67,32 @@ export function routeLabels({ source }: HttpEntry, { options }: Site): Json | un
 export function labelledClusters(clusters: readonly EnvoyResource[], sites: readonly Site[]): EnvoyResource[] {
   const counted = sites.filter(({ options }) => options.metrics?.enabled);
   const upstreams = new Map(counted.flatMap((site) => site.upstreams.map((each) => [clusterNames(site)(each), each])));
+  const forBrowsers = new Set(sites.flatMap(grpcWebClusters));
   return clusters.map((cluster) => {
     const { name } = cluster;
     // A dot ends the cluster's part of a statistic's name. No name of an object or a host has an underscore.
-    const named = name.includes(".") ? { ...cluster, alt_stat_name: name.replaceAll(".", "_") } : cluster;
+    const statName = name.replaceAll(".", "_");
     const upstream = upstreams.get(name);
-    return upstream ? withLabels(named, backendLabels(upstream)) : named;
+    return {
+      ...(upstream ? withLabels(cluster, backendLabels(upstream)) : cluster),
+      ...(statName !== name && { alt_stat_name: statName }),
+      ...(forBrowsers.has(name) && withoutCallStats(statName)),
+    };
   });
+}
+
+function grpcWebClusters(site: Site): string[] {
+  return site.ports
+    .flatMap(({ hosts = [] }) => hosts.flatMap(entriesOf))
+    .filter(({ policy }) => policy?.[grpcWeb.field])
+    .flatMap(({ handling }) => (isSplit(handling) ? handling : [handling]))
+    .flatMap(({ action }) => (action.kind === "forward" ? upstreamsOf(action).map(clusterNames(site)) : []));
+}
+
+/** The gRPC-Web filter would keep statistics, for ever, under each path that a client makes up. */
+function withoutCallStats(statName: string): Json {
+  const prefix = `cluster.${statName.replaceAll(":", "_")}.grpc-web.`;
+  return { stats_matcher: { exclusion_list: { patterns: [{ prefix }] } } };
 }
 
 function backendLabels({ service: id, host }: Upstream): Json {

@@ -34,6 +34,8 @@ describe("on one proxy", async () => {
       ...["denied", "limited"].map((name) => site(name, to("web"))),
       policy("denied", "denied", { addresses: { allow: [] } }),
       policy("limited", "limited", { rateLimit: { limits: [{ requests: 1, unit: "Hour" }] } }),
+      site("browsers", to("dead")),
+      policy("browsers", "browsers", { grpcWeb: {} }),
       ingress("old"),
       ingress("locked", { nginx: { "whitelist-source-range": "192.0.2.0/24" } }),
       staticRoute("outside", { upstream: { host: "dotted.example.test", port: 8080 } }),
@@ -84,6 +86,13 @@ describe("on one proxy", async () => {
   test("requests that match nothing share one series", async () => {
     for (const host of ["a.invalid", "b.invalid", "c.invalid"]) await proxy.send(`http://${host}/${host}`);
     await counted(undefined).toEqual([{ gateway: "shop/edge", code: "404", value: 3 }]);
+  });
+
+  test("a gRPC-Web call counts by its status, and its path makes no statistic", async () => {
+    const headers = { "content-type": "application/grpc-web" };
+    await proxy.send("http://browsers.test/invented.Service/Method", { method: "POST", headers });
+    await counted("browsers").toMatchObject([{ grpc_status: "UNAVAILABLE", value: 1 }]);
+    expect(await proxy.admin("/stats")).not.toContain("invented");
   });
 
   test("no name with dots gets into a metric's name", async () => {
