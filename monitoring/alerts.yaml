@@ -12,8 +12,9 @@ groups:
         annotations:
           summary: "{{ $labels.route_kind }} {{ $labels.route_namespace }}/{{ $labels.route_name }} answers {{ $value | humanizePercentage }} of its requests with a 5xx."
       - alert: WakegateGrpcErrors
+        # UNKNOWN, DEADLINE_EXCEEDED, INTERNAL, UNAVAILABLE and DATA_LOSS.
         expr: |
-          (sum by (gateway, route_namespace, route_name) (increase(envoy_wakegate_requests_total{route_kind="GRPCRoute", grpc_status=~"UNKNOWN|INTERNAL|UNAVAILABLE|DATA_LOSS|DEADLINE_EXCEEDED"}[5m])) >= 5)
+          (sum by (gateway, route_namespace, route_name) (increase(envoy_wakegate_requests_total{route_kind="GRPCRoute", grpc_status=~"2|4|13|14|15"}[5m])) >= 5)
             / sum by (gateway, route_namespace, route_name) (increase(envoy_wakegate_requests_total{route_kind="GRPCRoute"}[5m]))
             > 0.05
         for: 5m

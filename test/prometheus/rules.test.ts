@@ -12,7 +12,7 @@ const ALWAYS_RISING = "0+100x61";
 const until20 = (wrong: number, right: number) => `${wrong}+0x20 ${right}+0x40`;
 const FAULTS = {
   WakegateRouteErrors: { ...requests('code="503"', RISING), ...requests('code="200"', ALWAYS_RISING) },
-  WakegateGrpcErrors: requests('route_kind="GRPCRoute", grpc_status="UNAVAILABLE"', RISING),
+  WakegateGrpcErrors: requests('route_kind="GRPCRoute", grpc_status="14"', RISING),
   WakegateRouteSlow: {
     [`${DURATION}_bucket{route_kind="Ingress", le="1000"}`]: "0+0x61",
     [`${DURATION}_bucket{route_kind="Ingress", le="2500"}`]: RISING,

@@ -25,6 +25,8 @@ export const ROUTE_LABELS = {
 
 /** A backend can answer with hundreds of statuses, which must not use up the memory of pods that others share. */
 const MAX_COUNTERS = 100_000;
+/** Only a status that was sent. Envoy's own operator would call each gRPC-Web call that succeeds UNKNOWN. */
+const GRPC_STATUS = "%RESP(grpc-status):2%%TRAILER(grpc-status):2%";
 const SWITCHING_PROTOCOLS = 101;
 
 /** Entries of a connection manager's `access_log`. */
@@ -48,7 +50,7 @@ export function requestMetrics({ options, gateway }: Site): Json[] {
     name: "envoy.access_loggers.stats",
     typed_config: typed("access_loggers.stats.v3.Config", { stats_scope: scope, ...stats }),
   });
-  const outcome = { code: "%RESPONSE_CODE%", grpc_status: "%GRPC_STATUS(SNAKE_STRING)%" };
+  const outcome = { code: "%RESPONSE_CODE%", grpc_status: GRPC_STATUS };
   const duration = { stat: stat("request_duration_milliseconds"), unit: "Milliseconds", value_format: "%DURATION%" };
   return [
     logger({ counters: [{ stat: stat("requests_total", outcome), value_fixed: 1 }] }),

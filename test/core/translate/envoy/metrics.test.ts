@@ -6,13 +6,14 @@ import { hurried, samplesOf, withBootstrap } from "../../../support/metrics.ts";
 import { PATIENCE, startPod } from "../../../support/pod.ts";
 import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
-import { deadService } from "../../../support/servers.ts";
+import { deadService, frame, grpcSite, listen, ref, startGrpcAnswer } from "../../../support/servers.ts";
 import { ingress, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { hostsAt, staticRoute } from "../inputs/static-route/fixtures.ts";
 import { classWith, run } from "../proxy/world.ts";
 
 const REQUESTS = "envoy_wakegate_requests_total";
 const [web, canary] = await backends("web", "canary");
+const rpc = await listen("rpc", (_, response) => startGrpcAnswer(response).end(frame("x")), { h2c: true });
 const COUNTING = classWith({ metrics: { enabled: true }, allowHostUpstreams: true, timeouts: { uploadSeconds: 1 } });
 const weighted = (...names: string[]) => ({ backendRefs: names.map((name) => ({ name, port: 8080 })) });
 
@@ -34,8 +35,10 @@ describe("on one proxy", async () => {
       ...["denied", "limited"].map((name) => site(name, to("web"))),
       policy("denied", "denied", { addresses: { allow: [] } }),
       policy("limited", "limited", { rateLimit: { limits: [{ requests: 1, unit: "Hour" }] } }),
-      site("browsers", to("dead")),
-      policy("browsers", "browsers", { grpcWeb: {} }),
+      rpc,
+      grpcSite("browsers", { backendRefs: [ref("rpc")] }),
+      grpcSite("calls", { backendRefs: [ref("rpc")] }),
+      policy("browsers", "GRPCRoute/browsers", { grpcWeb: {} }),
       ingress("old"),
       ingress("locked", { nginx: { "whitelist-source-range": "192.0.2.0/24" } }),
       staticRoute("outside", { upstream: { host: "dotted.example.test", port: 8080 } }),
@@ -88,10 +91,17 @@ describe("on one proxy", async () => {
     await counted(undefined).toEqual([{ gateway: "shop/edge", code: "404", value: 3 }]);
   });
 
-  test("a gRPC-Web call counts by its status, and its path makes no statistic", async () => {
+  test("a gRPC call counts by its status, the backend's or the proxy's", async () => {
+    const headers = { "content-type": "application/grpc" };
+    for (const name of ["calls", "down"]) await proxy.send(`http://${name}.test/a.B/C`, { method: "POST", headers });
+    await counted("calls").toMatchObject([{ route_kind: "GRPCRoute", code: "200", grpc_status: "0" }]);
+    await counted("down").toContainEqual(expect.objectContaining({ code: "200", grpc_status: "14" }));
+  });
+
+  test("a gRPC-Web call that succeeds is no error, and its path makes no statistic", async () => {
     const headers = { "content-type": "application/grpc-web" };
     await proxy.send("http://browsers.test/invented.Service/Method", { method: "POST", headers });
-    await counted("browsers").toMatchObject([{ grpc_status: "UNAVAILABLE", value: 1 }]);
+    await counted("browsers").toEqual([expect.not.objectContaining({ grpc_status: expect.anything() })]);
     expect(await proxy.admin("/stats")).not.toContain("invented");
   });
 
