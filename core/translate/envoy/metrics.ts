@@ -2,7 +2,7 @@ import { refOfKey } from "../../common/kube-object.ts";
 import { REQUEST_STATS } from "../../delivery/bootstrap.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import { grpcWeb } from "../features/grpc-web.ts";
-import type { HttpEntry } from "../model/http.ts";
+import type { Handling, HttpEntry } from "../model/http.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { isTraced } from "../profile/tracing.ts";
 import { isSplit, upstreamsOf } from "../routing/handling.ts";
@@ -87,7 +87,7 @@ function grpcWebClusters(site: Site): string[] {
   return site.ports
     .flatMap(({ hosts = [] }) => hosts.flatMap(entriesOf))
     .filter(({ policy }) => policy?.[grpcWeb.field])
-    .flatMap(({ handling }) => (isSplit(handling) ? handling : [handling]))
+    .flatMap(({ handling }): readonly Handling[] => (isSplit(handling) ? handling : [handling]))
     .flatMap(({ action }) => (action.kind === "forward" ? upstreamsOf(action).map(clusterNames(site)) : []));
 }
 
