@@ -17,6 +17,7 @@ import {
 } from "../support/fixtures.ts";
 import { BUILT_IN, PAIR } from "./built-in.ts";
 import { GATEWAY_API, GROUP } from "./gateway-api.ts";
+import { passwordFile, passwordPolicy } from "./passwords.ts";
 import { maybe, one, seldom, shape, some } from "./values.ts";
 import { trafficFields, WAKEGATE_KINDS } from "./wakegate-kinds.ts";
 
@@ -53,6 +54,7 @@ function basicsOf(namespace) {
   return [
     { apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } },
     service("web", { ports }, { namespace }),
+    { apiVersion: "v1", kind: "Secret", metadata: { name: "keys", namespace }, data: { ann: btoa('%a\\"\n') } },
     { ...certificate, data: { ...certificate.data, ...more } },
     {
       apiVersion: "v1",
@@ -86,6 +88,7 @@ const SURROUNDINGS = [
     tls: [{ hosts: ["ingress.example"], secretName: "cert" }],
   }),
   ingress("on-edge", { host: "ingress.example", namespace: "good", ingressClassName: "on-edge" }),
+  route("passwords", { ...onEdge("http"), hostnames: ["passwords.test"], rules: [to("web")] }, oldIn("odd")),
   route(
     "plain",
     { ...onEdge("http"), hostnames: ["plain.test"], rules: [to("web", "/", { name: "first" })] },
@@ -114,6 +117,7 @@ const withClusterIp = (object) =>
 const COMMON = ["HTTPRoute", "Ingress"];
 const oddObjects = fc.tuple(
   ...Object.entries(KINDS).map(([kind, objects]) => some(objects, 0, COMMON.includes(kind) ? 3 : 2)),
+  fc.tuple(passwordPolicy, passwordFile),
 );
 
 /** `odd` holds what the tenants `odd` and `other` have added to `base`. */

@@ -74,6 +74,7 @@ const COMMANDS = [
   [`explain http://basic.test/ -f @objects -o json -H authorization:${token}`, 0],
   [`explain https://ann:${token}@served.test/ -f @objects`, 2],
   ["explain https://served.test/token-inline -f @objects -o json", 0],
+  ["explain https://served.test/keys -f @objects -o json", 0],
   ["diff --base @objects -f @objects", 0],
   ["diff --base examples -f @objects -o json", 1],
   ["diff --kubeconfig @refused", 2],

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { ingress, secret, tls } from "../core/translate/inputs/ingress/fixtures.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { gateway, https, route, service, to } from "../support/fixtures.ts";
+import { plantedPasswords } from "./planted-passwords.ts";
 import { plantedTokenKeys } from "./planted-tokens.ts";
 import type { Markers } from "./search.ts";
 
@@ -62,6 +63,7 @@ export async function plantedObjects(markers: Markers) {
         validation: { hostname: "api.test", wellKnownCACertificates: "System" },
       },
     },
+    ...plantedPasswords(markers),
     guarded("basic", { "auth-type": "basic", "auth-secret": "users" }),
     guarded("map", { "auth-type": "basic", "auth-secret": "swapped", "auth-secret-type": "auth-map" }),
     guarded("url", { "auth-url": `https://ann:${markers.plant("password in a URL")}@auth.test/` }),

@@ -10,6 +10,8 @@ import type { Check } from "./schema.ts";
 export interface Judged extends Check {
   /** The answer, if it refuses. */
   status?: number;
+  /** What it leaves of the query, if it changes that. */
+  query?: string;
 }
 
 export function guardCheck(guard: OpenGuard, request: RequestFacts): Judged {

@@ -61,7 +61,9 @@ function follow(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   if (preflight) return [{ ...preflight, filters: linesOf(describeCors(handling), shortText) }];
   if (closed !== undefined) return [respond(closed, "a check that guards the rule cannot be made")];
   const guards = handling.guards.filter(isOpen).map((guard) => guardCheck(guard, request));
-  return behind([...policyChecks(entry.policy, handling, request), ...guards], () => act(handling, entry, visit));
+  const checks = [...policyChecks(entry.policy, handling, request), ...guards];
+  const query = checks.findLast((check) => check.query !== undefined)?.query ?? request.query;
+  return behind(checks, () => act(handling, entry, { ...visit, request: { ...request, query } }));
 }
 
 /** Envoy's filter passes over a route that only refuses. A redirect has a twin for the origins that it allows. */

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { namespaceOf } from "../../common/kube-object.ts";
+import { decodeEscapes } from "../../common/paths.ts";
 import { hiding, joined, type Phrase } from "../../common/phrases.ts";
 import { inField, isProblem, isValid, type Problem, summarize, unsupported } from "../../common/problem.ts";
 import { decodeText } from "../../common/text.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
 import { dataOf, keyRef, type Scope } from "../snapshot/scope.ts";
-import { withoutClientsOwn } from "../xds/headers.ts";
+import { anySpelling, withoutClientsOwn } from "../xds/headers.ts";
 import { type Json, scriptStep, typed } from "../xds/messages.ts";
 import { hidingHeaders, identityHeader } from "./credentials.ts";
 import { feature, narrowestWins } from "./feature.ts";
@@ -98,8 +99,7 @@ function resolve(spec: z.output<typeof schema>, scope: Scope): ApiKeys | Problem
   }
   const clientHeader = inField("spec.apiKeys.clientHeader", identityHeader(spec.clientHeader));
   if (isProblem(clientHeader)) return clientHeader;
-  const plain = (name = ""): string => name.toLowerCase().replace(/[^a-z\d]/g, "-");
-  if (sources.some(({ header }) => header && plain(header) === plain(clientHeader))) {
+  if (sources.some(({ header }) => header && anySpelling(header.toLowerCase()) === anySpelling(clientHeader ?? ""))) {
     return unsupported(`spec.apiKeys.clientHeader: ${clientHeader} holds the key.`);
   }
   return { credentials: [...byKey.values()], from: from.filter(isValid), clientHeader, isHidden };
@@ -122,7 +122,7 @@ function placeOf(given: z.output<typeof source>): ApiKeys["from"][number] | Prob
   const name = place && given[place];
   if (!name || others.length > 0) return unsupported("It needs exactly one of header, query and cookie.");
   if (place !== "header") return { place, name };
-  const header = name.toLowerCase() === "authorization" ? "authorization" : identityHeader(name);
+  const header = name.toLowerCase() === "authorization" ? name : identityHeader(name);
   return isProblem(header) ? header : { place, name: name.toLowerCase() };
 }
 
@@ -172,12 +172,23 @@ function filters(keys: ApiKeys): Json[] {
 }
 
 /** The key is not tried, or a read token could guess keys past every address list and rate limit. */
-function judge(keys: ApiKeys, { headers }: RequestFacts): Judgement {
-  const cookies = headers.get("cookie")?.join() ?? "";
-  const mayHaveKey =
-    namesIn("query", keys).length > 0 ||
-    namesIn("header", keys).some((name) => headers.has(name)) ||
-    namesIn("cookie", keys).some((name) => cookies.includes(name));
-  if (mayHaveKey) return { verdict: "unknown", note: "keys are not tried here" };
-  return { verdict: "refuses", status: 401, note: "the request has no key" };
+function judge(keys: ApiKeys, { headers, query }: RequestFacts): Judgement {
+  const isKeyIn = (place: Place, pair: string): boolean => {
+    const name = pair.replace(/=.*/s, "").trim();
+    return namesIn(place, keys).includes(place === "query" ? decodeEscapes(name, /./, String) : name);
+  };
+  const parameters = query.slice(1).split("&");
+  const others = parameters.filter((pair) => !isKeyIn("query", pair));
+  const isInQuery = others.length < parameters.length;
+  const cookies = headers.get("cookie")?.join(";").split(";") ?? [];
+  const isInHeader = namesIn("header", keys).some((name) => headers.has(name));
+  if (!isInQuery && !isInHeader && !cookies.some((pair) => isKeyIn("cookie", pair))) {
+    return { verdict: "refuses", status: 401, note: "the request has no key" };
+  }
+  const rest = others.join("&");
+  return {
+    verdict: "unknown",
+    note: "the key is not tried here",
+    ...(isInQuery && keys.isHidden && { query: rest && `?${rest}` }),
+  };
 }

@@ -1,5 +1,6 @@
 import { looksSecret } from "../../common/redaction.ts";
 import type { Upstream } from "../model/upstreams.ts";
+import { claimPath } from "../values/claims.ts";
 import { CLAIMS_KEY, JWT_METADATA } from "../xds/identity.ts";
 import { SHA1 } from "../xds/lua-digests.ts";
 import { duration, type Json, scriptStep, typed } from "../xds/messages.ts";
@@ -46,32 +47,37 @@ const ABSENT = "-";
  * counters' memory, and for one that is not text, which would make the service fail.
  */
 const NOTE_VALUES = `${SHA1}
-local function claim(claims, name)
-  if type(claims) ~= "table" then return nil end
-  if claims[name] ~= nil then return claims[name] end
-  local first, rest = name:match("^([^.]*)%.(.*)")
-  if first then return claim(claims[first], rest) end
+local function claim(value, path)
+  for _, key in ipairs(path) do
+    if type(value) ~= "table" then return nil end
+    value = value[key]
+  end
+  return value
 end
 
 function envoy_on_request(request)
   local store = request:streamInfo():dynamicMetadata()
   for _, source in ipairs(request:filterContext():get("sources")) do
     local value
-    if source.per == "header" then value = request:headers():getAtIndex(source.name, 0)
-    else value = claim((store:get("${JWT_METADATA}") or {})["${CLAIMS_KEY}"], source.name) end
+    if source.header then value = request:headers():getAtIndex(source.header, 0)
+    else value = claim(store:get("${JWT_METADATA}"), source.path) end
     if type(value) == "number" then value = ("%.17g"):format(value) end
     if value == nil or value == "" or type(value) == "table" then value = "${ABSENT}" end
     value = tostring(value)
     if value ~= "${ABSENT}" and (source.is_secret or #value > 128 or value:find("[^ -~]")) then
       value = sha1(value):gsub(".", function(byte) return ("%02x"):format(byte:byte()) end)
     end
-    store:set("${METADATA}", source.per .. " " .. source.name, value)
+    store:set("${METADATA}", source.key, value)
   end
 end`;
 
 /** Goes before the counters of these limits. */
 export function valueNotes(limits: readonly Limit[]): Json[] {
-  const sources = limits.flatMap(({ per, name }) => (name ? { per, name, is_secret: looksSecret(name) } : []));
+  const sources = limits.flatMap(({ per, name }) => {
+    if (name === undefined) return [];
+    const where = per === "header" ? { header: name } : { path: [CLAIMS_KEY, ...claimPath(name)] };
+    return { key: `${per}:${name}`, is_secret: looksSecret(name), ...where };
+  });
   return sources.length > 0 ? [scriptStep("rate-limit-values", NOTE_VALUES, { sources })] : [];
 }
 
@@ -83,8 +89,8 @@ const fixed = (descriptor_key: string, descriptor_value: string): Json => ({
 function clientEntries({ per, name }: Limit): { key: string; action: Json }[] {
   if (per === "route") return [];
   if (per === "client") return [{ key: "remote_address", action: { remote_address: {} } }];
-  const metadata_key = { key: METADATA, path: [{ key: `${per} ${name}` }] };
   const key = `${per}:${name}`;
+  const metadata_key = { key: METADATA, path: [{ key }] };
   return [{ key, action: { metadata: { descriptor_key: key, metadata_key, default_value: ABSENT } } }];
 }
 

@@ -4,6 +4,7 @@ import { joined, type Phrase } from "../../common/phrases.ts";
 import { inField, isProblem, isValid, type Problem, summarize, unsupported } from "../../common/problem.ts";
 import { askingText } from "../routing/words.ts";
 import { type Scope, serviceAt, serviceRef } from "../snapshot/scope.ts";
+import { claimName } from "../values/claims.ts";
 import { checkHeaderName } from "../values/headers.ts";
 import { durationSchema, milliseconds, positiveCount } from "../values/schemas.ts";
 import type { Json } from "../xds/messages.ts";
@@ -38,10 +39,7 @@ const limitSchema = z.strictObject({
     .optional()
     .describe("Counts all requests together (the default), by address, or by the value of `header` or `claim`."),
   header: z.string().max(256).optional().describe("For `per: Header`. Requests without it are counted together."),
-  claim: z
-    .string()
-    .max(256)
-    .regex(/^[!-~]+$/, "Must be ASCII without spaces")
+  claim: claimName
     .optional()
     .describe("For `per: Claim`: a claim of the verified token. Requests without it are counted together."),
   burst: positiveCount.optional().describe("How many may pass at once after a quiet time. The default is `requests`."),

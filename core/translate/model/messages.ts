@@ -44,5 +44,10 @@ export interface RequestFacts {
 
 /** What a check makes of a request. `note` tells what the check's own description cannot. */
 export type Judgement =
-  | { readonly verdict: "passes" | "unknown"; readonly note?: string }
+  | {
+      readonly verdict: "passes" | "unknown";
+      readonly note?: string;
+      /** What is left of the query, if the check takes a credential out of it. */
+      readonly query?: string;
+    }
   | { readonly verdict: "refuses"; readonly note?: string; readonly status: number };

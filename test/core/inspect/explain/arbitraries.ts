@@ -145,6 +145,9 @@ const policySpec = record({
   addresses,
   ...accessFields,
   ...responseFields,
+  basicAuth: rarely(one({ secretRefs: [{ name: "users" }] }, { secretRefs: [] }), 6),
+  // Explain tries no key, so the only value that requests give this parameter is the right one.
+  apiKeys: rarely(one({ secretRefs: [{ name: "keys" }], from: [{ query: "Q" }] }, { secretRefs: [] }), 3),
 });
 
 const LISTENERS = [
@@ -190,6 +193,7 @@ export const routeSet = record({
     ...classWith({ clientAddress, http: { mergeSlashes } }),
     gateway([...LISTENERS, ...listeners]),
     SHARING_EDGE,
+    secret("keys", { ann: "1" }),
     secret("users", { auth: "ann:{PLAIN}opensesame" }),
     ...routes.map(([spec, created], index) => route(`r${index}`, spec, createdIn(created))),
     { ...route("calls", grpc), kind: "GRPCRoute" },

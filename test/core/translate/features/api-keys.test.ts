@@ -1,9 +1,11 @@
-import { expect, test } from "vitest";
-import { filters, gateway, rewrite, site, to } from "../../../support/fixtures.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { filters, gateway, grant, rewrite, site, to } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { secret } from "../inputs/ingress/fixtures.ts";
+import { classWith } from "../proxy/world.ts";
 
+const [web] = await backends("web");
 const secretRefs = [{ name: "keys" }];
 const guarded = (name: string, apiKeys: object, rest = {}, rule = to("web")) => [
   site(name, rule),
@@ -15,7 +17,7 @@ const moved = filters(rewrite({ path: { type: "ReplacePrefixMatch", replacePrefi
 
 const { send, reach } = await serve([
   gateway(),
-  ...(await backends("web")),
+  web,
   secret("keys", { ann: "a-key\n", bob: Buffer.from("\ufeffb/key=\r\n", "utf16le").toString("latin1") }),
   secret("next", { ann: "a-new", bob: "b/key=" }),
   secret("empty", {}),
@@ -32,7 +34,7 @@ const { send, reach } = await serve([
   ...guarded("empty", { secretRefs: [{ name: "empty" }] }),
   ...guarded("absent", { secretRefs: [...secretRefs, { name: "absent" }] }),
   site("partly", to("web", "/admin"), to("web", "/", { name: "public" })),
-  policy("partly", "partly", { apiKeys: { secretRefs } }),
+  policy("partly", "partly", { apiKeys: { secretRefs, clientHeader: "x-client" } }),
   policy("public", "HTTPRoute/partly/public", { apiKeys: { secretRefs: [] } }),
 ]);
 
@@ -102,4 +104,25 @@ test("an empty Secret lets nobody in, and a missing one closes its target", asyn
 test("a rule can lift the guard, but not for other spellings of a guarded path", async () => {
   const results = await Promise.all(["/", "/admin", "/admin;x"].map((path) => reach(`http://partly.test${path}`)));
   expect(results).toEqual(["web", 401, 401]);
+  expect((await received("http://partly.test", { "x-client": "ann" })).headers).not.toHaveProperty("x-client");
+});
+
+test("a key that the class enforces is asked for beside the route's own, and hidden too", async () => {
+  const { send } = await serve(
+    [
+      ...classWith({ policy: { enforced: { apiKeys: { secretRefs } } } }),
+      gateway(),
+      web,
+      secret("keys", { ann: "both", bob: "class" }, "infra"),
+      grant("infra", "Gateway", { group: "", kind: "Secret" }),
+      secret("keys", { ann: "both", bob: "route" }),
+      ...guarded("own", { hideCredentials: false }),
+    ],
+    { until: onTestFinished },
+  );
+  const answers = await Promise.all(
+    ["both", "class", "route"].map((key) => send("http://own.test", { headers: { "x-api-key": key } })),
+  );
+  expect(answers.map(({ status }) => status)).toEqual([200, 401, 401]);
+  expect(answers[0].received.headers).not.toHaveProperty("x-api-key");
 });

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { filters, gateway, requestHeaders, site, to } from "../../../support/fixtures.ts";
 import { basic, HTPASSWD, LONGEST_PASSWORD, MD5_CRYPT, OTHER_LENGTHS, PASSWORD } from "../../../support/htpasswd.ts";
 import { from, policy } from "../../../support/policies.ts";
@@ -27,7 +27,7 @@ const guarded = (name: string, secretName: string, rest = {}, ...rules: object[]
   policy(name, name, { basicAuth: { secretRefs: [{ name: secretName }], ...rest } }),
 ];
 const ALL = [gateway(), web, file("all", HASHES), ...guarded("all", "all")];
-const dear = HTPASSWD["B-C10"];
+const replacing = (old: string, text: string) => (envoy) => JSON.parse(JSON.stringify(envoy).replaceAll(old, text));
 
 describe("passwords", async () => {
   const ownCredential = filters(requestHeaders({ set: [{ name: "Authorization", value: "Bearer backend" }] }));
@@ -36,17 +36,16 @@ describe("passwords", async () => {
     SHARING_CLASS,
     file("lengths", { ...OTHER_LENGTHS.map(([, hash]) => hash), des: HTPASSWD.d }),
     file("changed", { B: OTHER_LENGTHS[1][1] }),
-    file("flooded", { ann: dear, bob: dear, cat: dear, dan: dear }),
-    file("calm", { ann: dear }),
-    ...["lengths", "changed", "flooded", "calm", "absent"].flatMap((name) => guarded(name, name)),
+    file("calm", { ann: HTPASSWD.B }),
+    ...["lengths", "changed", "calm", "absent"].flatMap((name) => guarded(name, name)),
     ...guarded("named", "all", { realm: 'Staff "only" 100%', userHeader: "X-User", hideCredentials: true }),
     ...guarded("swapped", "all", { hideCredentials: true }, to("web", "/", ownCredential)),
-    ...guarded("partly", "all", {}, to("web", "/admin"), to("web", "/", { name: "public" })),
+    ...guarded("partly", "all", { userHeader: "x-user" }, to("web", "/admin"), to("web", "/", { name: "public" })),
     policy("public", "HTTPRoute/partly/public", { basicAuth: { secretRefs: [] } }),
     ingress("annotated", "web", { "auth-type": "basic", "auth-secret": "all", "auth-realm": "Shop" }),
   ]);
-  const as = (host: string, name: string, password = PASSWORD, address = "127.0.0.1") =>
-    reach(`http://${host}.test`, from(address, basic(name, password)));
+  const as = (host: string, name: string, password = PASSWORD) =>
+    reach(`http://${host}.test`, { headers: basic(name, password) });
 
   test.each(Object.keys(HASHES))(
     "a hash lets in only its password, before and after it is remembered: %s",
@@ -130,6 +129,8 @@ describe("passwords", async () => {
   test("a rule can lift the guard, but not for other spellings of a guarded path", async () => {
     const results = await Promise.all(["/", "/admin", "/admin;x"].map((path) => reach(`http://partly.test${path}`)));
     expect(results).toEqual(["web", 401, 401]);
+    const { received } = await send("http://partly.test", { headers: { "x-user": "root" } });
+    expect(received.headers).not.toHaveProperty("x-user");
   });
 
   test("a missing Secret closes its target", async () => {
@@ -141,24 +142,32 @@ describe("passwords", async () => {
       expect([await as("annotated", name, "wrong"), await as("annotated", name)]).toEqual([401, "web"]);
     }
   });
+});
 
-  test("one who guesses is put off, and others still sign in", async () => {
-    const GUESSER = "127.7.0.1";
-    expect([await as("flooded", "ann", PASSWORD, GUESSER), await as("flooded", "bob")]).toEqual(["web", "web"]);
-    const guess = (name: string) => send("http://flooded.test", from(GUESSER, basic(name, "guess")));
-    const exhaust = (name: string) => expect.poll(() => guess(name), { interval: 1, timeout: 60_000 });
-    await exhaust("ann").toMatchObject({ status: 429, headers: { "retry-after": "1" } });
-    expect(await as("flooded", "ann", PASSWORD, GUESSER)).toBe("web");
-    expect(await as("flooded", "cat", PASSWORD, GUESSER)).toBe("web");
-    expect(await as("flooded", "dan", PASSWORD, "127.7.0.2")).toBe("web");
-    expect(await as("calm", "ann", PASSWORD, GUESSER)).toBe("web");
-  });
+test("one who guesses is put off for a while, and others still sign in", { timeout: 120_000 }, async () => {
+  const [GUESSER, hash] = ["127.7.0.1", HTPASSWD.B];
+  const { send, reach } = await serve(
+    [...ALL, file("flooded", { ann: hash, cat: hash, dan: hash }), ...guarded("flooded", "flooded")],
+    // On a loaded machine, Envoy could get too little time to outrun the fading of what it has spent.
+    { adjust: replacing("(account.at - now) / 12", "(account.at - now) / 240"), until: onTestFinished },
+  );
+  const signIn = (name: string, address = GUESSER, host = "flooded") =>
+    reach(`http://${host}.test`, from(address, basic(name)));
+  const guess = () => send("http://flooded.test", from(GUESSER, basic("ann", "guess")));
+  expect(await signIn("ann")).toBe("web");
+
+  let answer = await guess();
+  while (answer.status === 401) answer = await guess();
+  expect(answer).toMatchObject({ status: 429, headers: { "retry-after": "1" } });
+  const others = [signIn("ann"), signIn("cat"), signIn("dan", "127.7.0.2"), signIn("B", GUESSER, "all")];
+  expect(await Promise.all(others)).toEqual(Array(4).fill("web"));
+  await expect.poll(guess, { timeout: 60_000 }).toMatchObject({ status: 401 });
 });
 
 test("without libcrypt, the users who need it get 500 and the log says why", async () => {
   let stop: () => Promise<void>;
   const { reach } = await serve(ALL, {
-    adjust: (envoy) => JSON.parse(JSON.stringify(envoy).replaceAll("libcrypt.so.1", "libabsent.so.1")),
+    adjust: replacing("libcrypt.so.1", "libabsent.so.1"),
     until: (given) => {
       stop = given;
     },

@@ -6,7 +6,9 @@ import { from, policy } from "../../../support/policies.ts";
 import { rateLimitService } from "../../../support/rate-limit-service.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, listen, ref } from "../../../support/servers.ts";
+import { tokenIssuer } from "../../../support/tokens.ts";
 
+const [corp, forger] = [tokenIssuer("corp"), tokenIssuer("corp")];
 const { service: counter, asked } = await rateLimitService("counter");
 const hourly = (requests: number, rest = {}) => ({ requests, unit: "Hour", ...rest });
 const byTenant = { per: "Header", header: "X-Tenant" };
@@ -15,6 +17,10 @@ const limited = (name: string, limits: object[], rest = {}, rule: object = to("w
   policy(name, name, { rateLimit: { limits, ...rest } }),
 ];
 const through = (name: string, rest = {}) => ({ service: ref(name, { timeout: "10s", ...rest }) });
+const byClaim = (name: string, claim: string, rest = {}) => [
+  ...limited(name, [hourly(1, { per: "Claim", claim })], rest),
+  policy(`${name}-jwt`, name, { jwt: { providers: [corp.provider()], optional: true } }),
+];
 
 const OBJECTS = [
   gateway(),
@@ -24,6 +30,10 @@ const OBJECTS = [
   await listen("silent", () => {}, { h2c: true }),
   ...["header", "without", "odd"].flatMap((name) => limited(name, [hourly(1, byTenant)])),
   ...limited("told", [hourly(9, { per: "Client" }), hourly(1, byTenant)], { responseHeaders: true }),
+  ...byClaim("claim", "sub"),
+  ...byClaim("nested", "org.id"),
+  ...byClaim("claim-shared", "sub", through("counter")),
+  ...limited("unverified", [hourly(1, { per: "Claim", claim: "sub" })]),
   ...limited("total", [hourly(3), hourly(3)], through("counter")),
   ...limited("twin", [hourly(3)], through("counter")),
   ...limited("each", [hourly(1, byTenant), { requests: 2, unit: "Day", per: "Client" }], {
@@ -86,6 +96,35 @@ describe("a limit by header", () => {
     expect(passed.headers).toMatchObject({ "x-ratelimit-limit": "1", "x-ratelimit-remaining": "0" });
     expect(Number(refused.headers["retry-after"])).toBeGreaterThan(3000);
     expect(Object.keys((await first.send("http://header.test")).headers).join()).not.toMatch(/ratelimit|retry/);
+  });
+});
+
+describe("a limit by claim", () => {
+  const tokens = (...claims: object[]) => Promise.all(claims.map((each) => corp.bearing(each)));
+
+  test("counts each value apart, and a forged token spends nobody's", async () => {
+    const requests = await tokens({ sub: "ann" }, { sub: "ann", jti: "another" }, { sub: "bob" });
+    const results = await inTurn([first], "claim", await forger.bearing({ sub: "ann" }), ...requests);
+    expect(results).toEqual([401, "web", 429, "web"]);
+  });
+
+  test("can be a nested number, and requests without a plain value are counted together", async () => {
+    const requests = await tokens(
+      ...[{ id: 1 }, { id: 1 }, { id: 2 }, {}, "text", { id: [3] }].map((org) => ({ org })),
+    );
+    expect(await inTurn([first], "nested", ...requests, {})).toEqual(["web", 429, "web", "web", 429, 429, 429]);
+  });
+
+  test("believes no token that was not verified", async () => {
+    expect(await inTurn([first], "unverified", ...(await tokens({ sub: "ann" }, { sub: "bob" })))).toEqual([
+      "web",
+      429,
+    ]);
+  });
+
+  test("can be shared", async () => {
+    const requests = await tokens({ sub: "ann" }, { sub: "ann" }, { sub: "bob" });
+    expect(await inTurn([first, second], "claim-shared", ...requests)).toEqual(["web", 429, "web"]);
   });
 });
 
