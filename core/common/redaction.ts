@@ -9,3 +9,6 @@ export function looksSecret(name: string): boolean {
 export function withoutQuery(url: string): string {
   return url.replace(/[?#].*/s, "");
 }
+
+/** Envoy's fields for keys and password hashes. A script of ours gets what it must not show in `secret`. */
+export const SECRET_FIELDS = new Set(["private_key", "users", "local_jwks", "credentials", "secret"]);

@@ -33,7 +33,7 @@ export interface NextVolume {
   excessBytes?: number;
 }
 
-function fileIn(secret: KubeObject | undefined, key: string): Uint8Array | undefined {
+export function fileIn(secret: KubeObject | undefined, key: string): Uint8Array | undefined {
   const encoded = dataSchema.safeParse(secret?.data).data?.[key];
   return encoded === undefined ? undefined : Buffer.from(encoded, "base64");
 }
@@ -66,10 +66,17 @@ export function nextVolume(live: LiveSecrets, bundle: Bundle, pods: readonly Pod
   if (newest.bytes.length <= CAPACITY_BYTES) {
     return { volume: replace(stored, { newest, fallback: fallbackFor(bundle, contents, pods) }) };
   }
-  const kept = contents && rekeyed(contents.newest, bundle);
-  const losesKey =
-    kept?.isRekeyed || (contents?.fallback && rekeyed({ ...contents.fallback, isRekeyed: false }, bundle)?.isRekeyed);
-  return { volume: kept && losesKey ? replace(stored, { newest: kept }) : stored, excessBytes: newest.bytes.length };
+  return { volume: heldVolume(live, bundle), excessBytes: newest.bytes.length };
+}
+
+/** What is stored, in place of a bundle that cannot be delivered, less any key that the bundle lacks. */
+export function heldVolume(live: LiveSecrets, bundle: Bundle): Volume {
+  const stored = storedVolume(live);
+  const contents = contentsOf(stored);
+  const newest = contents && rekeyed(contents.newest, bundle);
+  // Envoy may be refusing the newest, and a pod that starts then has only the fallback.
+  const fallback = contents?.fallback && rekeyed({ ...contents.fallback, isRekeyed: false }, bundle);
+  return newest && (newest.isRekeyed || fallback?.isRekeyed) ? replace(stored, { newest, fallback }) : stored;
 }
 
 /** The slot in use stays until the head has switched, because a pod may start in between. */

@@ -19,6 +19,7 @@ import { httpDestination, reachesBackend, streamDestination } from "./destinatio
 import { acrossParts, backendPart, describeEntry, guardsText } from "./handling-words.ts";
 import { digestKey, withKeyedDigests } from "./keyed-digests.ts";
 import { conditionsOf } from "./match-words.ts";
+import { patchesText } from "./patch-words.ts";
 import type { TrafficListener, TrafficRule, TrafficTable } from "./schema.ts";
 
 type Hosts = TrafficListener["hosts"];
@@ -32,15 +33,16 @@ const unlessEmpty = (settings: Description): Pick<TrafficRule, "settings"> =>
 export function trafficTable({ deployed, index }: Pick<Rendering, "deployed" | "index">): TrafficTable {
   // Files have no uid, and their table is never stored.
   const key = digestKey(index.snapshot);
-  const gateways = [...deployed].map(([{ object, clientCertificate }, { site, listeners }]) =>
+  const gateways = [...deployed].map(([{ object, clientCertificate }, each]) =>
     withKeyedDigests(key ?? object.metadata.uid ?? "", {
       gateway: objectKey(object),
       settings: descriptionOf({
-        ...Object.fromEntries(Object.entries(site.options).map(([name, value]) => [name, spelled(value)])),
+        ...Object.fromEntries(Object.entries(each.site.options).map(([name, value]) => [name, spelled(value)])),
+        patches: patchesText(each),
         "certificate for backends": clientCertificate && certificateText(clientCertificate),
       }),
       listeners: sortedBy(
-        listeners.map(listenerRow),
+        each.listeners.map(listenerRow),
         ({ port, protocol, hostname }) => `${String(port).padStart(5)} ${protocol} ${hostname}`,
       ),
     }),

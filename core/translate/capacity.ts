@@ -29,7 +29,7 @@ export function withinCapacity<T extends { deployed: ReadonlyMap<Gateway, Deploy
 ): T {
   const oversized = ({ deployed }: T): Map<RenderedProxy, [Gateway, Deployed][]> =>
     Map.groupBy(
-      [...deployed].filter(([, { proxy }]) => proxy.problem),
+      [...deployed].filter(([, { proxy }]) => proxy.problem?.bytes),
       ([, { proxy }]) => proxy,
     );
   if (oversized(whole).size === 0) return whole;

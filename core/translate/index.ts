@@ -3,12 +3,13 @@
 
 // The stages.
 export { type Rendering, type Resolution, render, report, resolve, type Translated, translate } from "./translate.ts";
-export { type ReadableTranslation, readable } from "./readable.ts";
+export { type ReadableTranslation, readable, withoutKeys } from "./readable.ts";
 
 // What their results mean, for passes and questions.
 export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";
+export { patchesOn } from "./patches/apply.ts";
 export { IP_TAKEN } from "./proxy/moves.ts";
 export { objectsOf } from "./proxy/proxies.ts";
 export { leafOf } from "./snapshot/certificates.ts";

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../common/kube-object.ts";
-import { REDACTED } from "../common/redaction.ts";
+import { REDACTED, SECRET_FIELDS } from "../common/redaction.ts";
 import type { Diagnostic, Translation } from "./model/translation.ts";
 import { objectsOf } from "./proxy/proxies.ts";
 
@@ -11,9 +11,6 @@ export interface ReadableTranslation {
   /** By `namespace/name` of the proxy's first Gateway. */
   envoy: Record<string, unknown>;
 }
-
-/** Envoy's fields for keys and password hashes. A script of ours gets what it must not show in `secret`. */
-const SECRET_FIELDS = new Set(["private_key", "users", "local_jwks", "credentials", "secret"]);
 
 export function readable({ diagnostics, statuses, proxies }: Translation): ReadableTranslation {
   return {
@@ -32,6 +29,6 @@ function withoutSecretData(object: KubeObject): KubeObject {
   return { ...object, data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])) };
 }
 
-function withoutKeys(envoy: unknown): unknown {
+export function withoutKeys(envoy: unknown): unknown {
   return JSON.parse(JSON.stringify(envoy, (key, value: unknown) => (SECRET_FIELDS.has(key) ? REDACTED : value)));
 }

@@ -26,3 +26,20 @@ export const edgeFields = {
   ),
   http3: maybe(shape({ enabled: fc.boolean() })),
 };
+
+const adding = (type: string, path: string, value: unknown) => ({ type, operations: [{ op: "add", path, value }] });
+
+/** Envoy takes each of these wherever it fits, whatever the tenants have. */
+export const patches = seldom(
+  some(
+    one(
+      adding("Listener", "/per_connection_buffer_limit_bytes", 1024),
+      adding("FilterChain", "/metadata", {}),
+      adding("HttpConnectionManager", "/server_name", "%$&"),
+      adding("RouteConfiguration", "/most_specific_header_mutations_wins", true),
+      adding("VirtualHost", "/include_attempt_count_in_response", true),
+      { ...adding("Route", "/route/append_x_forwarded_host", true), name: "*/odd/*", optional: true },
+      { ...adding("Cluster", "", { connect_timeout: "1s" }), name: "added", optional: true },
+    ),
+  ),
+);

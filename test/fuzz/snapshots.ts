@@ -16,6 +16,7 @@ import {
   to,
 } from "../support/fixtures.ts";
 import { BUILT_IN, PAIR } from "./built-in.ts";
+import { patches } from "./edge-fields.ts";
 import { GATEWAY_API, GROUP } from "./gateway-api.ts";
 import { passwordFile, passwordPolicy } from "./passwords.ts";
 import { maybe, one, seldom, shape, some } from "./values.ts";
@@ -102,6 +103,7 @@ const classProfile = shape({
   metadata: { name: "class", namespace: "infra" },
   spec: shape({
     ...trafficFields,
+    patches,
     mode: seldom(one("Shared")),
     allowHostUpstreams: true,
     allowExternalName: maybe(one(true)),

@@ -3,6 +3,7 @@ import { ingress, secret, tls } from "../core/translate/inputs/ingress/fixtures.
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { gateway, https, route, service, to } from "../support/fixtures.ts";
 import { plantedPasswords } from "./planted-passwords.ts";
+import { plantedPatches } from "./planted-patches.ts";
 import { plantedTokenKeys } from "./planted-tokens.ts";
 import type { Markers } from "./search.ts";
 
@@ -47,6 +48,7 @@ export async function plantedObjects(markers: Markers) {
   return [
     ...certificates,
     ...plantedTokenKeys(markers),
+    ...plantedPatches(markers),
     tlsSecret("client", client),
     secret("users", { auth: users.join("\n") }),
     secret("authority", { "ca.crt": authority.chain + authority.key, "ca.key": authority.key }),

@@ -6,6 +6,7 @@ import { trafficTable } from "../../traffic/table.ts";
 import { objectsOf } from "../../translate/index.ts";
 import type { Inspected } from "../subject/open.ts";
 import { fieldChanges, masked } from "./fields.ts";
+import { patchEffects } from "./patch-effects.ts";
 import type { Diff, FieldChange, ProblemChange, Write } from "./schema.ts";
 
 const keptBy = ({ translation }: Inspected): Set<string> => new Set(translation.proxies.flatMap(({ kept }) => kept));
@@ -18,10 +19,11 @@ function objectWrites(before: Inspected, after: Inspected): Write[] {
   const [old, now] = [desiredObjects(before), desiredObjects(after)];
   const [wasKept, isKept] = [keptBy(before), keptBy(after)];
   const live = new Map(before.index.snapshot.objects.map((object) => [objectKey(object), object]));
+  const effects = patchEffects(before, after);
   const applies = [...now].flatMap(([object, desired]): Write[] => {
     if (!old.has(object) && !wasKept.has(object)) return [{ object, action: "create", fields: [] }];
     const fields = masked(desired, fieldChanges(old.get(object) ?? project(live.get(object), desired), desired));
-    return fields.length > 0 ? [{ object, action: "update", fields }] : [];
+    return fields.length > 0 ? [{ object, action: "update", fields: [...fields, ...(effects.get(object) ?? [])] }] : [];
   });
   const gone = [...old.keys(), ...wasKept].filter((key) => !now.has(key) && !isKept.has(key));
   return [...applies, ...gone.map((object): Write => ({ object, action: "delete", fields: [] }))];

@@ -1,4 +1,5 @@
 import { shortText, spelled } from "../../common/phrases.ts";
+import { patchesText } from "../../traffic/patch-words.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
 import type { ServedListener } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
@@ -7,7 +8,9 @@ import { http3Obstacles } from "../../translate/routing/http3.ts";
 
 /** What the profile does to a request's connection, beside what the outcomes tell. */
 export function notesOn(deployed: Deployed, listener: ServedListener | undefined, request: HttpRequest): string[] {
+  const patches = shortText(patchesText(deployed));
   const notes = [
+    patches && `The class patches Envoy's configuration, which may change this answer: ${patches}.`,
     listener && tlsNote(deployed, listener),
     listener && http3Note(deployed, listener),
     listener && "entries" in listener && addressNote(deployed, request),

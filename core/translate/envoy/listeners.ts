@@ -4,7 +4,6 @@ import { guardedChains } from "../guards/addresses.ts";
 import type { HttpListener, TlsListener } from "../model/listeners.ts";
 import { timeoutsOf } from "../profile/listener-options.ts";
 import { ALPN_PROTOCOLS } from "../profile/tls.ts";
-import { http3Certificates } from "../routing/http3.ts";
 import { hostnamesOf, serverNames } from "../routing/ports.ts";
 import { type Json, socketAddress, typed } from "../xds/messages.ts";
 import { chainsByTrust } from "./client-address.ts";
@@ -64,7 +63,7 @@ export function renderHttp3Listener(socket: Socket, subscriptions: Subscriptions
   const { table, listeners, site } = socket;
   const chains = listeners.flatMap((listener) => {
     if (!table || listener.protocol !== "HTTPS" || !site.http3.has(listener)) return [];
-    const transport = terminateQuic(subscriptions.certificates(http3Certificates(listener)));
+    const transport = terminateQuic(subscriptions.certificates(listener.certificates));
     const own = secureChains(socket, table, listener, subscriptions, HTTP3_CODEC, transport);
     return own.map((chain) => limited(chain, socket));
   });

@@ -36,10 +36,8 @@ export class Subscriptions {
   }
 }
 
-/** Keys load before listeners do, so one that an HTTP/3 listener would refuse must not take the name that it watches. */
-function secretName({ source, keyPair }: Certificate): string {
-  const name = `${source.replace(/[^a-z0-9]+/g, "-").slice(0, 60)}-${digest(source)}`;
-  return keyPair.hasLargeCurve ? `${name}-large` : name;
+function secretName({ source }: Certificate): string {
+  return `${source.replace(/[^a-z0-9]+/g, "-").slice(0, 60)}-${digest(source)}`;
 }
 
 export function tlsCertificate({ keyPair }: Certificate): Json {

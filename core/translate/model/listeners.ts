@@ -9,8 +9,6 @@ import type { Upstream } from "./upstreams.ts";
 export interface KeyPair {
   readonly chain: string;
   readonly privateKey: string;
-  /** Set for P-384 and P-521, which Envoy's HTTP/3 cannot sign with. */
-  readonly hasLargeCurve?: true;
 }
 
 export interface Certificate {

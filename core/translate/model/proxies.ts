@@ -4,6 +4,7 @@ import type { Problem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
 import type { EnvoyConfig } from "../../delivery/envoy-config.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
+import type { Patch } from "../profile/patches.ts";
 import type { Infrastructure, ServedClass } from "./gateways.ts";
 import type { Certificate, ResolvedListener, ServedListener, ServedPort } from "./listeners.ts";
 import type { Upstream } from "./upstreams.ts";
@@ -92,10 +93,23 @@ export interface ProxySecrets {
   readonly head: KubeObject | undefined;
 }
 
+/** What a class's patches did to a proxy's configuration. */
+export interface Patching {
+  readonly patches: readonly Patch[];
+  /** The positions of those that found a target to fit. */
+  readonly applied: readonly number[];
+  /** The configuration before any of them. */
+  readonly rendered: EnvoyConfig;
+  /** Set if one that is not optional missed. */
+  readonly problem: Problem | undefined;
+}
+
 /** One set of Envoy pods and the configuration they should run. Any object of ours that no proxy names is deleted. */
 export interface RenderedProxy extends Placement {
   readonly gateways: readonly ObjectRef[];
   readonly envoy: EnvoyConfig;
+  /** Present if its class has patches, which `envoy` then holds. */
+  readonly patching?: Patching;
   /** What a pod reports once it has loaded what `secrets` hold. */
   readonly revision: string;
   readonly secrets: ProxySecrets;
@@ -106,8 +120,8 @@ export interface RenderedProxy extends Placement {
   readonly kept: readonly string[];
   /** Keys of its live Services that others have taken over from. They are deleted once traffic has had time to follow. */
   readonly replaced: readonly string[];
-  /** Why `envoy` cannot be delivered. `secrets` and `revision` then keep what is stored. */
-  readonly problem?: { readonly reason: string; readonly message: string; readonly bytes: number };
+  /** Why `envoy` cannot be delivered. `secrets` and `revision` then keep what is stored. `bytes` is its size, if it is too large. */
+  readonly problem?: { readonly reason: string; readonly message: string; readonly bytes?: number };
 }
 
 /** What a proxy serves of one Gateway. */

@@ -3,6 +3,7 @@ import type { DeepReadonly } from "../../common/collections.ts";
 import { namespaceName } from "../../common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../delivery/status-port.ts";
 import { listenerOptionsSchema, metricsSchema } from "./listener-options.ts";
+import { patchesSchema } from "./patches.ts";
 import { shutdownSchema } from "./shutdown.ts";
 import { leavesAVersion, NO_VERSION_LEFT } from "./tls.ts";
 
@@ -81,6 +82,7 @@ const classFields = {
     .boolean()
     .describe("Class only. Whether a StaticRoute may send traffic to a host by name or address. The default is false."),
   backends: backendsSchema,
+  patches: patchesSchema,
   policy: classPolicySchema,
   whenUnused: z
     .enum(["Keep", "Delete"])

@@ -36,13 +36,22 @@ export function checkTenantProfile(own: Profile, ofClass: Profile, atHome: boole
     ...among(["accessLog", "tracing", "limits", "timeouts"]),
     ...(own.service?.exposeStatusPort ? ["service.exposeStatusPort"] : []),
   ];
+  const ofClientAddress = Object.keys(own.clientAddress ?? {})
+    .filter((field) => field !== "forwardingHeaders")
+    .map((field) => `clientAddress.${field}`);
   return (
     refuse(among(CLASS_FIELDS), "") ??
     refuse(atHome ? [] : among(POD_FIELDS), ", because the pods are the administrator's") ??
     refuse(ofClass.mode === "Shared" ? onSharedPods : [], ", because the pods are shared") ??
+    refuse(enforcesByAddress(ofClass) ? ofClientAddress : [], ", because it enforces policy by address") ??
     checkShutdown(own, ofClass) ??
     checkTls(own, ofClass)
   );
+}
+
+/** Whoever says where the client's address comes from could lift such a policy. */
+function enforcesByAddress({ policy }: Profile): boolean {
+  return ["addresses", "authorization", "rateLimit"].some((field) => field in (policy?.enforced ?? {}));
 }
 
 function checkTls(own: Profile, ofClass: Profile): Problem | undefined {

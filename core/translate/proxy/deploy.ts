@@ -17,7 +17,7 @@ import type {
 } from "../model/proxies.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { isTraced } from "../profile/tracing.ts";
-import { http3Certificates, http3Port, takingHttp3 } from "../routing/http3.ts";
+import { http3Port, takingHttp3 } from "../routing/http3.ts";
 import { portsOf, transportOf } from "../routing/ports.ts";
 import { reachedFrom } from "../routing/reach.ts";
 import { podsByProxy } from "../snapshot/placements.ts";
@@ -84,7 +84,7 @@ function servingOf({ served, clientCertificate, collector: found }: Gateway, pla
       ? collectorUpstream(site.prefix, isProblem(found) ? undefined : found)
       : undefined;
   const http3 = takingHttp3(listeners, site.options).filter(
-    (listener) => "certificates" in listener && http3Certificates(listener).length > 0 && assigned(http3Port(listener)),
+    (listener) => "certificates" in listener && listener.certificates.length > 0 && assigned(http3Port(listener)),
   );
   return {
     listeners,

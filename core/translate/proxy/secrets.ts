@@ -2,7 +2,9 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import { PART_LABEL } from "../../common/names.ts";
 import { FIRST_PART, HEAD_FILE, type Volume } from "../../delivery/bundle.ts";
 import { SLOT_KEY } from "../../delivery/secrets.ts";
+import type { ServedClass } from "../model/gateways.ts";
 import type { ProxyPlan, ProxySecrets, Role } from "../model/proxies.ts";
+import type { Patch } from "../profile/patches.ts";
 import { SLOT_ROLES } from "../snapshot/own-objects.ts";
 import { isSharedBy } from "../snapshot/placements.ts";
 import {
@@ -10,7 +12,9 @@ import {
   classRecordOf,
   optionsRecord,
   PORTS_ANNOTATION,
+  patchesRecord,
   RENAMED_ANNOTATION,
+  recordedPatches,
   routeSettingsSchema,
 } from "../snapshot/records.ts";
 import { proxyMetadata } from "./metadata.ts";
@@ -37,16 +41,32 @@ function headSecret(plan: ProxyPlan, volume: Volume, ports: PortsField): KubeObj
     ...(plan.sole && optionsRecord(plan.sole.options)),
     ...classRecord(plan),
   };
-  return secret(plan, "head", { [HEAD_FILE]: line, [FIRST_PART]: firstPart }, annotations);
+  return secret(
+    plan,
+    "head",
+    { [HEAD_FILE]: line, [FIRST_PART]: firstPart, ...patchesRecord(patchesOf(plan)) },
+    annotations,
+  );
 }
 
-/** The head Secret's annotation. It stays as it is unless a class that is accepted speaks for the proxy. */
-function classRecord({ id, sole, sites, live }: ProxyPlan): Record<string, string> {
-  const stored = classRecordOf(live.get("head"));
-  const served = sites.find(
+/** The accepted class that speaks for a proxy. Without one, the proxy's records stay as they are. */
+function speakingClass({ id, sole, sites }: ProxyPlan): ServedClass | undefined {
+  return sites.find(
     ({ gatewayClass, isLeaving }) =>
       !isLeaving && !gatewayClass.rejected && (sole || isSharedBy(id, gatewayClass.name)),
   )?.gatewayClass;
+}
+
+/** A patch may be a guard, so it must outlast its profile. */
+export function patchesOf(plan: ProxyPlan): readonly Patch[] {
+  const served = speakingClass(plan);
+  return served ? (served.profile.patches ?? []) : recordedPatches(plan.live.get("head"));
+}
+
+/** The head Secret's annotation. */
+function classRecord(plan: ProxyPlan): Record<string, string> {
+  const stored = classRecordOf(plan.live.get("head"));
+  const served = speakingClass(plan);
   const record = served
     ? {
         name: served.name,

@@ -10,8 +10,7 @@ import { allowsSignatures, isStrictCertificate } from "./der.ts";
 export const INVALID_CERTIFICATE = "InvalidCertificateRef";
 
 const secretSchema = z.object({ data: z.object({ "tls.crt": z.string().min(1), "tls.key": z.string().min(1) }) });
-const LARGE_CURVES = new Set(["secp384r1", "secp521r1"]);
-const CURVES = new Set(["prime256v1", ...LARGE_CURVES]);
+const CURVES = new Set(["prime256v1", "secp384r1", "secp521r1"]);
 
 // DER fragments in hexadecimal, for what X509Certificate does not expose.
 const MUST_STAPLE = /^(?:..)*?06082b06010505070118/;
@@ -32,7 +31,6 @@ export const keyPairOf = memoize((secret: KubeObject): KeyPair | Problem => {
       checkLeaf(leaf, key) ?? {
         chain: toPem(chain),
         privateKey: key.export({ type: "pkcs8", format: "pem" }).toString(),
-        ...(LARGE_CURVES.has(key.asymmetricKeyDetails?.namedCurve ?? "") && { hasLargeCurve: true as const }),
       }
     );
   } catch {

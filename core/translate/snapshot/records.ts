@@ -1,8 +1,11 @@
+import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { WAKEGATE_GROUP } from "../../common/names.ts";
+import { fileIn } from "../../delivery/secrets.ts";
 import type { Infrastructure } from "../model/gateways.ts";
 import { type ListenerOptions, mergedOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
+import { type Patch, patchesSchema } from "../profile/patches.ts";
 import { backendsSchema, classPolicySchema } from "../profile/schema.ts";
 
 // What Wakegate notes on a proxy's objects, for the passes that follow.
@@ -20,7 +23,10 @@ export const REPLICAS_ANNOTATION = "wakegate.dev/replicas";
 
 /** Anyone in the namespace can edit an annotation, so one that does not parse counts as missing. */
 export function readAnnotation<T>(object: KubeObject | undefined, key: string, schema: z.ZodType<T>): T | undefined {
-  const text = object?.metadata.annotations?.[key];
+  return parsed(object?.metadata.annotations?.[key], schema);
+}
+
+function parsed<T>(text: string | undefined, schema: z.ZodType<T>): T | undefined {
   if (text === undefined) return undefined;
   try {
     return schema.parse(JSON.parse(text));
@@ -72,6 +78,18 @@ export function optionsRecord(options: ListenerOptions): Record<string, string> 
   return Object.keys(options).length > 0
     ? { [OPTIONS_ANNOTATION]: JSON.stringify(mergedOptionsSchema.parse(options)) }
     : {};
+}
+
+/** A key of the head Secret and no annotation, since a patch can hold a credential, and annotations are shown. */
+const PATCHES_KEY = "patches";
+
+export function patchesRecord(patches: readonly Patch[]): Record<string, Uint8Array> {
+  return patches.length > 0 ? { [PATCHES_KEY]: Buffer.from(JSON.stringify(patches)) } : {};
+}
+
+export function recordedPatches(head: KubeObject | undefined): Patch[] {
+  const bytes = fileIn(head, PATCHES_KEY);
+  return parsed(bytes && Buffer.from(bytes).toString(), patchesSchema) ?? [];
 }
 
 export function withoutOurs(entries: Record<string, string> = {}): Record<string, string> {

@@ -11,6 +11,7 @@ import { diagnostic, diagnosticsOf } from "../values/diagnostics.ts";
 import { ingressProxyDiagnostics } from "./ingress-status.ts";
 import { listenerWarnings } from "./listener-warnings.ts";
 import type { Observed } from "./observed.ts";
+import { patchWarnings } from "./patch-warnings.ts";
 import { classPolicyDiagnostics, routePolicyDiagnostics, tlsPoliciesOf } from "./policy-status.ts";
 import { tlsFindings } from "./tls-findings.ts";
 
@@ -47,6 +48,7 @@ export function allDiagnostics(
       const deployed = observed.running.get(gateway.object);
       return deployed ? tlsFindings(gateway, deployed, now) : [];
     }),
+    ...patchWarnings(running, index),
     ...serviceWarnings(running, index),
     ...labelWarnings(labels),
   ];

@@ -12,6 +12,7 @@ import { podRefusalOf } from "../proxy/deployment.ts";
 import { objectsOf } from "../proxy/proxies.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { diagnosticsOf } from "../values/diagnostics.ts";
+import { rejectionOf } from "./loaded-status.ts";
 import type { Observed, Running } from "./observed.ts";
 
 const statusSchema = z.object({
@@ -94,6 +95,8 @@ function proxyProblem({ object, rejected }: ResolvedGateway, deployed: Running |
   if (!deployed || !isIngressClass(object)) return undefined;
   const { proxy, refusals } = deployed;
   if (proxy.problem) return new Problem(proxy.problem.reason, `${key}: ${proxy.problem.message}`);
+  const rejection = rejectionOf(deployed);
+  if (rejection) return new Problem("Rejected", `${key}: ${rejection}`);
   const refused = objectsOf(proxy)
     .map(objectKey)
     .find((each) => refusals.has(each));

@@ -31,9 +31,12 @@ export function rejectionOf(deployed: Running): string | undefined {
   const [first] = sortedBy(answers(deployed, "rejected"), ({ reason = "" }) => reason);
   if (!first) return undefined;
   const { reason = "it gave no reason" } = first;
+  const what = deployed.proxy.patching?.applied.length
+    ? "the configuration, with the class's patches"
+    : "the configuration";
   return reason.includes(deployed.site.prefix)
-    ? `Envoy rejected the configuration: ${reason}`
-    : "Envoy rejected the configuration. The reason is in the log of the shared pods.";
+    ? `Envoy rejected ${what}: ${reason}`
+    : `Envoy rejected ${what}. The reason is in the log of the shared pods.`;
 }
 
 function answers({ pods, proxy }: Running, wanted: PodAnswer["outcome"]): PodAnswer[] {

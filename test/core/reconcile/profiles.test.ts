@@ -1,8 +1,10 @@
+import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { install } from "../../../cli/install/install.ts";
 import { connect } from "../../../cli/options/connect.ts";
 import { DEFAULT_SETTINGS } from "../../../core/common/settings.ts";
 import { manifests } from "../../../infra/manifests/index.ts";
+import { gatewayClass } from "../../support/fixtures.ts";
 import { conditionOf, gateway, reply, usePasses } from "../../support/passes.ts";
 
 const rig = usePasses();
@@ -86,4 +88,39 @@ test("a refused write shows on the Gateway, and its status is written only once"
   expect((await rig.pass({ intercept })).writes.filter(({ path }) => path.endsWith("/status"))).toEqual([]);
   await rig.pass();
   expect((await gatewayCondition(shop, "Programmed")).message).not.toContain("quota");
+});
+
+test("a patch keeps values of any type through the API server, and one that misses holds the revision", async () => {
+  const shop = await rig.newShop();
+  const patching = (name) =>
+    profile(shop, {
+      patches: [
+        {
+          type: "Listener",
+          name,
+          operations: [
+            { op: "add", path: "/tcp_backlog_size", value: 77 },
+            { op: "add", path: "/metadata", value: { filter_metadata: { own: { list: [true, "a"] } } } },
+          ],
+        },
+      ],
+    });
+  const parametersRef = { group: "wakegate.dev", kind: "ProxyProfile", namespace: shop, name: "own" };
+  await rig.cluster.apply([
+    patching("port-80"),
+    gatewayClass(shop, { parametersRef }),
+    gateway(shop, "gw", { gatewayClassName: shop }),
+  ]);
+  await rig.pass();
+  const stored = async () => (await rig.get("secrets", shop, NAME)).data["part-0"];
+  const good = await stored();
+  expect(gunzipSync(Buffer.from(good, "base64")).toString()).toContain(
+    '"tcp_backlog_size":77,"metadata":{"filter_metadata":{"own":{"list":[true,"a"]}}}',
+  );
+  expect((await rig.pass()).writes).toEqual([]);
+
+  await rig.cluster.apply([patching("port-81")]);
+  await rig.pass();
+  expect(await gatewayCondition(shop, "Programmed")).toMatchObject({ status: "False", reason: "PatchFailed" });
+  expect(await stored()).toBe(good);
 });

@@ -111,3 +111,11 @@ test.each([{ header: "a)%" }, { header: "X-Forwarded-For" }, { trustedSources: [
     expect(gatewayVerdicts(translated(gatewayWith({ clientAddress }))).Accepted).toBe("False/InvalidParameters");
   },
 );
+
+test("under a class that enforces an address list, a Gateway cannot say who names the client", () => {
+  const enforcing = classWith({ policy: { enforced: { addresses: { allow: ["10.0.0.0/8"] } } } });
+  const verdict = (clientAddress: object) =>
+    gatewayVerdicts(translated([...enforcing, ...gatewayWith({ clientAddress })])).Accepted;
+  expect([{ header: "x-client" }, { trustedHops: 1 }].map(verdict)).toEqual(Array(2).fill("False/InvalidParameters"));
+  expect(verdict({ forwardingHeaders: "Replace" })).toBe("True/Accepted");
+});

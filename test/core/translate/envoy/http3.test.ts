@@ -13,12 +13,9 @@ const web = await backends("web");
 // An HTTP/3 client checks the name, even where it trusts any authority.
 const names = ["a", "office"].map((name) => ({ type: "dns", value: `${name}.test` }) as const);
 const extensions = [new SubjectAlternativeNameExtension(names)];
-const [usual, large] = await Promise.all(
-  [ecKey(), ecKey("secp384r1")].map((keys) => keyPair("a.test", { keys, extensions })),
-);
 const secrets = [
-  tlsSecret("edge", usual),
-  tlsSecret("large", large),
+  tlsSecret("edge", await keyPair("a.test", { extensions })),
+  tlsSecret("large", await keyPair("large.test", { keys: ecKey("secp384r1") })),
   tlsSecret("mutual", await keyPair("mutual.test")),
   tlsSecret("rsa", await keyPair("rsa.test", { keys: rsaKey() })),
   secret("authority", { "ca.crt": ISSUER_CERTIFICATE }),
@@ -59,7 +56,7 @@ describe("beside an HTTPS port", async () => {
     localAddress,
   });
   const client = await startHttp3Client({
-    ...Object.fromEntries(["a", "rsa", "office"].map((name) => [name, to443(`${name}.test`)])),
+    ...Object.fromEntries(["a", "rsa", "large", "office"].map((name) => [name, to443(`${name}.test`)])),
     inside: to443("office.test", "127.0.1.1"),
     hop: to443("office.test", "127.0.3.1"),
   });
@@ -70,14 +67,14 @@ describe("beside an HTTPS port", async () => {
   test("requests reach the same routes", async () => {
     const { received } = await client.send("a", "https://a.test/cart");
     expect(received.headers).toMatchObject({ host: "a.test", "x-forwarded-proto": "https" });
-    expect(await status("rsa", "rsa")).toBe(200);
+    expect([await status("rsa", "rsa"), await status("large", "large")]).toEqual([200, 200]);
     expect(await admin("/stats?filter=^http.port-443.downstream_rq_http3_total")).toMatch(/: [1-9]/);
   });
 
   test("answers offer it on the Service's port, for the hosts that have it", async () => {
-    const urls = ["https://a.test", "http://a.test", "https://large.test", "https://mutual.test"];
+    const urls = ["https://a.test", "http://a.test", "https://mutual.test"];
     const offers = await Promise.all(urls.map(async (url) => (await send(url)).headers["alt-svc"]));
-    expect(offers).toEqual(['h3=":443"; ma=86400', undefined, undefined, undefined]);
+    expect(offers).toEqual(['h3=":443"; ma=86400', undefined, undefined]);
   });
 
   test.each([
@@ -97,7 +94,6 @@ describe("beside an HTTPS port", async () => {
   test("a listener without it says why", () => {
     const warnings = translation.diagnostics.filter(({ reason }) => reason === "HTTP3NotServed");
     expect(warnings.map(({ object, message }) => `${object.kind}: ${message}`)).toEqual([
-      "Gateway: Listener large takes no HTTP/3: it needs a certificate with an RSA or P-256 key.",
       "Ingress: Listener https mutual.test takes no HTTP/3: clients are asked for a certificate.",
     ]);
   });
@@ -117,7 +113,7 @@ test.each([
   expect(diagnostics.map(({ message }) => message).join()).toContain(`takes no HTTP/3: ${why}`);
 });
 
-test("a running pod follows new hosts, a key that HTTP/3 cannot use, and a UDP listener that takes the port", async () => {
+test("a running pod follows new hosts, a renewed key, and a UDP listener that takes the port", async () => {
   const envoyOf = (objects) => translated(objects).proxies[0].envoy;
   const first = [https("a", "a.test", "edge")];
   const pod = await startPod();
@@ -132,7 +128,8 @@ test("a running pod follows new hosts, a key that HTTP/3 cannot use, and a UDP l
   expect((await client.send("rsa", "https://rsa.test/")).status).toBe(200);
   expect((await client.send("a", "https://a.test/")).status).toBe(200);
 
-  await pod.load(envoyOf(both.map((object) => (object === secrets[0] ? tlsSecret("edge", large) : object))));
+  const renewed = tlsSecret("edge", await keyPair("a.test", { keys: ecKey("secp521r1") }));
+  await pod.load(envoyOf(both.map((object) => (object === secrets[0] ? renewed : object))));
   await pod.load(envoyOf(world([...first, { name: "udp", port: 443, protocol: "UDP" }])));
   await pod.load(envoyOf(world(first)));
 });
