@@ -49,7 +49,7 @@ const exposure = custom(
     mostly(
       shape({
         serviceRef: shape({
-          name: mostly(one("web"), v.serviceName, 1),
+          name: mostly(one("web"), v.serviceName, 4),
           port: mostly(one(8080), one(undefined, -1, 2 ** 40)),
         }),
       }),
@@ -59,7 +59,7 @@ const exposure = custom(
       mode: mostly(one("ingress"), fc.oneof(one("local"), v.text)),
       gatewayRef: mostly(gatewayRef, one(undefined)),
     }),
-    shape({ suspend: seldom(fc.boolean()) }),
+    shape({ suspend: seldom(fc.boolean(), 10) }),
     mostly(
       shape({
         protocol: mostly(one("http", "ws"), v.text),
