@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { digest } from "../common/digest.ts";
 import { type EnvoyConfig, type EnvoyResource, editionOf, subscriptionFile } from "./envoy-config.ts";
+import { withPodsInline } from "./pod-files.ts";
 
 export const CLUSTERS_FILE = "clusters.json";
 export const LISTENERS_FILE = "listeners.json";
@@ -100,7 +101,7 @@ export function bundleOf(files: Files): Bundle {
 }
 
 export function renderBundle(envoy: EnvoyConfig): Bundle {
-  return bundleOf(renderFiles(envoy));
+  return bundleOf(renderFiles(withPodsInline(envoy)));
 }
 
 /** A line for each file, with its digest and size, so that the loader can cut out just those that changed. */

@@ -11,7 +11,7 @@ export interface EnvoyResource {
 export interface EnvoyConfig {
   readonly listeners: readonly EnvoyResource[];
   readonly clusters: readonly EnvoyResource[];
-  /** Endpoints that clusters subscribe to through `podsSubscription(name)`. */
+  /** Endpoints that clusters subscribe to through `podsFromFile(name)`. */
   readonly pods?: readonly EnvoyResource[];
   /** Route tables that listeners subscribe to through `subscription("routes", editionOf(table))`. */
   readonly routeTables: readonly EnvoyResource[];
@@ -59,14 +59,6 @@ const madeForSchema = z.object({ filter_metadata: z.object({ wakegate: z.object(
 export function editionOf({ name, metadata }: EnvoyResource): string {
   const filters = madeForSchema.safeParse(metadata).data?.filter_metadata.wakegate.filters;
   return filters ? `${name}-${filters}` : name;
-}
-
-/** Envoy polls this file, so it takes nothing from the budget. */
-export function podsSubscription(name: string): Record<string, unknown> {
-  return {
-    resource_api_version: "V3",
-    path_config_source: { path: `${XDS_DIRECTORY}/${subscriptionFile("pods", name)}`, poll_interval: "0.5s" },
-  };
 }
 
 /** Starts the name of a secret whose content never changes. No key pair's name starts like this. */

@@ -18,6 +18,7 @@ import {
   LISTENERS_FILE,
 } from "../bundle.ts";
 import { FIXED_SECRET_FILES, subscriptionFile, XDS_DIRECTORY } from "../envoy-config.ts";
+import { PODS_FROM_FILES } from "../pod-files.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../status-port.ts";
 import { TEMPLATE } from "./template.generated.ts";
 
@@ -36,6 +37,7 @@ export const PLACEHOLDERS: Record<string, string | number> = {
   LISTENERS_FILE,
   METRICS_ROUTE,
   ON_STATUS_PORT: JSON.stringify(ON_STATUS_PORT).slice(1, -1),
+  PODS_FROM_FILES,
   PRIVATE_STATUS_PORT,
   STATUS_PORT,
   STATUS_TABLE_FILE: subscriptionFile("routes", STATUS_TABLE),

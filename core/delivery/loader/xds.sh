@@ -31,7 +31,8 @@ hear_out() {
 publish() {
   local edit=
   [[ $1 == "$listeners" ]] && edit=$rebind
-  [[ $1 == "$clusters" || $1 == pods-* ]] && edit=$prefer_zone
+  [[ $1 == "$clusters" ]] && edit='__PODS_FROM_FILES__;'$prefer_zone
+  [[ $1 == pods-* ]] && edit=$prefer_zone
   sed -e "1s/^{/{\"version_info\":\"$1@$serial\",/" -e "$edit" >staged && mv staged "$xds/$1"
 }
 

@@ -1,5 +1,6 @@
 import { isIpAddress } from "../../common/hostnames.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
+import { LASTING } from "../../delivery/pod-files.ts";
 import type { Certificate } from "../model/listeners.ts";
 import type { Breaker, Upstream } from "../model/upstreams.ts";
 import { type ClusterNames, duration, type Json, typed } from "../xds/messages.ts";
@@ -8,7 +9,6 @@ import { balancer, loadAssignment } from "./balancing.ts";
 import { byTry, firstHealthy } from "./failover.ts";
 import { checkIntervals, ejection, healthChecks } from "./pod-health.ts";
 import { clusterNames, type Site } from "./site.ts";
-import { LASTING } from "./slow-start.ts";
 
 // The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
 const UNLIMITED = 1_000_000;

@@ -1,10 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { PODS_FROM_FILES } from "../../../../core/delivery/pod-files.ts";
 import { gateway, site, to, translated } from "../../../support/fixtures.ts";
 import { PATIENCE, startPod } from "../../../support/pod.ts";
 import { policy } from "../../../support/policies.ts";
 import { serviceOf, startWorkload } from "../../../support/workloads.ts";
+import { render } from "../proxy/fixtures.ts";
 
 // These depend on the loader, so they run the pod's own command.
 
@@ -54,6 +56,20 @@ test("slow start holds back only the pod that is new, and follows pods that leav
   await pod.load(slowly(b));
   await expect.poll(() => reached(pod), PATIENCE).toEqual(["b"]);
   expect(pod.log()).not.toMatch(/rejected|failure/);
+});
+
+test("a loader that knows no files of pods, like earlier ones, serves a backend with slow start", async () => {
+  const { deployment } = render();
+  const [container] = deployment.spec.template.spec.containers;
+  container.command = container.command.map((word) =>
+    word.replace("install_changed 'pods-*' && ", "").replace(`${PODS_FROM_FILES};`, ""),
+  );
+  const pod = await startPod({ WORKERS: "1" }, deployment);
+  for (const only of [a, b]) {
+    await pod.load(proxyWith({ slowStart: "30s" }, [only]).envoy);
+    expect(await reached(pod)).toEqual([only === a ? "a" : "b"]);
+  }
+  expect(readdirSync(join(pod.work, "xds")).join()).not.toContain("pods-");
 });
 
 test("a fallback follows its backend's pods through changes", async () => {
