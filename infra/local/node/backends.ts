@@ -86,10 +86,13 @@ export function createBackends({ report }: Context): Backends {
   async function redirectPacked<T extends Packed>(packed: T): Promise<T> {
     const bundle = unpack(packed);
     if (!bundle) throw new Error("its configuration is damaged");
-    const clusters = bundle.files[CLUSTERS_FILE] ?? "";
-    const standIns = await Promise.all((clusters.match(SOCKET_ADDRESS) ?? []).map(standInFor));
-    const redirected = clusters.replace(SOCKET_ADDRESS, () => standIns.shift() ?? "");
-    return { ...packed, ...pack({ ...bundle, files: { ...bundle.files, [CLUSTERS_FILE]: redirected } }) };
+    const files = { ...bundle.files };
+    for (const [name, text] of Object.entries(files)) {
+      if (name !== CLUSTERS_FILE && !name.startsWith("pods-")) continue;
+      const standIns = await Promise.all((text.match(SOCKET_ADDRESS) ?? []).map(standInFor));
+      files[name] = text.replace(SOCKET_ADDRESS, () => standIns.shift() ?? "");
+    }
+    return { ...packed, ...pack({ ...bundle, files }) };
   }
 
   async function redirect(volume: Volume): Promise<Volume> {
