@@ -46,9 +46,10 @@ export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics
   const candidates = arrival.kind === "http" ? candidatesOn(arrival.listener, request) : [];
   const winner = arrival.kind === "http" ? winnerOn(arrival.listener, request) : undefined;
   const route = winner ? routeOf(winner) : streamRouteOf(arrival);
+  const upstreams = upstreamsAt(arrival, winner);
   const policies = [
     ...(listener && arrival.kind !== "refused" ? policiesAbove(listener, winner?.entry) : []),
-    ...tlsPoliciesOn(upstreamsAt(arrival, winner)),
+    ...tlsPoliciesOn(upstreams),
   ];
   const outcomes = outcomesOf(arrival, winner, request, hosts ?? [], live);
   const involved = new Set([...(route ? [route.object] : []), ...policies.map(({ object }) => object)]);
@@ -62,6 +63,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),
+      ...lostSlowStarts(upstreams, diagnostics),
     ],
   };
   return { answer, candidates, winner };
@@ -86,6 +88,16 @@ function upstreamsAt(arrival: Arrival, winner: Candidate | undefined): Upstream[
     .flatMap(({ action }) => (action.kind === "forward" ? action.backends : []))
     .flatMap((backend) => (backend.kind === "upstream" ? backend.upstream : []));
   return [...backends, ...fallbacksOf(backends)];
+}
+
+/** The outcomes tell of slow start wherever a policy asks for it. */
+function lostSlowStarts(upstreams: readonly Upstream[], diagnostics: ExplainContext["diagnostics"]): string[] {
+  const asking = upstreams.filter(({ clusterSettings }) => clusterSettings?.spread?.slowStartMs);
+  return [...new Set(asking.map(({ service }) => `Service/${service}`))].flatMap((key) =>
+    (diagnostics.get(key) ?? []).flatMap(({ reason, message }) =>
+      reason === "NoSlowStart" ? `${key}: ${message}` : [],
+    ),
+  );
 }
 
 function describeListener({ name, protocol, port, owner, hostname }: ResolvedListener): Answer["listener"] {

@@ -2,6 +2,7 @@ import { sortedBy, uniqueBy } from "../../common/collections.ts";
 import { namespaceOf, objectKey, refKey, refOfKey } from "../../common/kube-object.ts";
 import { ROUTING_LABEL } from "../../common/names.ts";
 import { clip, Problem } from "../../common/problem.ts";
+import { MOST_POD_FILES, wantsPodFile } from "../../delivery/pod-files.ts";
 import type { Deployed } from "../model/proxies.ts";
 import type { Diagnostic, Model } from "../model/translation.ts";
 import { hasReadyEndpoint } from "../snapshot/endpoints.ts";
@@ -51,6 +52,7 @@ export function allDiagnostics(
     ...patchWarnings(running, index),
     ...serviceWarnings(running, index),
     ...labelWarnings(labels),
+    ...slowStartWarnings(running, index),
   ];
   const keyOf = ({ object, message }: Diagnostic): string => `${refKey(object)} ${message}`;
   return sortedBy(uniqueBy(all, keyOf), keyOf);
@@ -90,4 +92,17 @@ function labelWarnings(needs: readonly NeedsLabel[]): Diagnostic[] {
     const remedy = holder === "Service" ? " Wakegate adds it where the installed write policy allows." : "";
     return diagnostic("warning", service, new Problem("RoutingLabelMissing", fault + remedy));
   });
+}
+
+function slowStartWarnings(deployed: readonly Deployed[], index: ObjectIndex): Diagnostic[] {
+  const clusters = [...new Set(deployed.map(({ proxy }) => proxy))].flatMap(({ envoy }) => envoy.clusters);
+  const inline = clusters.filter((cluster) => wantsPodFile(cluster) && cluster.load_assignment);
+  // A cluster's name starts with its Service's.
+  const left = new Set(inline.map(({ name }) => name.split("/", 2).join("/")));
+  if (left.size === 0) return [];
+  const message = `Some or all routes to it go without slow start, which a proxy keeps for ${MOST_POD_FILES} backends.`;
+  return index
+    .list("Service")
+    .filter((object) => left.has(`${namespaceOf(object)}/${object.metadata.name}`))
+    .map((object) => diagnostic("warning", object, new Problem("NoSlowStart", message)));
 }

@@ -118,10 +118,14 @@ test("one namespace cannot take all of a proxy's files for slow start", () => {
     grant("zoo", "HTTPRoute", { kind: "Service" }),
     site("far", { backendRefs: [ref("web", { namespace: "zoo" })] }),
   ];
-  const { clusters, pods: files } = envoyOf([...world({}), ...crowd, ...far, policy("wide", "Gateway/edge", spec)]);
+  const objects = [...world({}), ...crowd, ...far, policy("wide", "Gateway/edge", spec)];
+  const { clusters, pods: files } = envoyOf(objects);
   expect(files).toHaveLength(128);
   expect(clusters.at(-1)).toMatchObject({ name: expect.stringMatching(/^zoo/), type: "EDS" });
   expect(clusters.filter(({ load_assignment }) => load_assignment)).toHaveLength(4);
+  const warned = translated(objects).diagnostics.filter(({ reason }) => reason === "NoSlowStart");
+  expect(warned).toMatchObject([{ object: { kind: "Service", namespace: "shop", name: "web" } }]);
+  expect(askerOf(objects)("http://r1.test/").answers[0].problems).toEqual([expect.stringContaining("slow start")]);
 });
 
 test("the routes under one Gateway's circuit breaker are counted apart", () => {
