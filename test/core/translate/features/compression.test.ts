@@ -45,6 +45,7 @@ const { open } = await serve([
   grpcSite("rpc", { backendRefs: [ref("rpc")] }),
   ...only("gzip", "Gzip"),
   ...only("ordered", "Gzip", "Brotli", "Gzip"),
+  ...only("crowded", "Zstd", "Gzip"),
   ...only("lifted"),
   site("page", to("missing")),
   policy("page", "page", { directResponse: { status: 200, body: TEXT } }),
@@ -159,6 +160,20 @@ test.each(STREAMS.flatMap((type) => Object.keys(DECODERS).map((coding) => [type,
     expect((await parts.next()).done).toBe(true);
   },
 );
+
+test("Zstd takes 100 streams at once, and takes more when those are abandoned", async () => {
+  const start = async () => {
+    const request = open("http://crowded.test/echo", { method: "POST", headers: { "accept-encoding": BROWSER } });
+    request.on("error", () => {}).write("first");
+    const [response] = await once(request, "response");
+    return response.on("error", () => {});
+  };
+  const streams = await Promise.all(Array.from({ length: 103 }, start));
+  const byCoding = Object.groupBy(streams, ({ headers }) => headers["content-encoding"]);
+  expect([byCoding.zstd.length, byCoding.gzip?.length]).toEqual([100, 3]);
+  for (const stream of streams) stream.destroy();
+  await expect.poll(() => get("crowded.test/chunked", BROWSER), { timeout: 30_000 }).toMatchObject({ coding: "zstd" });
+});
 
 test("a WebSocket's frames pass as they are", async () => {
   const headers = { connection: "upgrade", upgrade: "websocket", "accept-encoding": BROWSER };
