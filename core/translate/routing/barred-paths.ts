@@ -3,7 +3,7 @@ import { refOfKey } from "../../common/kube-object.ts";
 import { checkRegex, quoteRegex } from "../../common/regex.ts";
 import type { CaptureRewrite, Handling, HttpAction, HttpEntry, PathMatch } from "../model/http.ts";
 import { checkStartRegex } from "../values/paths.ts";
-import { hasBackend, upstreamsOf } from "./handling.ts";
+import { fallbacksOf, hasBackend, upstreamsOf } from "./handling.ts";
 import { checksOf } from "./spellings.ts";
 
 // A request is not matched again once its path is rewritten. Where a client's own text goes into the new path, it could
@@ -66,7 +66,8 @@ function withGroups(action: HttpAction): CaptureRewrite | undefined {
 }
 
 function servicesOf(action: HttpAction): string[] {
-  return action.kind === "forward" ? upstreamsOf(action).map(({ service, host }) => service || `${host?.address}`) : [];
+  const backends = action.kind === "forward" ? upstreamsOf(action) : [];
+  return [...backends, ...fallbacksOf(backends)].map(({ service, host }) => service || `${host?.address}`);
 }
 
 function guardedBy(entry: HttpEntry): Guarded[] {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { filters, gateway, regexPath, rewrite, site, to, translated } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
+import { ref } from "../../../support/servers.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
 
 const [web, other] = await backends("web", "other");
@@ -33,6 +34,7 @@ const objects = [
   ...beside("suffix", by(String.raw`/(.*)\.html`, "/$1"), to("web", regexPath("/a+/secret"))),
   ...beside("quoted", by("/public/(.*)", "/$1"), to("web", regexPath(String.raw`/\Qa.b`))),
   ...beside("apart", by("/public/(.*)", "/$1"), to("other", "/admin")),
+  ...beside("spare", { ...by("/public/(.*)", "/$1"), fallback: { service: ref("other") } }, to("other", "/admin")),
   ...beside("meant", by("/public/(.*)", "/admin/assets/$1"), to("web", "/admin")),
   ...beside("broken", by("/public/(.*)", "/$1"), to("web", "/admin"), { addresses: { allow: ["typo"] } }),
   site("within", to("web"), to("web", "/admin", { name: "shut" })),
@@ -71,6 +73,7 @@ test.each([
   ["quoted.test/public/a.b", 403],
   ["broken.test/public/admin", 403],
   ["apart.test/public/admin", "/admin"],
+  ["spare.test/public/admin", 403],
   ["meant.test/public/logo", "/admin/assets/logo"],
   ["within.test/admin/users", 403],
   ["within.test/admin;x/users", 400],
