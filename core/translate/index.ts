@@ -6,6 +6,7 @@ export { type Rendering, type Resolution, render, report, resolve, type Translat
 export { type ReadableTranslation, readable, withoutKeys } from "./readable.ts";
 
 // What their results mean, for passes and questions.
+export { errorPages } from "./features/error-pages.ts";
 export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";

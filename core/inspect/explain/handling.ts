@@ -4,11 +4,13 @@ import { describeCors, describeFeatures, describeHandling } from "../../traffic/
 import { matchesWhole } from "../../traffic/patterns.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
 import { barredPath, changedPath, filledLocation, redirectLocation } from "../../traffic/rewrites.ts";
-import { checksIn, featuresIn, type ObjectIndex } from "../../translate/index.ts";
+import { checksIn, errorPages, featuresIn, type ObjectIndex } from "../../translate/index.ts";
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
 import type { HttpListener, VirtualHost } from "../../translate/model/listeners.ts";
+import type { Policy } from "../../translate/model/policies.ts";
 import { closedStatus, isOpen } from "../../translate/routing/guards.ts";
 import { combineChanges, hasBackend, hasContent, isSplit, redirects } from "../../translate/routing/handling.ts";
+import { errorPageFor, unmatchedPolicy } from "../../translate/routing/pages.ts";
 import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
@@ -35,12 +37,24 @@ export function handle(entry: HttpEntry | undefined, visit: Visit): Outcome[] {
     ...(clients?.required ? [NEEDS_CERTIFICATE] : []),
     ...(entry?.skipsListenerGuards ? [] : guards).map((guard) => guardCheck(guard, request)),
   ];
-  return behind(checks, () => (entry ? divide(entry, visit) : [respond(404, "no rule matches")]));
+  const isClosed = [entry?.handling ?? []].flat().some((each) => closedStatus(each.guards, listener) !== undefined);
+  const fail = failing(isClosed ? undefined : entry ? entry.policy : unmatchedPolicy(listener), request);
+  return behind(checks, fail, () => (entry ? divide(entry, visit) : [fail(404, "no rule matches")]));
 }
 
-function behind(all: readonly Judged[], proceed: () => Outcome[]): Outcome[] {
+/** Makes the proxy's own errors, each with the page that the policy gives it. */
+function failing(policy: Policy | undefined, request: HttpRequest): typeof respond {
+  const pages = headerOf(request, "content-type").startsWith("application/grpc") ? [] : (errorPages.in(policy) ?? []);
+  return (status, why) => {
+    const page = errorPageFor(status, pages);
+    const used = page ? [{ feature: errorPages, value: [page], isOnTop: false }] : [];
+    return { ...respond(status, why), filters: linesOf(describeFeatures(used, []), shortText) };
+  };
+}
+
+function behind(all: readonly Judged[], fail: typeof respond, proceed: () => Outcome[]): Outcome[] {
   const { checks, refusal } = untilRefusal(all);
-  const outcomes = refusal?.status ? [respond(refusal.status, "a check refuses the request")] : proceed();
+  const outcomes = refusal?.status ? [fail(refusal.status, "a check refuses the request")] : proceed();
   return outcomes.map((each) => ({ ...each, checks: [...checks, ...each.checks] }));
 }
 
@@ -63,7 +77,9 @@ function follow(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   const guards = handling.guards.filter(isOpen).map((guard) => guardCheck(guard, request));
   const checks = [...policyChecks(entry.policy, handling, request), ...guards];
   const query = checks.findLast((check) => check.query !== undefined)?.query ?? request.query;
-  return behind(checks, () => act(handling, entry, { ...visit, request: { ...request, query } }));
+  return behind(checks, failing(entry.policy, request), () =>
+    act(handling, entry, { ...visit, request: { ...request, query } }),
+  );
 }
 
 /** Envoy's filter passes over a route that only refuses. A redirect has a twin for the origins that it allows. */
@@ -88,8 +104,9 @@ function act(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
       ? redirectLocation(action, entry.match.path, request)
       : action.location && filledLocation(action.location, request);
   const why = hasContent(action) ? "a policy's direct response" : "the rule cannot be served";
-  const answer = location ? redirect(action.status, location) : respond(action.status, why);
-  return [{ ...answer, filters: filtersOf(handling, entry) }];
+  const fail = action.kind === "respond" && action.direct?.page ? respond : failing(entry.policy, request);
+  const answer = location ? redirect(action.status, location) : fail(action.status, why);
+  return [{ ...answer, filters: [...filtersOf(handling, entry), ...answer.filters] }];
 }
 
 function forward(
@@ -98,15 +115,16 @@ function forward(
   { request, hosts, live }: Visit,
 ): Outcome[] {
   const { action } = handling;
-  if (!hasBackend(action)) return [respond(action.unresolvedStatus, "the rule has no usable backend")];
+  const fail = failing(entry.policy, request);
+  if (!hasBackend(action)) return [fail(action.unresolvedStatus, "the rule has no usable backend")];
   const barred = barredPath(entry, hosts, request);
-  if (barred) return [respond(403, `the rewrite leads to ${barred}, which could go round another rule's guards`)];
+  if (barred) return [fail(403, `the rewrite leads to ${barred}, which could go round another rule's guards`)];
   return byWeight(action.backends, (chosen) => {
-    if (chosen.kind === "unresolved") return [respond(action.unresolvedStatus, "the backend is not resolved")];
+    if (chosen.kind === "unresolved") return [fail(action.unresolvedStatus, "the backend is not resolved")];
     const spare = standInFor(chosen.upstream, live);
     const upstream = spare ?? chosen.upstream;
     const fault = whyUnreachable(upstream, live);
-    if (fault) return [respond(503, fault)];
+    if (fault) return [fail(503, fault)];
     const changes = combineChanges(handling.changes, chosen.changes);
     const backend = backendName(upstream);
     const host = changes.host ?? request.authority;
@@ -122,8 +140,9 @@ function forward(
 
 /** All that happens to a request beside its checks. */
 function filtersOf(handling: Handling, { policy }: HttpEntry): string[] {
-  const checks = new Set(checksIn(policy).map(({ feature }) => feature));
-  const others = featuresIn(policy).filter(({ feature }) => !checks.has(feature));
+  const toldElsewhere = new Set(checksIn(policy).map(({ feature }) => feature));
+  if (handling.action.kind !== "forward") toldElsewhere.add(errorPages);
+  const others = featuresIn(policy).filter(({ feature }) => !toldElsewhere.has(feature));
   const all = combined([describeHandling({ ...handling, guards: [] }), describeFeatures(others, [handling])]);
   return linesOf(all, shortText);
 }

@@ -61,7 +61,7 @@ const failing = [
   to("h2c", { headers: [{ name: "x-h2c", value: "1" }] }),
 ].map((rule) => ({ ...rule, ...CORS }));
 
-const { open, reach } = await serve([
+const served = [
   gateway([HTTP, https("secure", "app.test"), ...[81, 82].map((port) => ({ ...HTTP, name: `port-${port}`, port }))]),
   SHARING_CLASS,
   tlsSecret("secure", await keyPair("app.test")),
@@ -136,7 +136,8 @@ const { open, reach } = await serve([
   policy("wide", "Gateway/edge/port-82", { ...everyError({ body: "wide" }), addresses: { deny: ["127.3.0.1"] } }),
   ...under("bare", { errorPages: [] }, to("failing")),
   ...under("own", closed, to("web")),
-]);
+];
+const { open, reach } = await serve(served);
 
 async function get(url: string, options = {}) {
   const [response] = await once(open(url.includes("://") ? url : `http://${url}`, options).end(), "response");
@@ -278,6 +279,20 @@ describe("error pages", () => {
     expect(await get("bare.test:82/404")).toMatchObject({ body: BODIES.small });
     expect(await get("own.test:82/")).toMatchObject({ status: 503, body: "Back soon" });
     expect(await get("blocked.test:82/admin")).toMatchObject({ status: 403, body: "wide" });
+  });
+
+  test.each([
+    ["some.test/200", "127.3.0.1", "403-405 get 6 bytes"],
+    ["plain.test:82/shop", "127.3.0.1", "400-599 get 4 bytes"],
+    ["unknown.test:82/", "127.0.0.1", "400-599 get 4 bytes"],
+    ["blocked.test:82/admin", "127.0.0.1", "400-599 get 4 bytes"],
+    ["fetched.test/missing", "127.0.0.1", "400-599 get a page of shop/pages:8080"],
+    ["own.test:82/", "127.0.0.1", undefined],
+    ["lost.test:82/", "127.0.0.1", undefined],
+  ])("show in explain for the proxy's own answer to %s from %s as %s", (url, clientAddress, page) => {
+    const [outcome] = askerOf(served)(`http://${url}`, { clientAddress }).answers[0].outcomes;
+    const told = outcome.filters.filter((line) => line.startsWith("error pages"));
+    expect(told).toEqual(page ? [expect.stringContaining(page)] : []);
   });
 
   test("tell a service the status, the format and the URL as the client sent it, but no credentials", async () => {
