@@ -1,4 +1,5 @@
 import type { KubeObject } from "../common/kube-object.ts";
+import { CLASS_POLICY_ANNOTATION } from "../common/names.ts";
 import { REDACTED, SECRET_FIELDS } from "../common/redaction.ts";
 import type { Diagnostic, Translation } from "./model/translation.ts";
 import { objectsOf } from "./proxy/proxies.ts";
@@ -26,7 +27,13 @@ export function readable({ diagnostics, statuses, proxies }: Translation): Reada
 /** The configuration Secret holds the keys too, compressed. */
 function withoutSecretData(object: KubeObject): KubeObject {
   if (object.kind !== "Secret") return object;
-  return { ...object, data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])) };
+  const { metadata } = object;
+  const annotations = { ...metadata.annotations, [CLASS_POLICY_ANNOTATION]: REDACTED };
+  return {
+    ...object,
+    ...(metadata.annotations?.[CLASS_POLICY_ANNOTATION] && { metadata: { ...metadata, annotations } }),
+    data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])),
+  };
 }
 
 export function withoutKeys(envoy: unknown): unknown {

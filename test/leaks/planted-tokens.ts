@@ -1,6 +1,7 @@
 import { secret } from "../core/translate/inputs/ingress/fixtures.ts";
 import { ecKey } from "../support/certificates.ts";
-import { route, to } from "../support/fixtures.ts";
+import { profile, profileRef } from "../core/translate/proxy/world.ts";
+import { gateway, gatewayClass, HTTP, route, to } from "../support/fixtures.ts";
 import { policy } from "../support/policies.ts";
 import type { Markers } from "./search.ts";
 
@@ -23,6 +24,9 @@ export function plantedTokenKeys(markers: Markers) {
     secret("token-keys", values),
     ...Object.keys(values).flatMap((key) => guarded(`token-${key}`, { secretRef: { name: "token-keys", key } })),
     ...guarded("token-inline", { inline: symmetric }),
+    profile({ policy: { enforced: { jwt: { providers: [{ name: "corp", keys: { inline: symmetric } }] } } } }),
+    gatewayClass("enforcing", { parametersRef: { ...profileRef(), namespace: "shop" } }),
+    gateway([HTTP], { gatewayClassName: "enforcing" }, { name: "enforcing" }),
     ...guarded("token-url", { url: `https://ann:${markers.plant("password of a key server")}@keys.test/` }),
   ];
 }

@@ -6,14 +6,22 @@ import type { Setting } from "../../translate/model/policies.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import type { AppliedPolicy } from "./schema.ts";
 
-/** The names that programs know these settings by. Any other goes by its path in a RoutePolicy. */
-const SETTING_NAMES: Record<string, string> = {
-  "addresses.allow": "allow",
-  "addresses.deny": "deny",
-  maxRequestBodyBytes: "maxBodyBytes",
-};
+/** The names that programs know these settings by, in their order. Any other goes by its path, and comes after them. */
+const KNOWN_NAMES = new Map([
+  ["rateLimit", "rateLimit"],
+  ["addresses.allow", "allow"],
+  ["addresses.deny", "deny"],
+  ["affinity", "affinity"],
+  ["requestHeaders", "requestHeaders"],
+  ["responseHeaders", "responseHeaders"],
+  ["maxRequestBodyBytes", "maxBodyBytes"],
+]);
 
-const nameOf = ({ path }: Setting): string => SETTING_NAMES[path] ?? path;
+function namesOf(settings: readonly Setting[]): string[] {
+  const paths = settings.map(({ path }) => path);
+  const known = [...KNOWN_NAMES].flatMap(([path, name]) => (paths.includes(path) ? name : []));
+  return [...known, ...paths.filter((path) => !KNOWN_NAMES.has(path))];
+}
 
 /** The policies above a request, the widest first. */
 export function policiesAbove({ policies }: ServedListener, entry: HttpEntry | undefined): AppliedPolicy[] {
@@ -26,8 +34,8 @@ export function policiesAbove({ policies }: ServedListener, entry: HttpEntry | u
     return {
       object: origin.policy,
       target: origin.target,
-      fields: relevant.filter((setting) => inForce.has(setting)).map(nameOf),
-      overridden: relevant.filter((setting) => !inForce.has(setting)).map(nameOf),
+      fields: namesOf(relevant.filter((setting) => inForce.has(setting))),
+      overridden: namesOf(relevant.filter((setting) => !inForce.has(setting))),
     };
   });
 }

@@ -8,7 +8,7 @@ import type { Patch } from "../profile/patches.ts";
 import { SLOT_ROLES } from "../snapshot/own-objects.ts";
 import { isSharedBy } from "../snapshot/placements.ts";
 import {
-  CLASS_ANNOTATION,
+  classAnnotations,
   classRecordOf,
   optionsRecord,
   PORTS_ANNOTATION,
@@ -63,7 +63,7 @@ export function patchesOf(plan: ProxyPlan): readonly Patch[] {
   return served ? (served.profile.patches ?? []) : recordedPatches(plan.live.get("head"));
 }
 
-/** The head Secret's annotation. */
+/** The head Secret's annotations. */
 function classRecord(plan: ProxyPlan): Record<string, string> {
   const stored = classRecordOf(plan.live.get("head"));
   const served = speakingClass(plan);
@@ -75,7 +75,7 @@ function classRecord(plan: ProxyPlan): Record<string, string> {
         routeSettings: routeSettingsSchema.parse(served.profile),
       }
     : stored;
-  return record ? { [CLASS_ANNOTATION]: JSON.stringify(record) } : {};
+  return record ? classAnnotations(record) : {};
 }
 
 function secret(

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { KubeObject } from "../../common/kube-object.ts";
-import { WAKEGATE_GROUP } from "../../common/names.ts";
+import { CLASS_POLICY_ANNOTATION, WAKEGATE_GROUP } from "../../common/names.ts";
 import { fileIn } from "../../delivery/secrets.ts";
 import type { Infrastructure } from "../model/gateways.ts";
 import { type ListenerOptions, mergedOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
@@ -17,7 +17,7 @@ export const RENAMED_ANNOTATION = "wakegate.dev/renamed";
 /** On the head Secret, or a shared proxy's Service: the profile's settings that are part of Envoy's configuration. */
 const OPTIONS_ANNOTATION = "wakegate.dev/traffic";
 /** On the head Secret: what the proxy remembers of its class. */
-export const CLASS_ANNOTATION = "wakegate.dev/class";
+const CLASS_ANNOTATION = "wakegate.dev/class";
 /** On the Deployment: the number of replicas that Wakegate set. */
 export const REPLICAS_ANNOTATION = "wakegate.dev/replicas";
 
@@ -55,7 +55,16 @@ export type ClassRecord = z.output<typeof recordSchema>;
 
 /** Nothing for a proxy that is older than the record. */
 export function classRecordOf(head: KubeObject | undefined): ClassRecord | undefined {
-  return readAnnotation(head, CLASS_ANNOTATION, recordSchema);
+  const record = readAnnotation(head, CLASS_ANNOTATION, recordSchema);
+  const policy = readAnnotation(head, CLASS_POLICY_ANNOTATION, classPolicySchema);
+  return record && policy ? { ...record, routeSettings: { ...record.routeSettings, policy } } : record;
+}
+
+export function classAnnotations({ routeSettings: { policy, ...rest }, ...record }: ClassRecord): Record<string, string> {
+  return {
+    [CLASS_ANNOTATION]: JSON.stringify({ ...record, routeSettings: rest }),
+    ...(policy && { [CLASS_POLICY_ANNOTATION]: JSON.stringify(policy) }),
+  };
 }
 
 /** A Gateway whose profile cannot be read goes on as recorded: without its PROXY protocol, every connection would fail. */
