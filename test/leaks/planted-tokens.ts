@@ -1,6 +1,6 @@
 import { secret } from "../core/translate/inputs/ingress/fixtures.ts";
-import { ecKey } from "../support/certificates.ts";
 import { profile, profileRef } from "../core/translate/proxy/world.ts";
+import { ecKey } from "../support/certificates.ts";
 import { gateway, gatewayClass, HTTP, route, to } from "../support/fixtures.ts";
 import { policy } from "../support/policies.ts";
 import type { Markers } from "./search.ts";

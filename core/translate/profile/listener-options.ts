@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
 import { accessLogSchema, mergedAccessLogSchema } from "./access-log.ts";
-import { mergedTracingSchema, tracingSchema } from "./tracing.ts";
 import { tlsSchema } from "./tls.ts";
+import { mergedTracingSchema, tracingSchema } from "./tracing.ts";
 
 const seconds = z.int().min(0).max(86_400);
 const addressOrRange = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);

@@ -60,7 +60,10 @@ export function classRecordOf(head: KubeObject | undefined): ClassRecord | undef
   return record && policy ? { ...record, routeSettings: { ...record.routeSettings, policy } } : record;
 }
 
-export function classAnnotations({ routeSettings: { policy, ...rest }, ...record }: ClassRecord): Record<string, string> {
+export function classAnnotations({
+  routeSettings: { policy, ...rest },
+  ...record
+}: ClassRecord): Record<string, string> {
   return {
     [CLASS_ANNOTATION]: JSON.stringify({ ...record, routeSettings: rest }),
     ...(policy && { [CLASS_POLICY_ANNOTATION]: JSON.stringify(policy) }),
