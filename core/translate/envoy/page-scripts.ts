@@ -19,7 +19,7 @@ function envoy_on_request(request)
   -- For gRPC, Envoy would put the whole page in a header.
   local page = answer.page and not is_grpc(headers) and request:filterContext():get(answer.page) or {}
   store:set("${STATE}", "answered", page.body ~= nil)
-  request:respond({[":status"] = answer.status, ["content-type"] = page.type}, page.body)
+  request:respond({[":status"] = answer.status, ["content-type"] = not answer.typed and page.type or nil}, page.body)
 end
 
 local function source_for(errors, status)

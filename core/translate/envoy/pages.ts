@@ -59,7 +59,11 @@ export function withPages(
   clusterOf: ClusterNames,
 ): Json {
   const answer = action?.kind === "respond" &&
-    action.direct && { status: String(action.status), page: action.direct.page?.id };
+    action.direct && {
+      status: String(action.status),
+      page: action.direct.page?.id,
+      ...(setsType(route) && { typed: true }),
+    };
   const errors = errorPagesIn(policy).map((each) => ({
     ranges: each.ranges,
     ...("page" in each ? { page: each.page.id } : { cluster: clusterOf(each.upstream) }),
@@ -73,6 +77,11 @@ export function withPages(
     ...roomFor(route, errorPagesIn(policy)),
     metadata: { filter_metadata: { [CHOOSE]: own } },
   };
+}
+
+/** Envoy would join the page's own type to that one. */
+function setsType({ response_headers_to_add: added = [] }: Json): boolean {
+  return (added as { header: { key: string } }[]).some(({ header }) => header.key.toLowerCase() === "content-type");
 }
 
 /** The page for an error without a body is written into the stream's buffer, which must not overflow. */

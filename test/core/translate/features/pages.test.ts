@@ -80,6 +80,11 @@ const served = [
     matches: [{ path: { value: "/bare" } }],
   }),
   ...under("typed", { directResponse: { status: 299, body: "a,b", contentType: "text/csv" } }, to("dead")),
+  ...under(
+    "retyped",
+    { ...closed, responseHeaders: { set: [{ name: "Content-Type", value: "text/csv" }] } },
+    to("web"),
+  ),
   ...under("empty", { directResponse: { status: 204 } }, to("web")),
   ...under(
     "guarded",
@@ -138,6 +143,7 @@ const served = [
   ...under("own", closed, to("web")),
 ];
 const { open, reach } = await serve(served);
+const ask = askerOf(served);
 
 async function get(url: string, options = {}) {
   const [response] = await once(open(url.includes("://") ? url : `http://${url}`, options).end(), "response");
@@ -171,6 +177,7 @@ describe("a direct response", () => {
   test("has the type that it is given, and no body where none belongs", async () => {
     expect(await get("typed.test/")).toMatchObject({ status: 299, body: "a,b", type: "text/csv" });
     expect(await get("typed.test/", { method: "HEAD" })).toMatchObject({ status: 299, body: "", type: "text/csv" });
+    expect(await get("retyped.test/")).toMatchObject({ body: "Back soon", type: "text/csv" });
     expect(await get("empty.test/")).toMatchObject({ status: 204, body: "" });
   });
 
@@ -290,7 +297,7 @@ describe("error pages", () => {
     ["own.test:82/", "127.0.0.1", undefined],
     ["lost.test:82/", "127.0.0.1", undefined],
   ])("show in explain for the proxy's own answer to %s from %s as %s", (url, clientAddress, page) => {
-    const [outcome] = askerOf(served)(`http://${url}`, { clientAddress }).answers[0].outcomes;
+    const [outcome] = ask(`http://${url}`, { clientAddress }).answers[0].outcomes;
     const told = outcome.filters.filter((line) => line.startsWith("error pages"));
     expect(told).toEqual(page ? [expect.stringContaining(page)] : []);
   });
