@@ -37,12 +37,16 @@ async function findChromium() {
   return path;
 }
 
+export async function launchOptions(...more: string[]) {
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+  return { executablePath: await findChromium(), args: [...args, ...more] };
+}
+
 /** Gives a way to open the console. A policy violation, an uncaught error or a request elsewhere fails the test. */
 export function useConsole(urlOf) {
   let browser;
   beforeAll(async () => {
-    const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-    browser = await chromium.launch({ executablePath: await findChromium(), args });
+    browser = await chromium.launch(await launchOptions());
   });
   afterAll(() => browser?.close());
 

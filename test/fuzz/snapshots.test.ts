@@ -65,7 +65,7 @@ const LEAST_SHARE_SERVED = {
 };
 const FEATURES = [
   ...["QuicDownstreamTransport", "cipher_suites", "cf-connecting-ip"],
-  ...["JwtAuthentication", '"csrf"'],
+  ...["JwtAuthentication", '"csrf"', "oauth2.v3.OAuth2"],
   ...["ApiKeyAuth", "rate-limit-values", "rate_limit_service"],
   ...["safe_regex", "regex_rewrite", "prefix_rewrite", "path_redirect", "weighted_clusters", "request_mirror_policies"],
   ...[

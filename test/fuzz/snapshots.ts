@@ -19,6 +19,7 @@ import { BUILT_IN, PAIR } from "./built-in.ts";
 import { patches } from "./edge-fields.ts";
 import { GATEWAY_API, GROUP } from "./gateway-api.ts";
 import { passwordFile, passwordPolicy } from "./passwords.ts";
+import { CLIENT, signInPolicy } from "./sign-in.ts";
 import { maybe, one, seldom, shape, some } from "./values.ts";
 import { trafficFields, WAKEGATE_KINDS } from "./wakegate-kinds.ts";
 
@@ -69,6 +70,8 @@ function basicsOf(namespace) {
 /** The platform's Gateway, and an older tenant, `good`. The odd tenants also ask for its host contested.test. */
 const SURROUNDINGS = [
   ...NAMESPACES.flatMap(basicsOf),
+  CLIENT,
+  route("sign-in", { ...onEdge("http"), hostnames: ["sign-in.test"], rules: [to("web", "/a")] }, oldIn("odd")),
   gatewayClass("wakegate", {
     parametersRef: { group: "wakegate.dev", kind: "ProxyProfile", name: "class", namespace: "infra" },
   }),
@@ -120,6 +123,7 @@ const COMMON = ["HTTPRoute", "Ingress"];
 const oddObjects = fc.tuple(
   ...Object.entries(KINDS).map(([kind, objects]) => some(objects, 0, COMMON.includes(kind) ? 3 : 2)),
   fc.tuple(passwordPolicy, passwordFile),
+  some(signInPolicy, 0, 1),
 );
 
 /** `odd` holds what the tenants `odd` and `other` have added to `base`. */

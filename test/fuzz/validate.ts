@@ -4,6 +4,7 @@ import { isIP } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { uniqueBy } from "../../core/common/collections.ts";
 import { digest } from "../../core/common/digest.ts";
 import { BOOTSTRAP } from "../../core/delivery/bootstrap.ts";
 import type { EnvoyConfig } from "../../core/delivery/envoy-config.ts";
@@ -40,7 +41,12 @@ async function validate(configs: EnvoyConfig[]) {
   const { node, layered_runtime } = BOOTSTRAP;
   const folder = await mkdtemp(join(tmpdir(), "wakegate-validate-"));
   try {
-    const static_resources = { listeners: apart, clusters: [...clusters.values()] };
+    const ofFilters = configs.flatMap(({ secrets }) => secrets).filter((secret) => secret.generic_secret);
+    const static_resources = {
+      secrets: uniqueBy(ofFilters, ({ name }) => name),
+      listeners: apart,
+      clusters: [...clusters.values()],
+    };
     await writeFile(join(folder, "all.json"), JSON.stringify({ node, layered_runtime, static_resources }));
     const flags = ["--mode", "validate", "-c", "all.json", "--log-level", "critical"];
     await promisify(execFile)(await findProgram("envoy"), flags, { cwd: folder, maxBuffer: 2 ** 30 });
@@ -61,6 +67,7 @@ function selfContained({ listeners, clusters, routeTables, secrets, pods }: Envo
   const inline = (key, value) => {
     // Envoy accepts a shared scope of statistics, but in this mode it then crashes as it exits.
     if (key === "sharing_name") return undefined;
+    if (key === "token_secret" || key === "hmac_secret") return { name: value.name };
     if (typeof value === "string") return renamed.get(value) ?? value;
     // So that no name server is ever asked.
     if (value?.port_value && !isIP(value.address)) return { ...value, address: "localhost" };

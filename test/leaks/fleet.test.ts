@@ -100,7 +100,9 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
     const secrets = await listed(`${pathTo("secrets", "")}?labelSelector=wakegate.dev/proxy`);
     expect(markers.foundIn(secrets)).toEqual([
       "client key",
+      "client secret",
       "combined key",
+      "cookie key",
       "password's hash",
       "served key",
       "stored hash",

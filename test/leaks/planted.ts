@@ -4,6 +4,7 @@ import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { gateway, https, route, service, to } from "../support/fixtures.ts";
 import { plantedPasswords } from "./planted-passwords.ts";
 import { plantedPatches } from "./planted-patches.ts";
+import { plantedSignIns } from "./planted-sign-in.ts";
 import { plantedTokenKeys } from "./planted-tokens.ts";
 import type { Markers } from "./search.ts";
 
@@ -49,6 +50,7 @@ export async function plantedObjects(markers: Markers) {
     ...certificates,
     ...plantedTokenKeys(markers),
     ...plantedPatches(markers),
+    ...plantedSignIns(markers),
     tlsSecret("client", client),
     secret("users", { auth: users.join("\n") }),
     secret("authority", { "ca.crt": authority.chain + authority.key, "ca.key": authority.key }),

@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   renameSync,
   rmSync,
   symlinkSync,
@@ -130,4 +131,16 @@ export async function startPod(env: Record<string, string> = {}, deployment = re
     /** The loader's oldest child. */
     envoyPid: () => Number.parseInt(readFileSync(`/proc/${loader.pid}/task/${loader.pid}/children`, "utf8"), 10),
   };
+}
+
+export function inotifyInstances(pid: number) {
+  const folder = `/proc/${pid}/fd`;
+  const isInotify = (fd: string) => {
+    try {
+      return readlinkSync(join(folder, fd)).includes("inotify");
+    } catch {
+      return false; // A connection closed since the listing.
+    }
+  };
+  return readdirSync(folder).filter(isInotify).length;
 }

@@ -33,12 +33,12 @@ export interface SignIn {
 const STATE = "wakegate.sign-in";
 /** The scheme, host and port as the client sees them. */
 const ORIGIN = `%DYNAMIC_METADATA(${STATE}:origin)%`;
-const NO_PAGE_HEADER = "x-wakegate-no-page";
 const ID_TOKEN_HEADER = "x-wakegate-id-token";
 
 /**
  * Goes around Envoy's filter. That redirects after a callback to whatever URL the `state` parameter holds, puts a second
- * `?` in an end-session URL that has a query, and sets only `Secure` cookies. `asks_for_page` is `asksForPage`'s twin.
+ * `?` in an end-session URL that has a query, sets only `Secure` cookies, and would log the query of a request that it
+ * refused to redirect. `asks_for_page` is the twin of `asksForPage`.
  */
 const AROUND = `
 local function asks_for_page(headers)
@@ -52,8 +52,7 @@ function envoy_on_request(request)
   local secure = (headers:get("x-forwarded-proto") or ""):lower():find("^https")
   store:set("${STATE}", "origin", (secure and "https://" or "http://") .. headers:get(":authority"))
   local step = context:get("steps")[headers:get(":path"):match("^[^?]*")]
-  if step then store:set("${STATE}", context:get("prefix"), step) end
-  if not asks_for_page(headers) then headers:replace("${NO_PAGE_HEADER}", "1") end
+  store:set("${STATE}", context:get("prefix"), step or asks_for_page(headers) and "page" or "no-page")
 end
 local function mended(location, step, origin, context)
   if step == "callback" and location:sub(1, #origin + 1) ~= origin .. "/" then return origin .. context:get("home") end
@@ -67,7 +66,13 @@ function envoy_on_response(response)
   local headers, context = response:headers(), response:filterContext()
   local prefix, location = context:get("prefix"), headers:get("location")
   local step = state[prefix]
-  if step and location then headers:replace("location", mended(location, step, state.origin, context)) end
+  if step == "no-page" and location then
+    headers:replace(":status", "401")
+    headers:remove("location")
+    headers:remove("set-cookie")
+    return
+  end
+  if location and step ~= "admitted" then headers:replace("location", mended(location, step, state.origin, context)) end
   local cookies, has_ours = {}, false
   for index = 1, headers:getNumValues("set-cookie") do
     local cookie = headers:getAtIndex("set-cookie", index - 1)
@@ -92,7 +97,7 @@ const ADMIT = `
 function envoy_on_request(request)
   local store, headers, context = request:streamInfo():dynamicMetadata(), request:headers(), request:filterContext()
   local prefix = context:get("prefix")
-  headers:remove("${NO_PAGE_HEADER}")
+  store:set("${STATE}", prefix, "admitted")
   if not headers:get(context:get("header")) then
     store:set("${STATE}", prefix, "ended")
     request:respond({[":status"] = "307", location = store:get("${STATE}").origin .. headers:get(":path")}, nil)
@@ -128,7 +133,7 @@ export function signInSteps(signIn: SignIn, clusterOf: ClusterNames): Json[] {
   const steps = { [paths.callback]: "callback", [paths.signOut]: endSessionUrl ? "end-session" : "sign-out" };
   const context = { prefix: cookiePrefix(signIn), steps, home: paths.cookies, signed_out: signedOutUrl };
   return [
-    ...withoutClientsOwn(ID_TOKEN_HEADER, NO_PAGE_HEADER),
+    ...withoutClientsOwn(ID_TOKEN_HEADER),
     scriptStep("around-sign-in", AROUND, context),
     typed("filters.http.oauth2.v3.OAuth2", { config: oauthConfig(signIn, clusterOf) }),
   ];
@@ -177,7 +182,6 @@ function oauthConfig(signIn: SignIn, clusterOf: ClusterNames): Json {
     original_request_uri: ORIGIN,
     redirect_path_matcher: { path: { exact: paths.callback } },
     signout_path: { path: { exact: paths.signOut } },
-    deny_redirect_matcher: [{ name: NO_PAGE_HEADER, present_match: true }],
     use_refresh_token: signIn.refresh,
     // For a provider that does not say how long its access token lasts.
     default_expires_in: "300s",

@@ -70,7 +70,8 @@ export function pathsAmong(
 function baseOf({ kind, value }: PathMatch): string | undefined {
   if (kind === "exact") return undefined;
   if (kind !== "prefix") return LITERAL_START.exec(value)?.[1];
-  return PLAIN_START.exec(value)?.[0];
+  // A rule for `/oauth2` is there for these paths.
+  return PLAIN_START.exec(value)?.[0].replace(/\/oauth2$/, "");
 }
 
 const compiled = memoize(({ kind, value }: PathMatch) =>

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { Agent, createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { packVolume, renderBundle } from "../../../core/delivery/bundle.ts";
 import { SUBSCRIPTION_BUDGET } from "../../../core/delivery/envoy-config.ts";
 import { READY_PATH } from "../../../core/delivery/status-port.ts";
-import { PATIENCE, startPod } from "../../support/pod.ts";
+import { inotifyInstances, PATIENCE, startPod } from "../../support/pod.ts";
 import {
   answer,
   bulky,
@@ -215,15 +215,7 @@ test("a full budget of subscriptions takes fewer than 32 inotify instances", asy
     listeners: names.map((name, index) => listener(name, PORT + index)),
     routeTables: names.map((name) => routeTable(name, answer(name))),
   });
-  const folder = `/proc/${pod.envoyPid()}/fd`;
-  const isInotify = (fd: string) => {
-    try {
-      return readlinkSync(join(folder, fd)).includes("inotify");
-    } catch {
-      return false; // A connection closed since the listing.
-    }
-  };
-  const instances = readdirSync(folder).filter(isInotify).length;
+  const instances = inotifyInstances(pod.envoyPid());
   expect(instances).toBeGreaterThan(SUBSCRIPTION_BUDGET);
   expect(instances).toBeLessThan(32);
 });

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { tokenIssuer } from "../../../support/tokens.ts";
 
-const rarely = (...values: object[]) =>
+export const rarely = (...values: object[]) =>
   fc.oneof({ arbitrary: fc.constant(undefined), weight: 4 }, { arbitrary: fc.constantFrom(...values), weight: 1 });
 
 const provider = tokenIssuer("corp").provider({ claimsToHeaders: [{ claim: "sub", header: "x-b" }] });

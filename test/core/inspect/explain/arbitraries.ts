@@ -18,6 +18,7 @@ import { staticRoute, toService } from "../../translate/inputs/static-route/fixt
 import { classWith } from "../../translate/proxy/world.ts";
 import { accessFields } from "./access-arbitraries.ts";
 import { responseFields } from "./response-arbitraries.ts";
+import { signIn } from "./sign-in-arbitraries.ts";
 
 // Routes and requests draw on the same few words, so that they often meet and often compete.
 const one = fc.constantFrom;
@@ -148,6 +149,7 @@ const policySpec = record({
   basicAuth: rarely(one({ secretRefs: [{ name: "users" }] }, { secretRefs: [] }), 6),
   // Explain tries no key, so the only value that requests give this parameter is the right one.
   apiKeys: rarely(one({ secretRefs: [{ name: "keys" }], from: [{ query: "Q" }] }, { secretRefs: [] }), 3),
+  oidc: signIn,
 });
 
 const LISTENERS = [

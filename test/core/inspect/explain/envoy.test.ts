@@ -10,6 +10,7 @@ import { SEED, sized } from "../../../support/soak.ts";
 import { serviceOf } from "../../../support/workloads.ts";
 import { request, routeSet } from "./arbitraries.ts";
 import { askerOf } from "./ask.ts";
+import { CLIENT_SECRET, PROVIDER } from "./sign-in-arbitraries.ts";
 
 const ROUTE_SETS = sized(6, 60);
 const REQUESTS = sized(250, 1000);
@@ -32,6 +33,7 @@ const shared = [
   ...serviceOf("empty", []),
   service("sealed", { clusterIP: sealed.address().address }),
   tlsSecret("edge", { chain, key }),
+  CLIENT_SECRET,
 ];
 
 /** What the client and the backend would see of an outcome. */
@@ -49,6 +51,8 @@ async function observed({ send }, { url, method, headers: pairs, clientAddress }
   try {
     const { status, headers, received } = await send(url, { method, rawHeaders: sent, localAddress: clientAddress });
     if (headers["x-sealed"]) return { sealed: "shop/sealed:8080" };
+    // That URL is random in part, so explain tells of it only in words.
+    if (headers.location?.startsWith(PROVIDER)) return { status };
     if (!received)
       return { status, grpcStatus: Number(headers["grpc-status"]) || undefined, location: headers.location };
     const host = received.headers.host ?? received.headers[":authority"];

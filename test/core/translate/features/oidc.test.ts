@@ -1,20 +1,51 @@
 import { once } from "node:events";
+import { createServer } from "node:tls";
 import { decodeJwt } from "jose";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { keyPair, tlsSecret } from "../../../support/certificates.ts";
-import { filters, gateway, HTTP, https, redirect, route, site, to } from "../../../support/fixtures.ts";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { forward } from "../../../../infra/local/sockets.ts";
+import { loopbackAddress } from "../../../support/backends.ts";
+import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../support/certificates.ts";
+import {
+  filters,
+  gateway,
+  gatewayClass,
+  HTTP,
+  https,
+  redirect,
+  route,
+  service,
+  site,
+  to,
+} from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { CLIENT_SECRET, secretOf, startProvider } from "../../../support/provider.ts";
 import { backends, serve } from "../../../support/serve.ts";
-import { deadService } from "../../../support/servers.ts";
+import { deadService, listen } from "../../../support/servers.ts";
 import { PAGE, userAgent } from "../../../support/user-agent.ts";
+import { profile, profileRef } from "../proxy/world.ts";
 
-const HOSTS = ["app", "access", "id", "post", "down", "keyless", "stranger", "wrong", "both", "keyed", "once"];
+const HOSTS = [
+  "app",
+  "access",
+  "id",
+  "post",
+  "down",
+  "keyless",
+  "stranger",
+  "wrong",
+  "both",
+  "keyed",
+  "once",
+  "trusting",
+  "doubting",
+  "moving",
+];
 const provider = await startProvider([
   ...HOSTS.map((name) => `http://${name}.test`),
   "http://parts.test/a",
   "http://parts.test/b",
   "https://secure.test",
+  "https://wide.test:8443",
 ]);
 const { issuer, settings, grants } = provider;
 
@@ -24,6 +55,29 @@ const guarded = (name: string, changes = {}, rest = {}) => [site(name, to("web")
 const part = (name: string, ...rules: object[]) => route(name, { hostnames: ["parts.test"], rules });
 const secure = (name: string, sectionName: string, rule: object) =>
   route(name, { parentRefs: [{ name: "edge", sectionName }], hostnames: ["secure.test"], rules: [rule] });
+
+const counted = [];
+const counter = await listen("counter", (request, response) => response.end(String(counted.push(request.url))));
+
+const pair = await keyPair("sealed.shop.svc");
+const sealedAddress = loopbackAddress();
+const sealed = createServer({ cert: pair.chain, key: pair.key }, (socket) =>
+  forward(
+    socket.on("error", () => socket.destroy()),
+    new URL(issuer).hostname,
+    8080,
+  ),
+);
+await once(sealed.listen(8080, sealedAddress), "listening");
+afterAll(() => void sealed.close());
+const overTls = (name: string, authority: string) => [
+  secretOf(name, { "ca.crt": authority }),
+  ...guarded(name, {
+    tokenEndpoint: "https://sealed.shop.svc:8080/token",
+    keys: { url: "https://sealed.shop.svc:8080/jwks" },
+    caCertificateRef: { kind: "Secret", name },
+  }),
+];
 
 const common = [gateway(), ...(await backends("web", "other")), ...provider.objects];
 const keyed = [
@@ -35,6 +89,17 @@ const { open, send, reach } = await serve([
   gateway([HTTP, https("tls", "secure.test")]),
   tlsSecret("tls", await keyPair("secure.test")),
   deadService("dead"),
+  counter,
+  await listen("mover", (_request, response) =>
+    response.writeHead(302, { location: "https://far.test/", "set-cookie": "own=1;secure" }).end(),
+  ),
+  site("moving", to("mover")),
+  signIn("moving"),
+  site("counted", to("counter")),
+  signIn("counted"),
+  service("sealed", { clusterIP: sealedAddress }),
+  ...overTls("trusting", ISSUER_CERTIFICATE),
+  ...overTls("doubting", (await keyPair("other.test")).chain.replace(ISSUER_CERTIFICATE, "")),
   site("plain", to("web")),
   site("app", to("web"), ...["health", "ann", "bob"].map((name) => to("web", `/${name}`, { name }))),
   ...["ann", "bob"].map((name) =>
@@ -140,7 +205,18 @@ describe("signing in", () => {
     [401, "a POST", { method: "POST", headers: PAGE }],
     [401, "a WebSocket", { headers: { connection: "upgrade", upgrade: "websocket" } }],
   ])("without a session, %d is the answer to %s", async (status, _client, options) => {
-    expect(await reach("http://app.test/", options)).toBe(status);
+    const { headers, ...answer } = await send("http://app.test/", options);
+    expect([answer.status, "location" in headers, "set-cookie" in headers]).toEqual([
+      status,
+      status === 302,
+      status === 302,
+    ]);
+  });
+
+  test("a backend's own redirect and cookies reach a script as they are", async () => {
+    const agent = await signedIn("http://moving.test/", { until: "far.test" });
+    const { status, headers } = await agent.send("http://moving.test/", { method: "POST" });
+    expect([status, headers.location, headers["set-cookie"]]).toEqual([302, "https://far.test/", ["own=1;secure"]]);
   });
 
   test("a WebSocket opens with a session", async () => {
@@ -176,6 +252,23 @@ describe("signing in", () => {
     expect(await reach(location, { headers: PAGE })).toBe(401);
   });
 
+  test.each([
+    ["GET", "/", 302],
+    ["POST", "/", 401],
+    ["POST", "/oauth2/sign-out", 302],
+    ["POST", "/oauth2/callback", 401],
+  ])("the body of %s %s takes no request past the sign-in", async (method, path, status) => {
+    const options = { method, body: "abc", headers: { "content-length": 3 } };
+    expect((await userAgent(open).send(`http://counted.test${path}`, options)).status).toBe(status);
+    await reach("http://plain.test/");
+    expect(counted).toEqual([]);
+  });
+
+  test("the provider's certificate is verified", async () => {
+    const answers = await Promise.all(["trusting", "doubting"].map((name) => signedIn(`http://${name}.test/`)));
+    expect(answers.map(({ first }) => first.status)).toEqual([200, 401]);
+  });
+
   test("a token check on the same route holds as well", async () => {
     expect((await signedIn("http://both.test/")).first.status).toBe(401);
   });
@@ -186,10 +279,9 @@ describe("a session", () => {
     const agent = await signedIn("http://app.test/");
     agent.expire();
     grants.length = 0;
-    for (const method of ["POST", "GET"]) {
-      const { received } = await agent.send("http://app.test/", { method });
-      expect(received.headers["x-email"]).toBe("ann@example.test");
-    }
+    const body = "0123456789".repeat(30_000);
+    expect((await agent.send("http://app.test/stream", { method: "POST", body })).content === body).toBe(true);
+    expect((await agent.send("http://app.test/")).received.headers["x-email"]).toBe("ann@example.test");
     expect(grants).toEqual(["refresh_token"]);
   });
 
@@ -299,4 +391,35 @@ test.each([
 ])("if %s, nobody gets in there, and other routes serve", async (_cause, name, status) => {
   expect((await signedIn(`http://${name}.test/`)).first.status).toBe(status);
   expect(await reach("http://plain.test/")).toBe("web");
+});
+
+test("a class can enforce a sign-in behind a load balancer, and routes can go by its claims", async () => {
+  const spec = { clientAddress: { trustedHops: 1 }, policy: { enforced: { oidc: provider.oidc } } };
+  const team = (name: string) => ({ action: "Allow", claims: [{ name: "groups", values: [`the-team-of-${name}-0`] }] });
+  const proxy = await serve(
+    [
+      ...common,
+      gatewayClass("wakegate", { parametersRef: { ...profileRef(), namespace: "shop" } }),
+      profile(spec),
+      site("wide", to("web"), ...["ann", "bob", "open"].map((name) => ({ name, ...to("web", `/${name}`) }))),
+      ...["ann", "bob"].map((name) =>
+        policy(name, `HTTPRoute/wide/${name}`, { authorization: { rules: [team(name)] } }),
+      ),
+      policy("open", "HTTPRoute/wide/open", { oidc: { enabled: false } }),
+    ],
+    { until: onTestFinished },
+  );
+  const hop = { host: "wide.test:8443", "x-forwarded-for": "192.0.2.1", "x-forwarded-proto": "https,http" };
+  const agent = userAgent((url, { headers, ...options }) =>
+    proxy.open(url.replace("https://wide.test:8443", "http://wide.test"), {
+      ...options,
+      headers: { ...headers, ...hop },
+    }),
+  );
+  expect((await agent.send("https://wide.test:8443/open")).status).toBe(302);
+  expect(await agent.visit("https://wide.test:8443/ann")).toMatchObject({
+    url: "https://wide.test:8443/ann",
+    status: 200,
+  });
+  expect((await agent.send("https://wide.test:8443/bob")).status).toBe(403);
 });
