@@ -28,14 +28,16 @@ export function policiesAbove({ policies }: ServedListener, entry: HttpEntry | u
   const inForce = new Set(
     [...policies.enforced, ...Object.values(entry?.policy ?? {})].map((each) => each.fitOf ?? each),
   );
-  return [...policies.attached, ...(entry?.attachedPolicies ?? [])].map(({ origin, settings }) => {
+  return [...policies.attached, ...(entry?.attachedPolicies ?? [])].map(({ origin, settings, exemptsChallenges }) => {
     // Only what guards the listener has a say in a request that no rule takes.
     const relevant = entry ? settings : settings.filter(isListenerGuard);
+    const isSkipped = exemptsChallenges && entry?.skipsListenerGuards;
+    const applies = (setting: Setting): boolean => !isSkipped && inForce.has(setting);
     return {
       object: origin.policy,
       target: origin.target,
-      fields: namesOf(relevant.filter((setting) => inForce.has(setting))),
-      overridden: namesOf(relevant.filter((setting) => !inForce.has(setting))),
+      fields: namesOf(relevant.filter(applies)),
+      overridden: namesOf(relevant.filter((setting) => !applies(setting))),
     };
   });
 }

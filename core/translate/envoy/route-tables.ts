@@ -14,6 +14,7 @@ import { routeGuardFilters } from "./guards.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { offerHttp3 } from "./http3.ts";
 import { routeLabels } from "./metrics.ts";
+import { changeOwnAnswers, enforcedResponseHeaders } from "./own-answers.ts";
 import { hasErrorPages, PAGES_OFF, renderPages, withPages } from "./pages.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
@@ -70,14 +71,20 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
   const { guards } = listener;
   const first = listener.protocol === "HTTPS" ? [misdirected(listener)] : [];
   const names = { name: domain, domains: [domain], ...offerHttp3(listener, site) };
-  if (!guards.every(isOpen)) return { ...names, routes: [...first, otherwise("closed", 500)] };
+  const enforced = enforcedResponseHeaders(listener);
+  if (!guards.every(isOpen)) {
+    const routes = [...first, otherwise("closed", 500)];
+    if (enforced) changeOwnAnswers(routes, enforced);
+    return { ...names, routes };
+  }
   const forAll = sharedBy(entriesOf(host), forwarding);
   const routes = first.concat(renderEntries(host, site, forAll ? undefined : forwarding));
   const unmatched = unmatchedPolicy(listener);
   // Filters run only for a request that has a route, and guards may give it the header that a rule asks for.
-  if (guards.length > 0 || hasErrorPages(unmatched)) {
+  if (guards.length > 0 || enforced || hasErrorPages(unmatched)) {
     routes.push(withPages(otherwise("not-found", 404), undefined, unmatched, clusterNames(site)));
   }
+  if (enforced) changeOwnAnswers(routes, enforced);
   if (guards.length === 0) return { ...names, routes, ...(forAll && { typed_per_filter_config: forAll }) };
   return { ...names, routes, typed_per_filter_config: { ...guardedHostFilters(listener, guards, site), ...forAll } };
 }

@@ -63,12 +63,15 @@ function predicateOf({ allows, claims, scopes, headers, methods, addresses }: Ac
 
 const alternatives = (texts: readonly string[]): string => `(?:${texts.map(quoteRegex).join("|")})`;
 
+/** A request finds its route whatever the case and the port of its Host, so neither may get it past a rule. */
+const hostPattern = (hosts: readonly string[]): string => String.raw`${alternatives(hosts)}\.?(?::\d*)?`;
+
 /** Envoy joins a repeated header with commas. A second value must neither earn an allowance nor escape a denial. */
 function headerPredicate({ name, values }: Condition, allows: boolean): Json {
-  const key = name === "host" ? ":authority" : name;
-  if (allows && values.length === 1) return headerIs(key, { exact: values[0] });
+  if (name === "host") return headerMatches(":authority", `(?i)${hostPattern(values)}`);
+  if (allows && values.length === 1) return headerIs(name, { exact: values[0] });
   const any = alternatives(values);
-  return headerMatches(key, allows ? any : String.raw`(?:\C*,[ \t]*)?${any}(?:[ \t]*,\C*)?`);
+  return headerMatches(name, allows ? any : String.raw`(?:\C*,[ \t]*)?${any}(?:[ \t]*,\C*)?`);
 }
 
 /** A policy's values are text, and a claim such as `email_verified` is not. */
@@ -141,6 +144,7 @@ function hasHeader({ name, values }: Condition, allows: boolean, { headers, iden
   if (sent === undefined) return false;
   // Whoever may ask could otherwise guess a credential past every rate limit.
   if (looksSecret(name)) return undefined;
+  if (name === "host") return new RegExp(`^${hostPattern(values)}$`, "i").test(sent);
   if (allows) return values.includes(sent);
   return new RegExp(String.raw`(?:^|,[ \t]*)${alternatives(values)}(?:[ \t]*,|$)`).test(sent);
 }

@@ -95,8 +95,8 @@ interface Definition<Spec, Value> {
    * paths. This spares a host that work, for a feature that protects nothing behind a path.
    */
   mayBeAvoided?: true;
-  /** For what the model can already express. */
-  amend?(handling: Handling, value: Value): Partial<Handling>;
+  /** For what the model can already express. A value that a class enforces wins over what the rule itself says. */
+  amend?(handling: Handling, value: Value, isEnforced: boolean): Partial<Handling>;
   envoy: EnvoyHooks<Value>;
   /**
    * For explain, diff and the console: nothing for a value without effect. `forwards` are the route's ways to a backend.

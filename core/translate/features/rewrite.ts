@@ -28,8 +28,8 @@ export const rewrite = feature({
     const path = checkReplacement(replacement, groupCount(pattern)) ?? captureRewrite(pattern, replacement);
     return isProblem(path) ? inField("spec.rewrite.replacement", path) : { path: { ...path, isWhole: true } };
   },
-  amend: ({ action }, { path }) =>
-    path && action.kind === "forward" && !action.path ? { action: { ...action, path } } : {},
+  amend: ({ action }, { path }, isEnforced) =>
+    path && action.kind === "forward" && (isEnforced || !action.path) ? { action: { ...action, path } } : {},
   envoy: {},
   describe: () => ({}),
 });

@@ -37,6 +37,7 @@ export interface PolicyOrigin {
 export interface PolicyAttachment {
   readonly origin: PolicyOrigin;
   readonly settings: readonly Setting[];
+  readonly exemptsChallenges: boolean;
 }
 
 /** How a RoutePolicy fares on one target under one ancestor. */

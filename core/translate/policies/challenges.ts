@@ -1,5 +1,6 @@
 import { refOfKey } from "../../common/kube-object.ts";
 import { featuresIn, identifies } from "../features/index.ts";
+import { rewrite } from "../features/rewrite.ts";
 import type { Guard } from "../model/guards.ts";
 import type { Handling, HttpEntry, PathMatch } from "../model/http.ts";
 import type { Setting } from "../model/policies.ts";
@@ -24,7 +25,9 @@ export function challengeTwin(entry: HttpEntry): HttpEntry | undefined {
     return undefined;
   }
   const path = challengePath(match.path);
-  return path && { ...entry, match: { ...match, path, method: "GET" } };
+  // A policy's rewrite could lead from there to any path of the backend.
+  const policy = { ...entry.policy, ...rewrite.of({}) };
+  return path && { ...entry, policy, match: { ...match, path, method: "GET" } };
 }
 
 function challengePath({ kind, value }: PathMatch): PathMatch | undefined {
@@ -39,8 +42,9 @@ export function exempts({ attached }: Level): boolean {
   return attached.some(({ exemptsChallenges }) => exemptsChallenges);
 }
 
+/** The policies that exempt them set nothing. They stay attached, so that their identity headers stay reserved. */
 export function forChallenges({ attached }: Level): Level {
-  return levelOf(attached.filter(({ exemptsChallenges }) => !exemptsChallenges));
+  return { ...levelOf(attached.filter(({ exemptsChallenges }) => !exemptsChallenges)), attached };
 }
 
 /** The twin meets these in place of its listener's guards. */

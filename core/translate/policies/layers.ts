@@ -11,6 +11,7 @@ import type { Guard } from "../model/guards.ts";
 import type { Handling, HttpEntry } from "../model/http.ts";
 import type { ListenerPolicies, ListenerRoutes } from "../model/listeners.ts";
 import type { Policy, Setting } from "../model/policies.ts";
+import { asksService } from "../routing/guards.ts";
 import { FAIL_CLOSED, isSplit } from "../routing/handling.ts";
 import type { Upstreams } from "../snapshot/services.ts";
 import { withClusters } from "./clusters.ts";
@@ -53,7 +54,13 @@ export function inheritanceOf({ defaults, own, enforced }: Above, readsHttp: boo
   const forEntries = (settings: Setting[]): Setting[] => settings.filter((setting) => !isListenerGuard(setting));
   const onTop = forEntries(settingsAt(enforced));
   const inherited = policyOf([...left, ...forEntries(settingsAt(...own))]);
-  const over = Object.fromEntries(onTop.map((each) => [appliesOnTop(each) ? ON_TOP + each.path : each.path, each]));
+  const hasChecksOnTop = checksIn(policyOf(onTop)).length > 0;
+  // Enforced checks run before the defaults' filters have removed a client's copies of their identity headers. A
+  // tenant's headers are not removed this early, or it could hide any header from those checks.
+  const reserved = hasChecksOnTop ? reservationsFor(policyOf(onTop), settingsAt(defaults)) : {};
+  const over = Object.fromEntries(
+    [...Object.values(reserved), ...onTop].map((each) => [appliesOnTop(each) ? ON_TOP + each.path : each.path, each]),
+  );
   return {
     guards: all.some(({ isClosed }) => isClosed)
       ? [{ kind: "closed" }]
@@ -62,7 +69,7 @@ export function inheritanceOf({ defaults, own, enforced }: Above, readsHttp: boo
       attached: all.flatMap(({ attached }) => attached),
       enforced: guarding.flatMap((policy) => Object.values(policy).filter(isListenerGuard)),
       inherited: { ...inherited, ...over },
-      hasChecksOnTop: checksIn(policyOf(onTop)).length > 0,
+      hasChecksOnTop,
     },
     inherited,
     enforced: over,
@@ -100,14 +107,16 @@ export function governEntry(
 
 function amended<T extends Handling>(handling: T, policy: Policy): T {
   let result = handling;
-  for (const { feature, value } of featuresIn(policy)) {
-    if (feature.amend) result = { ...result, ...feature.amend(result, value) };
+  for (const { feature, value, isOnTop } of featuresIn(policy)) {
+    const isEnforced = isOnTop || policy[feature.field]?.isEnforced === true;
+    if (feature.amend) result = { ...result, ...feature.amend(result, value, isEnforced) };
   }
   return result;
 }
 
+/** An authorization service is given the request, and can answer it with a page of its own. */
 function onlyMovesToHttps(handling: HttpEntry["handling"]): boolean {
-  if (isSplit(handling)) return false;
+  if (isSplit(handling) || handling.guards.some(asksService)) return false;
   const { action } = handling;
   return action.kind === "redirect" && action.scheme === "https" && !action.hostname && !action.path;
 }

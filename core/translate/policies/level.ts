@@ -2,7 +2,7 @@ import { uniqueBy } from "../../common/collections.ts";
 import type { Policy, PolicyAttachment, PolicyOrigin, Setting } from "../model/policies.ts";
 import type { Reading } from "./read.ts";
 
-export interface Attached extends PolicyAttachment, Omit<Reading, "settings"> {}
+export interface Attached extends PolicyAttachment, Pick<Reading, "invalid" | "closes"> {}
 
 /** A class's defaults, a Gateway, a rule and so on, with what its policies add up to. */
 export interface Level {

@@ -39,6 +39,10 @@ export function checkTenantProfile(own: Profile, ofClass: Profile, atHome: boole
   const ofClientAddress = Object.keys(own.clientAddress ?? {})
     .filter((field) => field !== "forwardingHeaders")
     .map((field) => `clientAddress.${field}`);
+  // Every client could then have a node's address.
+  if (own.service?.externalTrafficPolicy === "Cluster" && ofClass.service?.externalTrafficPolicy === "Local") {
+    ofClientAddress.push("service.externalTrafficPolicy");
+  }
   return (
     refuse(among(CLASS_FIELDS), "") ??
     refuse(atHome ? [] : among(POD_FIELDS), ", because the pods are the administrator's") ??

@@ -38,6 +38,7 @@ const objects = [
   ...under("user", only(header("x-user", "ann"))),
   ...under("keyed", only(header("x-key", "opensesame"))),
   ...under("host", only(header("Host", "host.test"))),
+  ...under("not-host", except(header("host", "not-host.test"))),
   ...under("ordered", {
     rules: [
       deny({ name: "guests", addresses: ["127.1.9.0/24"] }),
@@ -120,6 +121,17 @@ test.each([
   expect(await reach(url, { ...from(client), method, rawHeaders })).toBe(result);
   const [{ status = "web", checks }] = ask(url, { method, headers, clientAddress: client }).answers[0].outcomes;
   expect([status, checks.filter(({ verdict }) => verdict === "unknown")]).toEqual([result, []]);
+});
+
+test.each([
+  ["HOST.test:80", "web"],
+  ["Not-Host.test", 403],
+  ["not-host.test:80", 403],
+  ["not-host.test.", 403],
+])("a rule on Host takes %s as routing does: %s", async (host, result) => {
+  expect(await reach("http://any.test", { headers: { host } })).toBe(result);
+  const [{ status = "web" }] = ask(`http://${host}`, { headers: [["host", host]] }).answers[0].outcomes;
+  expect(status).toBe(result);
 });
 
 test.each([

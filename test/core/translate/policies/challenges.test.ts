@@ -100,3 +100,31 @@ describe("a guard that does not exempt challenges", async () => {
     expect(diagnostics[0].message).toMatch(/^RoutePolicy\/shop\/office guards .* Set exemptAcmeChallenges/);
   });
 });
+
+describe("an exempt challenge", async () => {
+  const provider = tokenIssuer("corp").provider({ claimsToHeaders: [{ claim: "sub", header: "x-user" }] });
+  const objects = [
+    ...WORLD,
+    policy("office", "Gateway/edge", { ...OFFICE, jwt: { providers: [provider] }, ...EXEMPT }),
+    policy("rewrite", "folder", { rewrite: { pattern: `${FOLDER}/(.*)`, replacement: "/$1" } }),
+  ];
+  const { send, reach } = await serve(objects);
+
+  test("keeps its path, whatever a policy rewrites", async () => {
+    expect((await send(`http://folder.test${FOLDER}/admin`)).received.url).toBe(`${FOLDER}/admin`);
+  });
+
+  test("carries no identity header of the client's", async () => {
+    const { received } = await send(`http://route.test${TOKEN}`, { headers: { "x-user": "root" } });
+    expect(received.headers).not.toHaveProperty("x-user");
+  });
+
+  test.each(["//admin", "/a%20b", "/a;b", `/${TOKEN}/x`])("lends nothing to the path %s", async (path) => {
+    expect(await reach(`http://route.test${path}`)).toBe(403);
+  });
+
+  test("is not said by explain to meet the policy", () => {
+    const [{ policies }] = askerOf(objects)(`http://route.test${TOKEN}`).answers;
+    expect(policies).toMatchObject([{ object: "RoutePolicy/shop/office", fields: [] }]);
+  });
+});

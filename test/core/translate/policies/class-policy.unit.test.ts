@@ -53,6 +53,29 @@ test("a Gateway's own profile may not have a policy", () => {
   expect(condition("Accepted")).toMatchObject({ status: "False", message: expect.stringContaining("may set policy") });
 });
 
+test.each([
+  ["clientAddress.trustedHops", { clientAddress: { trustedHops: 1 } }],
+  ["service.externalTrafficPolicy", { service: { externalTrafficPolicy: "Cluster" } }],
+])("a Gateway's own profile may not change clients' addresses by %s under an enforced list", (field, own) => {
+  const ofClass = { service: { externalTrafficPolicy: "Local" } };
+  const accepted = (more: object) =>
+    run([...classWith({ ...ofClass, ...more }), ...gatewayWith(own)]).condition("Accepted");
+  expect(accepted({}).status).toBe("True");
+  expect(accepted({ policy: { enforced: { addresses: { allow: ["10.0.0.0/8"] } } } })).toMatchObject({
+    status: "False",
+    message: expect.stringContaining(field),
+  });
+});
+
+test("a Gateway whose own profile turns invalid still gets what its class enforces from then on", () => {
+  const { live, status } = settled([...classWith({}), ...gatewayWith({}), ...ROUTES]);
+  const broken = gatewayWith({ replicas: 0 }).map((each) =>
+    each.kind === "Gateway" ? { ...each, status: status() } : each,
+  );
+  const strict = classWith({ policy: { enforced: { addresses: { deny: ["192.0.2.1"] } } } });
+  expect(inForce([...strict, ...broken, ...ROUTES, ...live])).toEqual(["deny 192.0.2.1/32"]);
+});
+
 test("a policy that is too large to remember is refused", () => {
   const allow = Array.from({ length: 4096 }, (_, at) => `2001:db8:1111:2222:3333:4444:${at.toString(16)}::/112`);
   const { condition } = run([...classWith({ policy: { enforced: { addresses: { allow } } } }), ...BASE]);
