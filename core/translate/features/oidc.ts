@@ -5,6 +5,7 @@ import { hiding, joined, type Phrase } from "../../common/phrases.ts";
 import { checkedFields, isProblem, type Problem, summarize, unsupported } from "../../common/problem.ts";
 import type { HttpEntry } from "../model/http.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
+import { asksService } from "../routing/guards.ts";
 import { keyRef, type Scope, textAt } from "../snapshot/scope.ts";
 import { identityHeader } from "./credentials.ts";
 import { feature, narrowestWins } from "./feature.ts";
@@ -81,7 +82,11 @@ export const oidc = feature({
 
 /** Such a rule shows nothing, and a sign-in before it would run without TLS. */
 function leadsToHttps({ handling }: HttpEntry): boolean {
-  return [handling].flat().every(({ action }) => action.kind === "redirect" && action.scheme === "https");
+  return [handling]
+    .flat()
+    .every(
+      ({ action, guards }) => action.kind === "redirect" && action.scheme === "https" && !guards.some(asksService),
+    );
 }
 
 function resolveSignIn(spec: Spec, scope: Scope): SignIn | Problem {

@@ -10,6 +10,8 @@ import { type Json, scriptStep } from "../xds/messages.ts";
 import type { GuardKind } from "./guard.ts";
 
 const NOT_COPIED = /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|x-wakegate-.*)$/;
+/** Envoy takes these in place of the route's timeouts, which a class may enforce. */
+const SETS_TIMEOUT = /^x-envoy-upstream-(?:rq|stream)-/i;
 
 /** As in nginx, a sign-in URL that lacks `signInParameter` gets it, with the URL that was asked for. */
 export function authRequest(settings: {
@@ -26,7 +28,8 @@ export function authRequest(settings: {
     return unsupported(`${JSON.stringify(withoutQuery(path).slice(0, 200))} is not a path without variables.`);
   }
   if (!/^[\w-]+$/.test(parameter)) return unsupported(`${JSON.stringify(parameter)} is not a parameter name.`);
-  const returnedHeaders = [...new Set(settings.returnedHeaders.map((name) => name.toLowerCase()))];
+  const copied = settings.returnedHeaders.filter((name) => !SETS_TIMEOUT.test(name));
+  const returnedHeaders = [...new Set(copied.map((name) => name.toLowerCase()))];
   const reserved = returnedHeaders.find((name) => NOT_COPIED.test(name));
   if (reserved) return unsupported(`The header ${reserved} cannot be copied to the request.`);
   const signIn = settings.signIn ? urlTemplate(withReturnUrl(settings.signIn, parameter), "sign-in") : undefined;

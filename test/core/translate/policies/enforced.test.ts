@@ -5,6 +5,7 @@ import { backends, serve } from "../../../support/serve.ts";
 import { listen, ref } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
 import { ingress, SHARING_CLASS } from "../features/fixtures.ts";
+import { secret } from "../inputs/ingress/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
 // What a tenant can write, against what its class enforces.
@@ -19,9 +20,13 @@ describe("fields that are no guards", async () => {
     responseHeaders: { add: [{ name: "x-class", value: "1" }] },
   };
   const noLimit = { name: "X-Envoy-Upstream-Rq-Timeout-Ms", value: "0" };
+  const judge = await listen("judge", (_, response) => response.writeHead(200, { [noLimit.name]: "0" }).end());
+  const externalAuth = { protocol: "HTTP", backendRef: ref("judge"), http: {} };
   const { send } = await serve([
     ...classWith({ policy: { enforced } }),
-    ...[gateway(), SHARING_CLASS, web],
+    ...[gateway(), SHARING_CLASS, web, judge],
+    site("external", to("web", "/", filters({ type: "ExternalAuth", externalAuth }))),
+    ingress("asking", "web", { "auth-url": "http://judge.shop.svc:8080/", "auth-response-headers": noLimit.name }),
     site("stated", to("web", "/", { timeouts: { request: "0s" } })),
     site("filtered", to("web", "/", filters(requestHeaders({ set: [noLimit] })))),
     site("backend", { backendRefs: [{ name: "web", port: 8080, ...filters(requestHeaders({ add: [noLimit] })) }] }),
@@ -34,10 +39,13 @@ describe("fields that are no guards", async () => {
     site("narrow", to("web", "/only")),
   ]);
 
-  test.concurrent.each(["stated", "filtered", "backend", "policy"])("its timeout holds for %s.test", async (host) => {
-    const { status } = await send(`http://${host}.test/hang`);
-    expect(status).toBe(504);
-  });
+  test.concurrent.each(["stated", "filtered", "backend", "policy", "external", "asking"])(
+    "its timeout holds for %s.test",
+    async (host) => {
+      const { status } = await send(`http://${host}.test/hang`);
+      expect(status).toBe(504);
+    },
+  );
 
   test.each(["rewritten", "annotated"])("its rewrite replaces that of %s.test", async (host) => {
     expect((await send(`http://${host}.test/a`)).received.url).toBe("/class/a");
@@ -86,4 +94,27 @@ describe("guards", async () => {
   test("come before the authorization service of a rule that redirects to HTTPS", async () => {
     expect((await send("http://asking.test/")).headers["content-length"]).toBe(String("RBAC: access denied".length));
   });
+});
+
+test("a sign-in comes before that service too", async ({ onTestFinished }) => {
+  const oidc = {
+    issuer: "https://corp.test",
+    authorizationEndpoint: "https://corp.test/authorize",
+    tokenEndpoint: "http://web.infra.svc:8080/token",
+    keys: { inline: corp.jwks },
+    clientId: "shop",
+    clientSecret: { name: "client" },
+  };
+  const externalAuth = { protocol: "HTTP", backendRef: ref("web"), http: {} };
+  const { send } = await serve(
+    [
+      ...classWith({ namespace: "infra", policy: { enforced: { oidc } } }),
+      ...[gateway(), web, { ...web, metadata: { name: "web", namespace: "infra" } }],
+      secret("client", { "client-secret": "s".repeat(32) }, "infra"),
+      site("asking", filters({ type: "ExternalAuth", externalAuth }, redirect({ scheme: "https" }))),
+    ],
+    { until: onTestFinished },
+  );
+  const { status, headers } = await send("http://asking.test/", { headers: { accept: "text/html" } });
+  expect([status, headers.location]).toEqual([302, expect.stringContaining("https://corp.test/authorize")]);
 });
