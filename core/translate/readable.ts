@@ -1,6 +1,7 @@
 import type { KubeObject } from "../common/kube-object.ts";
 import { CLASS_POLICY_ANNOTATION } from "../common/names.ts";
-import { REDACTED, SECRET_FIELDS } from "../common/redaction.ts";
+import { REDACTED, withoutSecretFields } from "../common/redaction.ts";
+import { FIXED_SECRET } from "../delivery/envoy-config.ts";
 import type { Diagnostic, Translation } from "./model/translation.ts";
 import { objectsOf } from "./proxy/proxies.ts";
 
@@ -36,6 +37,9 @@ function withoutSecretData(object: KubeObject): KubeObject {
   };
 }
 
+/** A filter's secret is named by a digest, which has no salt if its Secret came from a file. */
 export function withoutKeys(envoy: unknown): unknown {
-  return JSON.parse(JSON.stringify(envoy, (key, value: unknown) => (SECRET_FIELDS.has(key) ? REDACTED : value)));
+  const shown = (key: string, value: unknown): unknown =>
+    key === "name" && String(value).startsWith(FIXED_SECRET) ? REDACTED : withoutSecretFields(key, value);
+  return JSON.parse(JSON.stringify(envoy, shown));
 }

@@ -56,7 +56,8 @@ function ownClusters(socket: Socket): EnvoyResource[] {
 function filterSecrets(sockets: readonly Socket[]): EnvoyResource[] {
   const entries = sockets.flatMap(({ hosts = [] }) => hosts.flatMap(entriesOf));
   const settings = entries.flatMap(({ policy }) => (policy ? Object.values(policy) : []));
-  return [...new Set(settings.flatMap(({ secrets = [] }) => secrets))].map(secretResource);
+  const all = settings.flatMap(({ secrets = [] }) => secrets);
+  return uniqueBy(all, ({ name }) => name).map(secretResource);
 }
 
 function byName(resources: readonly EnvoyResource[]): EnvoyResource[] {

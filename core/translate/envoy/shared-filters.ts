@@ -1,4 +1,5 @@
 import { digest } from "../../common/digest.ts";
+import { withoutSecretFields } from "../../common/redaction.ts";
 import { perRoute } from "../xds/matchers.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
 
@@ -35,8 +36,7 @@ export function shareFilters(hosts: readonly Json[], names: readonly string[]): 
   const choices = new Map<Json, Record<string, string>>();
   for (const name of names) {
     const map: Json = {};
-    for (const [text, uses] of worthSharing(name, configured, hosts)) {
-      const id = digest(text);
+    for (const [id, uses] of withIds(worthSharing(name, configured, hosts))) {
       map[id] = { matcher: uses[0]?.matcher };
       for (const { route } of uses) choices.set(route, { ...choices.get(route), [name]: id });
     }
@@ -55,8 +55,14 @@ export function shareFilters(hosts: readonly Json[], names: readonly string[]): 
   return { hosts: rewritten, shared };
 }
 
-/** The uses of a filter by their configuration as text. */
-function worthSharing(name: string, routes: readonly Json[], hosts: readonly Json[]): [string, Use[]][] {
+/** An id is shown, so it must not confirm a guess at a secret. Groups that differ only in those are numbered. */
+function withIds(groups: readonly Use[][]): [string, Use[]][] {
+  const alike = Map.groupBy(groups, ([first]) => digest(JSON.stringify(first?.matcher, withoutSecretFields)));
+  return [...alike].flatMap(([id, each]) => each.map((uses, index): [string, Use[]] => [`${id}-${index + 1}`, uses]));
+}
+
+/** The uses of a filter, in groups with equal configuration. */
+function worthSharing(name: string, routes: readonly Json[], hosts: readonly Json[]): Use[][] {
   // A host's own configuration would hide the table's.
   if (hosts.some((host) => filtersOf(host)[name]?.matcher)) return [];
   const uses = routes.flatMap((route): Use[] => {
@@ -67,7 +73,8 @@ function worthSharing(name: string, routes: readonly Json[], hosts: readonly Jso
   const groups = [...Map.groupBy(uses, ({ matcher }) => JSON.stringify(matcher))].filter(
     (group) => saving(group) > 0 && !group[0].includes(HAS_STATE),
   );
-  return groups.reduce((sum, group) => sum + saving(group), 0) > hosts.length * BYTES.host ? groups : [];
+  const saved = groups.reduce((sum, group) => sum + saving(group), 0);
+  return saved > hosts.length * BYTES.host ? groups.map(([, alike]) => alike) : [];
 }
 
 /** A request whose route made no choice meets nothing. */

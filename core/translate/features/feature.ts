@@ -5,7 +5,7 @@ import type { Problem } from "../../common/problem.ts";
 import type { AddressGuard } from "../model/guards.ts";
 import type { Forward, Handling, HttpEntry } from "../model/http.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
-import type { Policy, Setting } from "../model/policies.ts";
+import type { FilterSecret, Policy, Setting } from "../model/policies.ts";
 import type { ClusterSettings, Upstream } from "../model/upstreams.ts";
 import type { Scope } from "../snapshot/scope.ts";
 import type { ClusterNames, Json } from "../xds/messages.ts";
@@ -80,7 +80,7 @@ interface Definition<Spec, Value> {
   /** The services that its filters ask, which need clusters. */
   upstreams?(value: Value): readonly Upstream[];
   /** The texts that its filters take from files, with `secretSource`. */
-  secrets?(value: Value): readonly string[];
+  secrets?(value: Value): readonly FilterSecret[];
   /**
    * For a value that depends on the rules of one hostname: gives the value for each of `own`, which are those of `all`
    * that have this one. A problem closes the rule, and shows in the policy's status.

@@ -1,5 +1,6 @@
 import { digest } from "../../common/digest.ts";
 import type { RequestFacts } from "../model/messages.ts";
+import type { FilterSecret } from "../model/policies.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { withoutClientsOwn } from "../xds/headers.ts";
 import { type ClusterNames, type Json, scriptStep, typed } from "../xds/messages.ts";
@@ -13,10 +14,10 @@ export interface SignIn {
   issuer: string;
   clientId: string;
   /** As the token endpoint is to get it. */
-  clientSecret: string;
+  clientSecret: FilterSecret;
   clientAuthentication: "Basic" | "Post";
   /** Signs and encrypts the cookies. */
-  sessionKey: string;
+  sessionKey: FilterSecret;
   authorizationUrl: string;
   token: { url: string; upstream: Upstream };
   keys: TokenKeys;

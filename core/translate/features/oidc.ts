@@ -1,12 +1,14 @@
 import { createHmac } from "node:crypto";
 import * as z from "zod";
-import { objectKey } from "../../common/kube-object.ts";
+import { namespaceOf, objectKey } from "../../common/kube-object.ts";
 import { hiding, joined, type Phrase } from "../../common/phrases.ts";
 import { checkedFields, isProblem, type Problem, summarize, unsupported } from "../../common/problem.ts";
-import type { HttpEntry } from "../model/http.ts";
+import type { Handling, HttpEntry } from "../model/http.ts";
 import type { Judgement, RequestFacts } from "../model/messages.ts";
 import { asksService } from "../routing/guards.ts";
 import { keyRef, type Scope, textAt } from "../snapshot/scope.ts";
+import { filterSecret } from "../xds/secrets.ts";
+import { authorization } from "./authorization.ts";
 import { identityHeader } from "./credentials.ts";
 import { feature, narrowestWins } from "./feature.ts";
 import { claimToHeader } from "./jwt.ts";
@@ -80,13 +82,12 @@ export const oidc = feature({
   judge: ({ signIn }, request) => (signIn ? judgeSignIn(signIn, request) : undefined),
 });
 
-/** Such a rule shows nothing, and a sign-in before it would run without TLS. */
-function leadsToHttps({ handling }: HttpEntry): boolean {
-  return [handling]
-    .flat()
-    .every(
-      ({ action, guards }) => action.kind === "redirect" && action.scheme === "https" && !guards.some(asksService),
-    );
+/** Such a rule shows nothing, and a sign-in before it could run without TLS. But later checks need the claims. */
+function leadsToHttps({ handling, policy = {} }: HttpEntry): boolean {
+  const isAuthorized = Object.values(policy).some((each) => each.feature === authorization.field && each.restricts);
+  const onlyRedirects = ({ action, guards }: Handling): boolean =>
+    action.kind === "redirect" && action.scheme === "https" && !guards.some(asksService);
+  return !isAuthorized && [handling].flat().every(onlyRedirects);
 }
 
 function resolveSignIn(spec: Spec, scope: Scope): SignIn | Problem {
@@ -107,15 +108,16 @@ function resolveSignIn(spec: Spec, scope: Scope): SignIn | Problem {
   const chosen = { callback: client.callbackPath, signOut: client.signOutPath };
   // The owner's name and not its uid, so that sessions outlive a restore from a backup.
   const identity = JSON.stringify([objectKey(scope.owner), provider.issuer, clientId]);
+  // OAuth wants it escaped. Envoy escapes nothing in the header, and all but `%` in the body.
+  const escaped =
+    clientAuthentication === "Basic" ? encodeURIComponent(clientSecret.text) : clientSecret.text.replaceAll("%", "%25");
   return {
     identity,
     ...provider,
     clientId,
-    // OAuth wants it escaped. Envoy escapes nothing in the header, and all but `%` in the body.
-    clientSecret:
-      clientAuthentication === "Basic" ? encodeURIComponent(clientSecret) : clientSecret.replaceAll("%", "%25"),
+    clientSecret: filterSecret(escaped, clientSecret.uid),
     clientAuthentication,
-    sessionKey: createHmac("sha256", sessionKey).update(identity).digest("hex"),
+    sessionKey: filterSecret(createHmac("sha256", sessionKey.text).update(identity).digest("hex"), sessionKey.uid),
     scopes,
     refresh,
     forwardToken,
@@ -148,12 +150,18 @@ function checkClaimHeaders(all: SignIn["claimsToHeaders"]): SignIn["claimsToHead
 }
 
 /** Without the line break that `echo` and editors add. */
-function secretAt(ref: z.output<typeof keyRef>, usualKey: string, least: number, scope: Scope): string | Problem {
+function secretAt(
+  ref: z.output<typeof keyRef>,
+  usualKey: string,
+  least: number,
+  scope: Scope,
+): { text: string; uid: string } | Problem {
   const { name, key = usualKey } = ref;
   const text = textAt("Secret", { name, key }, scope);
   if (isProblem(text)) return text;
   const secret = text.trim();
-  if (secret.length >= least && /^\P{Cc}{1,1024}$/u.test(secret)) return secret;
+  const uid = scope.index.get({ kind: "Secret", namespace: namespaceOf(scope.owner), name })?.metadata.uid ?? "";
+  if (secret.length >= least && /^\P{Cc}{1,1024}$/u.test(secret)) return { text: secret, uid };
   return unsupported(`Key ${key} of Secret ${name} must hold one line of ${least} to 1024 characters.`);
 }
 
@@ -161,8 +169,8 @@ function describeSignIn(signIn: SignIn): Phrase {
   const { issuer, clientId, scopes, paths, forwardToken, claimsToHeaders, token, keys } = signIn;
   const { clientSecret, sessionKey, clientAuthentication, authorizationUrl, endSessionUrl, signedOutUrl } = signIn;
   const untold = [
-    clientSecret,
-    sessionKey,
+    clientSecret.text,
+    sessionKey.text,
     clientAuthentication,
     authorizationUrl,
     endSessionUrl,

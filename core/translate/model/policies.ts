@@ -2,6 +2,12 @@ import type { KubeObject, ObjectRef } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Upstream } from "./upstreams.ts";
 
+/** A text that a filter takes only from a file. Make one with `filterSecret`. */
+export interface FilterSecret {
+  readonly name: string;
+  readonly text: string;
+}
+
 /** The smallest part of a policy that wins or loses as a whole: a feature's value, or one field of it. */
 export interface Setting {
   /** The feature's field in a RoutePolicy. */
@@ -16,7 +22,7 @@ export interface Setting {
   /** The setting as its policy has it, where this one was fitted to a host. */
   readonly fitOf?: Setting | undefined;
   /** The texts that its filters take from files. */
-  readonly secrets?: readonly string[] | undefined;
+  readonly secrets?: readonly FilterSecret[] | undefined;
   /** Absent if no policy set it, but the route's own object or a default. */
   readonly origin?: PolicyOrigin | undefined;
   /** A class enforces it. It takes the place of any narrower value, unless its feature can apply twice. */

@@ -4,6 +4,7 @@ import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { listen, ref } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
+import { secret } from "../inputs/ingress/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
 const [corp, partner, loner] = ["corp", "partner", "loner"].map((name) => tokenIssuer(name));
@@ -34,6 +35,13 @@ const { reach, proxy } = await serve([
   mover,
   ...sites(5),
   policy("wide", "Gateway/edge", { ...WIDE, rateLimit: { limits: [{ requests: 100, unit: "Hour" }] } }),
+  ...["red", "blue"].flatMap((team) => [
+    secret(team, { client: team.repeat(200) }),
+    ...[1, 2, 3].flatMap((index) => [
+      site(team + index, to("web")),
+      policy(team + index, team + index, { ...accepting(), apiKeys: { secretRefs: [{ name: team }] } }),
+    ]),
+  ]),
   site("mixed", to("web"), ruleOf("open"), ruleOf("partner"), to("web", "/by/loner", { name: "loner" })),
   policy("open", "HTTPRoute/mixed/open", { ...accepting(), rateLimit: { limits: [] } }),
   policy("partner", "HTTPRoute/mixed/partner", accepting(partner.provider())),
@@ -76,6 +84,13 @@ test("a request that a listener's guard moves meets the guard of its last rule",
   expect(await results("http://mixed.test:81/partner")).toEqual([401, 401, "web", 401]);
   const leaving = (headers = {}) => reach("http://mixed.test:81/other", { headers: { ...headers, "x-to": "open" } });
   expect([await leaving(), await leaving(tokens[1].headers)]).toEqual([401, "web"]);
+});
+
+test("configurations that differ only in their secrets are shared apart", async () => {
+  const withKey = (team: string) => ({ headers: { "x-api-key": team.repeat(200) } });
+  const at = (host: string) => Promise.all(["red", "blue"].map((team) => reach(`http://${host}.test`, withKey(team))));
+  expect([...(await at("red2")), ...(await at("blue2"))]).toEqual(["web", 401, 401, "web"]);
+  expect(copies(proxy.envoy.routeTables[0], "red".repeat(200))).toBe(1);
 });
 
 test("equal rate limits still count apart", async () => {

@@ -101,10 +101,14 @@ const { open, send, reach } = await serve([
   ...overTls("trusting", ISSUER_CERTIFICATE),
   ...overTls("doubting", (await keyPair("other.test")).chain.replace(ISSUER_CERTIFICATE, "")),
   site("plain", to("web")),
-  site("app", to("web"), ...["health", "ann", "bob"].map((name) => to("web", `/${name}`, { name }))),
-  ...["ann", "bob"].map((name) =>
+  site("app", to("web"), ...["health", "ann", "bob"].map((name) => to("web", `/${name}`, { name })), {
+    name: "moved",
+    matches: [{ path: { value: "/moved" } }],
+    ...filters(redirect({ scheme: "https", hostname: "new.test" })),
+  }),
+  ...Object.entries({ ann: "ann", bob: "bob", moved: "ann" }).map(([name, user]) =>
     policy(name, `HTTPRoute/app/${name}`, {
-      authorization: { rules: [{ action: "Allow", claims: [{ name: "email", values: [`${name}@example.test`] }] }] },
+      authorization: { rules: [{ action: "Allow", claims: [{ name: "email", values: [`${user}@example.test`] }] }] },
     }),
   ),
   signIn("app"),
@@ -182,6 +186,7 @@ describe("signing in", () => {
     const agent = await signedIn("http://app.test/");
     const statusAt = async (path: string) => (await agent.send(`http://app.test${path}`)).status;
     expect([await statusAt("/ann"), await statusAt("/bob")]).toEqual([200, 403]);
+    expect((await agent.send("http://app.test/moved")).location).toBe("https://new.test/moved");
   });
 
   test("a claim's header cannot be forged where sign-in is lifted", async () => {
