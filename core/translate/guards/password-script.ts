@@ -8,6 +8,8 @@ const MAX_PASSWORD_BYTES = 255;
 /** A worker hashes for at most `BUDGET_SECONDS` in `FADE_SECONDS`, once a first `BUDGET_SECONDS` are spent. */
 const BUDGET_SECONDS = 3;
 const FADE_SECONDS = 12;
+/** How many wrong passwords may be told from a remembered one without a hash: at once, and then in each `FADE_SECONDS`. */
+const FREE_GUESSES = 100;
 
 /** `recent(size)` is a table that keeps what was used lately: between one and two times `size`, for up to an hour or two. */
 const BASICS = `
@@ -129,8 +131,11 @@ end`;
 
 /**
  * A list is known by its digest, so a changed Secret starts with nothing remembered. An unknown name is checked against
- * some user's hash, to take as long as a known one. Without room, a remembered password counts only from where it has
- * been used, or else a guesser could tell it from wrong ones at no cost.
+ * some user's hash, to take as long as a known one.
+ *
+ * Wherever a remembered password passes without room, a guesser can tell it from wrong ones at no cost. So it does only
+ * on a connection where the name's last password was right, or from an address and program that have used it, while
+ * few wrong ones come from there.
  */
 const CHECK = `
 local lists = recent(1000)
@@ -138,7 +143,7 @@ local function list_of(context)
   local id = context:get("secret")
   local list = lists.get(id)
   if list then return list end
-  list = {id = id, hashes = {}, decoys = {}, proofs = {}, visits = recent(5000)}
+  list = {id = id, hashes = {}, decoys = {}, proofs = {}, programs = recent(5000), connections = recent(5000)}
   for name, stored in context:get("users"):gmatch("([^:]+):(%S+)\\n?") do
     list.hashes[name], list.decoys[#list.decoys + 1] = stored, stored
   end
@@ -150,11 +155,23 @@ local function decoy_for(list, name)
   return list.decoys[(high * 256 + low) % #list.decoys + 1]
 end
 
-local function refusal_of(list, client, name, password)
+local function refusal_of(list, request, name, password)
   local is_known, proof = list.hashes[name] ~= nil, sha1(list.id .. name .. ":" .. password)
+  local is_remembered, client = same(proof, list.proofs[name] or ""), client_of(request)
   local visit = client .. " " .. name
-  local is_remembered = same(proof, list.proofs[name] or "")
-  if is_remembered and list.visits.get(visit) then return nil end
+  local connection = visit .. ":" .. request:streamInfo():downstreamDirectRemoteAddress()
+  local program = visit .. ":" .. (request:headers():get("user-agent") or ""):sub(1, 256)
+  local function admit()
+    list.proofs[name] = proof
+    list.connections.set(connection, "right")
+    list.programs.set(program, true)
+  end
+
+  local last, guesses = list.connections.get(connection), {list.id .. program}
+  local is_familiar = list.programs.get(program) and has_room(guesses)
+  if is_remembered and (last == "right" or is_familiar) then return admit() end
+  if last then list.connections.set(connection, "wrong") end
+  if is_familiar then charge(guesses, ${BUDGET_SECONDS / FREE_GUESSES}) end
 
   local decoy = decoy_for(list, name)
   local stored = list.hashes[name] or decoy
@@ -169,8 +186,7 @@ local function refusal_of(list, client, name, password)
     if is_dear then charge(keys, seconds(THREAD_CPU) - start) end
     if not is_right then return "401" end
   end
-  list.proofs[name] = proof
-  list.visits.set(visit, true)
+  admit()
 end
 
 local function check(request)
@@ -178,7 +194,7 @@ local function check(request)
   local encoded = (headers:get("authorization") or ""):match("^[Bb][Aa][Ss][Ii][Cc] +([%w+/]+)=?=?$")
   local name, password = from_base64(encoded and #encoded <= 1024 and encoded or ""):match("^([^:]+):(%Z*)$")
   local status = "401"
-  if name and #password <= ${MAX_PASSWORD_BYTES} then status = refusal_of(list_of(context), client_of(request), name, password) end
+  if name and #password <= ${MAX_PASSWORD_BYTES} then status = refusal_of(list_of(context), request, name, password) end
   if status == "401" then return {[":status"] = status, ["www-authenticate"] = context:get("challenge")} end
   if status then return {[":status"] = status, ["retry-after"] = "1"} end
   if context:get("header") then headers:replace(context:get("header"), name) end

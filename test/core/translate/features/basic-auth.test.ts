@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { Agent } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { filters, gateway, requestHeaders, site, to } from "../../../support/fixtures.ts";
 import { basic, HTPASSWD, LONGEST_PASSWORD, MD5_CRYPT, OTHER_LENGTHS, PASSWORD } from "../../../support/htpasswd.ts";
@@ -153,7 +154,7 @@ test("one who guesses is put off for a while, and others still sign in", { timeo
   );
   const signIn = (name: string, address = GUESSER, host = "flooded") =>
     reach(`http://${host}.test`, from(address, basic(name)));
-  const guess = () => send("http://flooded.test", from(GUESSER, basic("ann", "guess")));
+  const guess = () => send("http://flooded.test", from(GUESSER, { ...basic("ann", "guess"), "user-agent": "guesser" }));
   expect(await signIn("ann")).toBe("web");
 
   let answer = await guess();
@@ -162,6 +163,28 @@ test("one who guesses is put off for a while, and others still sign in", { timeo
   const others = [signIn("ann"), signIn("cat"), signIn("dan", "127.7.0.2"), signIn("B", GUESSER, "all")];
   expect(await Promise.all(others)).toEqual(Array(4).fill("web"));
   await expect.poll(guess, { timeout: 60_000 }).toMatchObject({ status: 401 });
+});
+
+test("one who guesses from a remembered user's address cannot go on telling right from wrong", async () => {
+  const { reach } = await serve([...ALL, file("nat", { ann: HTPASSWD.B }), ...guarded("nat", "nat")], {
+    // Each hash uses up the budget, and nothing fades.
+    adjust: (envoy) => replacing("seconds(THREAD_CPU) - start", "1")(replacing("(account.at - now) / 12", "0")(envoy)),
+    until: onTestFinished,
+  });
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  onTestFinished(() => agent.destroy());
+  const ask = (password: string, program: string, options = {}) =>
+    reach("http://nat.test", { headers: { ...basic("ann", password), "user-agent": program }, ...options });
+  expect([await ask(PASSWORD, "browser", { agent }), await ask(PASSWORD, "script")]).toEqual(["web", "web"]);
+  expect([await ask("guess", "other"), await ask("guess", "other")]).toEqual([401, 429]);
+  expect([await ask(PASSWORD, "other"), await ask(PASSWORD, "browser")]).toEqual([429, "web"]);
+
+  for (let count = 0; count <= 100; count++) await ask("guess", "browser");
+  expect([await ask(PASSWORD, "browser"), await ask(PASSWORD, "script")]).toEqual([429, "web"]);
+  const onOpenConnection = [];
+  for (const password of [PASSWORD, "guess", PASSWORD])
+    onOpenConnection.push(await ask(password, "browser", { agent }));
+  expect(onOpenConnection).toEqual(["web", 429, 429]);
 });
 
 test("without libcrypt, the users who need it get 500 and the log says why", async () => {
