@@ -68,7 +68,7 @@ function basicsOf(namespace) {
 }
 
 /** The platform's Gateway, and an older tenant, `good`. The odd tenants also ask for its host contested.test. */
-const SURROUNDINGS = [
+export const SURROUNDINGS = [
   ...NAMESPACES.flatMap(basicsOf),
   CLIENT,
   route("sign-in", { ...onEdge("http"), hostnames: ["sign-in.test"], rules: [to("web", "/a")] }, oldIn("odd")),

@@ -84,31 +84,37 @@ const target = fc.oneof(
   shape({ kind: one("HTTPRoute", "GRPCRoute", "Ingress", "StaticRoute"), name: v.objectName }),
   shape({ kind: "HTTPRoute", name: "plain", sectionName: seldom(one("first")) }),
 );
+const selector = shape({
+  kind: one("HTTPRoute", "Ingress"),
+  matchLabels: maybe(fc.dictionary(one("a", "constructor"), v.text, { maxKeys: 1 })),
+  matchExpressions: maybe(some(shape({ key: one("a", "constructor"), operator: one("Exists", "DoesNotExist") }), 0, 1)),
+});
+export const policyFields = {
+  exemptAcmeChallenges: seldom(fc.boolean()),
+  rateLimit: maybe(shape({ limits: some(limit), status: maybe(one(400, 418, 429, 499, 599)) })),
+  addresses: maybe(shape({ allow: maybe(some(v.cidr)), deny: maybe(some(v.cidr)) })),
+  ...accessFields,
+  affinity: seldom(
+    fc.oneof(
+      shape({ type: one("ClientAddress", "None") }),
+      shape({
+        type: "Cookie",
+        cookie: shape({ name: maybe(v.looseHeaderName), path: maybe(v.loosePath), maxAgeSeconds: maybe(v.count(1)) }),
+      }),
+    ),
+    2,
+  ),
+  ...backendFields,
+  ...responseFields,
+  requestHeaders: headerChanges,
+  responseHeaders: headerChanges,
+  maxRequestBodyBytes: maybe(one(0, 1, 2 ** 32, Number.MAX_SAFE_INTEGER)),
+  webSockets: maybe(fc.boolean()),
+};
 const routePolicy = custom(
   "RoutePolicy",
   v.objectName,
-  shape({
-    targetRefs: some(target, 1, 8),
-    rateLimit: maybe(shape({ limits: some(limit), status: maybe(one(400, 418, 429, 499, 599)) })),
-    addresses: maybe(shape({ allow: maybe(some(v.cidr)), deny: maybe(some(v.cidr)) })),
-    ...accessFields,
-    affinity: seldom(
-      fc.oneof(
-        shape({ type: one("ClientAddress", "None") }),
-        shape({
-          type: "Cookie",
-          cookie: shape({ name: maybe(v.looseHeaderName), path: maybe(v.loosePath), maxAgeSeconds: maybe(v.count(1)) }),
-        }),
-      ),
-      2,
-    ),
-    ...backendFields,
-    ...responseFields,
-    requestHeaders: headerChanges,
-    responseHeaders: headerChanges,
-    maxRequestBodyBytes: maybe(one(0, 1, 2 ** 32, Number.MAX_SAFE_INTEGER)),
-    webSockets: maybe(fc.boolean()),
-  }),
+  shape({ targetRefs: some(target, 1, 8), targetSelectors: seldom(some(selector, 1, 2)), ...policyFields }),
 );
 
 export const trafficFields = {

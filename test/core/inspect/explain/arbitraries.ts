@@ -152,6 +152,12 @@ const policySpec = record({
   oidc: signIn,
 });
 
+// A class's Secrets would need a grant, and one mistake there closes all.
+const classLevel = rarely(
+  record({ ...accessFields, ...responseFields, addresses: rarely(one({ deny: ["127.0.1.2"] })) }),
+  3,
+).filter((level) => level?.directResponse?.status !== 204);
+
 const LISTENERS = [
   HTTP,
   { ...HTTP, name: "narrow", hostname: "*.a.test" },
@@ -189,32 +195,47 @@ export const routeSet = record({
     ),
   ),
   policies: some(policySpec, 0, 3),
+  ofClass: record({ defaults: classLevel, enforced: classLevel }),
   streamHost: one("db.pass.test", "*.pass.test"),
 })
-  .map(({ listeners, clientAddress, mergeSlashes, routes, grpc, ingresses, canary, fixed, policies, streamHost }) => [
-    ...classWith({ clientAddress, http: { mergeSlashes } }),
-    gateway([...LISTENERS, ...listeners]),
-    SHARING_EDGE,
-    secret("keys", { ann: "1" }),
-    secret("users", { auth: "ann:{PLAIN}opensesame" }),
-    ...routes.map(([spec, created], index) => route(`r${index}`, spec, createdIn(created))),
-    { ...route("calls", grpc), kind: "GRPCRoute" },
-    ...ingresses.map((spec, index) => ingress(`i${index}`, spec)),
-    ingress("canary", {
-      ...ingresses[0],
-      tls: undefined,
-      year: 2023,
-      nginx: { canary: "true", ...canary },
-      paths: { [Object.keys(ingresses[0].paths)[0]]: "three" },
-    }),
-    staticRoute("static", { hosts: [fixed[0]], ...fixed[1] }, createdIn(2021)),
-    exposure("exposed", { serviceRef: { name: "two", port: 8080 }, host: "exposed.a.test" }),
-    streamRoute("TLSRoute", "through", "pass", { sealed: 1 }, { hostnames: [streamHost] }),
-    // A Service without a ready pod, whose requests go to a fallback.
-    route("spared", { hostnames: ["b.test"], rules: [to("empty", "/ab")] }),
-    policy("spare", "spared", { fallback: { service: { name: "two", port: 8080 } } }),
-    ...policies.map(({ target, ...spec }, index) => policy(`p${index}`, target, spec)),
-  ])
+  .map(
+    ({
+      listeners,
+      clientAddress,
+      mergeSlashes,
+      routes,
+      grpc,
+      ingresses,
+      canary,
+      fixed,
+      policies,
+      streamHost,
+      ofClass,
+    }) => [
+      ...classWith({ clientAddress, http: { mergeSlashes }, policy: ofClass }),
+      gateway([...LISTENERS, ...listeners]),
+      SHARING_EDGE,
+      secret("keys", { ann: "1" }),
+      secret("users", { auth: "ann:{PLAIN}opensesame" }),
+      ...routes.map(([spec, created], index) => route(`r${index}`, spec, createdIn(created))),
+      { ...route("calls", grpc), kind: "GRPCRoute" },
+      ...ingresses.map((spec, index) => ingress(`i${index}`, spec)),
+      ingress("canary", {
+        ...ingresses[0],
+        tls: undefined,
+        year: 2023,
+        nginx: { canary: "true", ...canary },
+        paths: { [Object.keys(ingresses[0].paths)[0]]: "three" },
+      }),
+      staticRoute("static", { hosts: [fixed[0]], ...fixed[1] }, createdIn(2021)),
+      exposure("exposed", { serviceRef: { name: "two", port: 8080 }, host: "exposed.a.test" }),
+      streamRoute("TLSRoute", "through", "pass", { sealed: 1 }, { hostnames: [streamHost] }),
+      // A Service without a ready pod, whose requests go to a fallback.
+      route("spared", { hostnames: ["b.test"], rules: [to("empty", "/ab")] }),
+      policy("spare", "spared", { fallback: { service: { name: "two", port: 8080 } } }),
+      ...policies.map(({ target, ...spec }, index) => policy(`p${index}`, target, spec)),
+    ],
+  )
   .map((objects) => JSON.parse(JSON.stringify(objects)));
 
 const host = fc.oneof(
