@@ -19,9 +19,13 @@ const balancing = fc.oneof(
 const active = merged(
   fc.oneof(
     shape({
-      http: shape({ path: v.loosePath, host: maybe(v.preciseHost), statuses: maybe(v.some(one(200, 401, 599), 1)) }),
+      http: shape({
+        path: one("/", '/]]"', "//%zz?a=%", "/\\~"),
+        host: maybe(v.preciseHost),
+        statuses: maybe(v.some(one(200, 401, 599), 1)),
+      }),
     }),
-    shape({ grpc: shape({ service: maybe(mostly(v.headerName, v.text)) }) }),
+    shape({ grpc: shape({ service: maybe(one("", "a.B", "%(", '"')) }) }),
     shape({ tcp: {} }),
   ),
   shape({

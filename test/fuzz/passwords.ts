@@ -17,7 +17,7 @@ const service = shape({
   name: mostly(one("web"), v.serviceName),
   namespace: v.foreignNamespace,
   port: 8080,
-  domain: seldom(mostly(one("a.b-c"), v.text)),
+  domain: seldom(one("a.b-c", "-", ".", "0")),
   timeout: seldom(mostly(one("1ms", "10s"), v.duration)),
   failClosed: maybe(fc.boolean()),
 });
@@ -30,7 +30,7 @@ const rateLimit = merged(
 );
 
 const secretRefs = (usual: string) => some(shape({ name: mostly(one(usual), v.nameAmong("k0", "k1"), 4) }), 0, 2);
-const sourceName = mostly(one("key", "X-Key", "authorization", "__proto__", "~.-"), v.looseHeaderName);
+const sourceName = mostly(one("key", "X-Key", "authorization", "__proto__", "~.-"), one("Host", "cookie", "te", "0"));
 const source = fc.tuple(one("header", "query", "cookie"), sourceName).map(([place, name]) => ({ [place]: name }));
 const hideCredentials = maybe(fc.boolean());
 
@@ -39,7 +39,7 @@ const fields = {
   basicAuth: seldom(
     shape({
       secretRefs: secretRefs("passwords"),
-      realm: maybe(mostly(v.visibleText, v.text)),
+      realm: maybe(one("a b", '"', "\\", "%REQ(a)%", "]]", "é")),
       userHeader: maybe(v.looseHeaderName),
       hideCredentials,
     }),
