@@ -43,8 +43,6 @@ export const SLICE_CONTROLLERS = ["endpointslice-controller.k8s.io", "endpointsl
 export const LOADED_CONDITION = "wakegate.dev/Loaded";
 
 export const MOVING_CONDITION = "wakegate.dev/Moving";
-/** On a proxy's head Secret: its class's policy, which can hold a key or a header's value, and so is never shown. */
-export const CLASS_POLICY_ANNOTATION = "wakegate.dev/class-policy";
 /** On a Gateway whose class has a policy. */
 export const CLASS_POLICY_CONDITION = "wakegate.dev/ClassPolicy";
 

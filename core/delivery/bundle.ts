@@ -10,12 +10,13 @@ export const EMPTY_FILE = '{"resources":[\n]}\n';
 export const HEAD_FILE = "head";
 export const FORMAT_VERSION = 1;
 
-/** A Secret holds 1 MiB, and the head's own line needs some of that. */
-const PART_BYTES = 1_000_000;
+/** A Secret holds 1 MiB. The head Secret also remembers its class's patches and policy. */
+const FIRST_PART_BYTES = 880_000;
+const PART_BYTES = 1_020_000;
 export const SLOTS = ["a", "b"] as const;
 const PARTS_PER_SLOT = 6;
 /** One part in the head Secret and the rest in a slot. */
-export const CAPACITY_BYTES = PART_BYTES * (1 + PARTS_PER_SLOT);
+export const CAPACITY_BYTES = FIRST_PART_BYTES + PART_BYTES * PARTS_PER_SLOT;
 /** The part that travels in the head Secret. */
 export const FIRST_PART = "part-0";
 
@@ -133,12 +134,16 @@ export function unpack({ revision, bytes }: Packed): Bundle | undefined {
 /** Whoever stores the result checks that the contents are within `CAPACITY_BYTES`. */
 export function volumeOf({ newest, fallback }: Contents, slot: Slot): Volume {
   const joined = fallback ? Buffer.concat([newest.bytes, fallback.bytes]) : newest.bytes;
-  const slotParts = Math.ceil(joined.length / PART_BYTES) - 1;
+  const rest = joined.subarray(FIRST_PART_BYTES);
+  const slotParts = Math.ceil(rest.length / PART_BYTES);
   const head = [FORMAT_VERSION, newest.revision, digest(joined, 64), slot, slotParts];
   if (fallback) head.push(newest.bytes.length, fallback.revision, Number(fallback.isRekeyed));
-  const volume: Volume = { [HEAD_FILE]: Buffer.from(`${head.join(" ")}\n`) };
-  for (const [index, name] of [FIRST_PART, ...slotPartNames(slot, slotParts)].entries()) {
-    volume[name] = joined.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
+  const volume: Volume = {
+    [HEAD_FILE]: Buffer.from(`${head.join(" ")}\n`),
+    [FIRST_PART]: joined.subarray(0, FIRST_PART_BYTES),
+  };
+  for (const [index, name] of slotPartNames(slot, slotParts).entries()) {
+    volume[name] = rest.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
   }
   return volume;
 }

@@ -1,5 +1,4 @@
 import type { KubeObject } from "../common/kube-object.ts";
-import { CLASS_POLICY_ANNOTATION } from "../common/names.ts";
 import { REDACTED, withoutSecretFields } from "../common/redaction.ts";
 import { FIXED_SECRET } from "../delivery/envoy-config.ts";
 import type { Diagnostic, Translation } from "./model/translation.ts";
@@ -28,13 +27,7 @@ export function readable({ diagnostics, statuses, proxies }: Translation): Reada
 /** The configuration Secret holds the keys too, compressed. */
 function withoutSecretData(object: KubeObject): KubeObject {
   if (object.kind !== "Secret") return object;
-  const { metadata } = object;
-  const annotations = { ...metadata.annotations, [CLASS_POLICY_ANNOTATION]: REDACTED };
-  return {
-    ...object,
-    ...(metadata.annotations?.[CLASS_POLICY_ANNOTATION] && { metadata: { ...metadata, annotations } }),
-    data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])),
-  };
+  return { ...object, data: Object.fromEntries(Object.keys(object.data ?? {}).map((key) => [key, REDACTED])) };
 }
 
 /** A filter's secret is named by a digest, which has no salt if its Secret came from a file. */

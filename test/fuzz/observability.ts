@@ -3,7 +3,9 @@ import * as v from "./values.ts";
 import { maybe, mostly, one, seldom, shape, some } from "./values.ts";
 
 const percent = maybe(one(0, 1e-9, 0.01, 50, 99.999_999_999_9, 100));
-const headers = maybe(some(mostly(one("x-a", "X-A", "x_b", "host", "constructor", "0"), v.headerName, 40)));
+const headers = maybe(
+  some(mostly(one("x-a", "X-A", "x_b", "host", "constructor", "0"), one("cookie", "x-token", "te"), 40)),
+);
 const text = mostly(one("a", "%", "%REQ(host)%", '"', "\\"), v.visibleText, 40);
 
 const filter = shape({

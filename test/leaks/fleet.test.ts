@@ -99,10 +99,14 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
   test("but for those that a proxy needs, which are in its Secret", async () => {
     const secrets = await listed(`${pathTo("secrets", "")}?labelSelector=wakegate.dev/proxy`);
     expect(markers.foundIn(secrets)).toEqual([
+      "API key",
+      "bcrypt hash",
       "client key",
       "client secret",
       "combined key",
       "cookie key",
+      "credential in a patch",
+      "digest of the users",
       "password's hash",
       "served key",
       "stored hash",

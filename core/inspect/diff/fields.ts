@@ -1,5 +1,4 @@
 import { type Fields, isFields, type KubeObject } from "../../common/kube-object.ts";
-import { CLASS_POLICY_ANNOTATION } from "../../common/names.ts";
 import { REDACTED } from "../../common/redaction.ts";
 import type { FieldChange } from "./schema.ts";
 
@@ -63,7 +62,6 @@ export function masked({ kind }: KubeObject, changes: FieldChange[]): FieldChang
   const mask = (value: string | undefined): string | undefined => (value === undefined ? value : REDACTED);
   return changes.map((change) => {
     const { path, before, after } = change;
-    const isShown = path.startsWith("metadata.") && !path.includes(CLASS_POLICY_ANNOTATION);
-    return isShown ? change : { path, before: mask(before), after: mask(after) };
+    return path.startsWith("metadata.") ? change : { path, before: mask(before), after: mask(after) };
   });
 }

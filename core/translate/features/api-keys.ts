@@ -67,7 +67,7 @@ export const apiKeys = feature({
   field: "apiKeys",
   schema,
   whenInvalid: "close",
-  closesStreams: true,
+  identifies: true,
   merge: narrowestWins,
   resolve: (spec, scope): ApiKeys | Problem => (spec.secretRefs.length > 0 ? resolve(spec, scope) : LIFTED),
   identityHeaders: ({ clientHeader }) => (clientHeader ? [clientHeader] : []),

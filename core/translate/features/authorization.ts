@@ -48,7 +48,7 @@ export const authorization = feature({
     .partial()
     .describe("Which requests may pass, by claim, scope, header, method and address. The others get 403."),
   whenInvalid: "close",
-  closesStreams: true,
+  identifies: true,
   merge: narrowestWins,
   resolve({ rules: specs = [], defaultAction }): AccessRules | Problem {
     const rules = specs.map((spec, index) => resolveRule(spec, `spec.authorization.rules[${index}]`));

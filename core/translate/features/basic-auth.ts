@@ -45,7 +45,7 @@ export const basicAuth = feature({
     })
     .describe("Asks for a name and a password. A request without a right pair gets 401."),
   whenInvalid: "close",
-  closesStreams: true,
+  identifies: true,
   merge: narrowestWins,
   resolve(spec, scope): Passwords | Problem {
     const files = spec.secretRefs.map((ref, index) =>

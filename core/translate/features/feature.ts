@@ -86,8 +86,8 @@ interface Definition<Spec, Value> {
    * that have this one. A problem closes the rule, and shows in the policy's status.
    */
   fit?(value: Value, own: readonly HttpEntry[], all: readonly HttpEntry[]): (entry: HttpEntry) => Value | Problem;
-  /** It tells who a client is, or what one may do. So where the proxy reads no HTTP, it lets nobody in. */
-  closesStreams?: true;
+  /** It goes by who a client is. A redirect to HTTPS leaves it out, and where no HTTP is read it may close a listener. */
+  identifies?: true;
   /** For one that tells who a client is: the headers that it sets, in lower case and in place of a client's own. */
   identityHeaders?(value: Value): readonly string[];
   /**

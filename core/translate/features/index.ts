@@ -113,7 +113,7 @@ export function isListenerGuard(setting: Setting): boolean {
 
 /** Whether it goes by who a client is. */
 export function identifies(setting: Setting): boolean {
-  return BY_FIELD.get(setting.feature)?.closesStreams === true;
+  return BY_FIELD.get(setting.feature)?.identifies === true;
 }
 
 /** What keeps a client from supplying the identity headers of those of `offered` that are not in force. */

@@ -73,7 +73,7 @@ export const jwt = feature({
     })
     .describe("Requests need a valid JSON Web Token, or they get 401."),
   whenInvalid: "close",
-  closesStreams: true,
+  identifies: true,
   merge: narrowestWins,
   resolve({ providers: specs, optional = false }, scope): Jwt | Problem {
     const repeated = specs.find(({ name }, index) => specs.findIndex((other) => other.name === name) < index);

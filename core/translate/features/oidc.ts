@@ -54,7 +54,7 @@ export const oidc = feature({
   field: "oidc",
   schema,
   whenInvalid: "close",
-  closesStreams: true,
+  identifies: true,
   merge: narrowestWins,
   resolve(spec, scope): Oidc | Problem {
     if (spec.enabled === false) return {};

@@ -32,7 +32,7 @@ export const backendsSchema = z
   .partial()
   .describe("Class only. How the proxies reach backends.");
 
-/** A proxy remembers it in an annotation, and an object has 256 KiB for all of those. */
+/** A proxy remembers it in its head Secret, beside a part of its configuration. */
 const MAX_POLICY_BYTES = 100_000;
 
 /** Its fields are features', and are read one by one: see `policies/class-policy.ts`. */

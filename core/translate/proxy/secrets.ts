@@ -8,7 +8,7 @@ import type { Patch } from "../profile/patches.ts";
 import { SLOT_ROLES } from "../snapshot/own-objects.ts";
 import { isSharedBy } from "../snapshot/placements.ts";
 import {
-  classAnnotations,
+  type ClassRecord,
   classRecordOf,
   optionsRecord,
   PORTS_ANNOTATION,
@@ -16,6 +16,7 @@ import {
   RENAMED_ANNOTATION,
   recordedPatches,
   routeSettingsSchema,
+  storedClassRecord,
 } from "../snapshot/records.ts";
 import { proxyMetadata } from "./metadata.ts";
 
@@ -35,16 +36,18 @@ function headSecret(plan: ProxyPlan, volume: Volume, ports: PortsField): KubeObj
   if (!line || !firstPart) return undefined;
   const record =
     plan.sole?.[ports] ?? plan.sites.flatMap((site) => site[ports].map((port) => ({ ...port, site: site.id })));
+  const remembered = classRecord(plan);
+  const ofClass = remembered && storedClassRecord(remembered);
   const annotations = {
     [PORTS_ANNOTATION]: JSON.stringify(record),
     ...(Object.keys(plan.renamed).length > 0 && { [RENAMED_ANNOTATION]: JSON.stringify(plan.renamed) }),
     ...(plan.sole && optionsRecord(plan.sole.options)),
-    ...classRecord(plan),
+    ...ofClass?.annotations,
   };
   return secret(
     plan,
     "head",
-    { [HEAD_FILE]: line, [FIRST_PART]: firstPart, ...patchesRecord(patchesOf(plan)) },
+    { [HEAD_FILE]: line, [FIRST_PART]: firstPart, ...patchesRecord(patchesOf(plan)), ...ofClass?.data },
     annotations,
   );
 }
@@ -63,11 +66,10 @@ export function patchesOf(plan: ProxyPlan): readonly Patch[] {
   return served ? (served.profile.patches ?? []) : recordedPatches(plan.live.get("head"));
 }
 
-/** The head Secret's annotations. */
-function classRecord(plan: ProxyPlan): Record<string, string> {
+function classRecord(plan: ProxyPlan): ClassRecord | undefined {
   const stored = classRecordOf(plan.live.get("head"));
   const served = speakingClass(plan);
-  const record = served
+  return served
     ? {
         name: served.name,
         hadObject: served.object !== undefined || (stored?.name === served.name && stored.hadObject),
@@ -75,7 +77,6 @@ function classRecord(plan: ProxyPlan): Record<string, string> {
         routeSettings: routeSettingsSchema.parse(served.profile),
       }
     : stored;
-  return record ? classAnnotations(record) : {};
 }
 
 function secret(

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { KubeObject } from "../../common/kube-object.ts";
-import { CLASS_POLICY_ANNOTATION, WAKEGATE_GROUP } from "../../common/names.ts";
+import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { fileIn } from "../../delivery/secrets.ts";
 import type { Infrastructure } from "../model/gateways.ts";
 import { type ListenerOptions, mergedOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
@@ -21,9 +21,18 @@ const CLASS_ANNOTATION = "wakegate.dev/class";
 /** On the Deployment: the number of replicas that Wakegate set. */
 export const REPLICAS_ANNOTATION = "wakegate.dev/replicas";
 
+/** Keys of the head Secret and no annotations, since these can hold a credential, and annotations are shown. */
+const PATCHES_KEY = "patches";
+const POLICY_KEY = "policy";
+
 /** Anyone in the namespace can edit an annotation, so one that does not parse counts as missing. */
 export function readAnnotation<T>(object: KubeObject | undefined, key: string, schema: z.ZodType<T>): T | undefined {
   return parsed(object?.metadata.annotations?.[key], schema);
+}
+
+function readKey<T>(head: KubeObject | undefined, key: string, schema: z.ZodType<T>): T | undefined {
+  const bytes = fileIn(head, key);
+  return parsed(bytes && Buffer.from(bytes).toString(), schema);
 }
 
 function parsed<T>(text: string | undefined, schema: z.ZodType<T>): T | undefined {
@@ -56,17 +65,19 @@ export type ClassRecord = z.output<typeof recordSchema>;
 /** Nothing for a proxy that is older than the record. */
 export function classRecordOf(head: KubeObject | undefined): ClassRecord | undefined {
   const record = readAnnotation(head, CLASS_ANNOTATION, recordSchema);
-  const policy = readAnnotation(head, CLASS_POLICY_ANNOTATION, classPolicySchema);
+  const policy = readKey(head, POLICY_KEY, classPolicySchema);
   return record && policy ? { ...record, routeSettings: { ...record.routeSettings, policy } } : record;
 }
 
-export function classAnnotations({
-  routeSettings: { policy, ...rest },
-  ...record
-}: ClassRecord): Record<string, string> {
+/** What the head Secret holds of a record. */
+export function storedClassRecord(whole: ClassRecord): {
+  annotations: Record<string, string>;
+  data: Record<string, Uint8Array>;
+} {
+  const { policy, ...routeSettings } = whole.routeSettings;
   return {
-    [CLASS_ANNOTATION]: JSON.stringify({ ...record, routeSettings: rest }),
-    ...(policy && { [CLASS_POLICY_ANNOTATION]: JSON.stringify(policy) }),
+    annotations: { [CLASS_ANNOTATION]: JSON.stringify({ ...whole, routeSettings }) },
+    data: policy ? { [POLICY_KEY]: Buffer.from(JSON.stringify(policy)) } : {},
   };
 }
 
@@ -92,16 +103,12 @@ export function optionsRecord(options: ListenerOptions): Record<string, string> 
     : {};
 }
 
-/** A key of the head Secret and no annotation, since a patch can hold a credential, and annotations are shown. */
-const PATCHES_KEY = "patches";
-
 export function patchesRecord(patches: readonly Patch[]): Record<string, Uint8Array> {
   return patches.length > 0 ? { [PATCHES_KEY]: Buffer.from(JSON.stringify(patches)) } : {};
 }
 
 export function recordedPatches(head: KubeObject | undefined): Patch[] {
-  const bytes = fileIn(head, PATCHES_KEY);
-  return parsed(bytes && Buffer.from(bytes).toString(), patchesSchema) ?? [];
+  return readKey(head, PATCHES_KEY, patchesSchema) ?? [];
 }
 
 export function withoutOurs(entries: Record<string, string> = {}): Record<string, string> {
