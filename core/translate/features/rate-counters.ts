@@ -64,6 +64,8 @@ function envoy_on_request(request)
     if type(value) == "number" then value = ("%.17g"):format(value) end
     if value == nil or value == "" or type(value) == "table" then value = "${ABSENT}" end
     value = tostring(value)
+    -- An API key passes with or without it.
+    if source.header then value = value:gsub("^Bearer ", "") end
     if value ~= "${ABSENT}" and (source.is_secret or #value > 128 or value:find("[^ -~]")) then
       value = sha1(value):gsub(".", function(byte) return ("%02x"):format(byte:byte()) end)
     end

@@ -62,6 +62,10 @@ async function inTurn(replicas, host: string, ...requests: object[]) {
 const tenant = (value: string | string[], address = "127.0.0.1") => from(address, { "x-tenant": value });
 
 describe("a limit by header", () => {
+  test("counts a key as one, with or without `Bearer`", async () => {
+    expect(await inTurn([first], "header", tenant("key"), tenant("Bearer key"))).toEqual(["web", 429]);
+  });
+
   test("counts each value apart, whoever sends it", async () => {
     const results = await inTurn(
       [first],
