@@ -25,9 +25,23 @@ export const ROUTE_LABELS = {
 
 /** A backend can answer with hundreds of statuses, which must not use up the memory of pods that others share. */
 const MAX_COUNTERS = 100_000;
-/** Only a status that was sent. Envoy's own operator would call each gRPC-Web call that succeeds UNKNOWN. */
-const GRPC_STATUS = "%RESP(grpc-status):2%%TRAILER(grpc-status):2%";
 const SWITCHING_PROTOCOLS = 101;
+
+/** Only a status that was sent. Envoy's own operator would call each gRPC-Web call that succeeds UNKNOWN. */
+const GRPC_STATUS = `%CEL(${grpcStatusIn("trailers", grpcStatusIn("headers", "''"))})%`;
+
+/** Any other text counts as UNKNOWN. Prometheus drops a pod's whole scrape for one label that is not UTF-8. */
+function grpcStatusIn(part: "headers" | "trailers", otherwise: string): string {
+  const sent = `response.${part}['grpc-status']`;
+  const codes = Array.from({ length: 17 }, (_, code) => `'${code}'`);
+  return `'grpc-status' in response.${part} ? (${sent} in [${codes.join()}] ? ${sent} : '2') : (${otherwise})`;
+}
+
+/** A logger's filter, which spares other requests the cost of that expression. */
+function whereGrpc(isGrpc: boolean): Json {
+  const header = { name: "content-type", string_match: { prefix: "application/grpc" }, invert_match: !isGrpc };
+  return { header_filter: { header: { ...header, treat_missing_header_as_empty: true } } };
+}
 
 /** Entries of a connection manager's `access_log`. */
 export function requestMetrics({ options, gateway }: Site): Json[] {
@@ -46,16 +60,20 @@ export function requestMetrics({ options, gateway }: Site): Json[] {
   });
   // A shared scope outlives a listener that is replaced.
   const scope = { prefix: REQUEST_STATS, sharing_name: gateway, enable_eviction: true, max_counters: MAX_COUNTERS };
-  const logger = (stats: Json): Json => ({
+  const logger = (filter: Json, stats: Json): Json => ({
     name: "envoy.access_loggers.stats",
+    filter,
     typed_config: typed("access_loggers.stats.v3.Config", { stats_scope: scope, ...stats }),
   });
-  const outcome = { code: "%RESPONSE_CODE%", grpc_status: GRPC_STATUS };
+  const counter = (more: Json = {}): Json => ({
+    counters: [{ stat: stat("requests_total", { code: "%RESPONSE_CODE%", ...more }), value_fixed: 1 }],
+  });
   const duration = { stat: stat("request_duration_milliseconds"), unit: "Milliseconds", value_format: "%DURATION%" };
   return [
-    logger({ counters: [{ stat: stat("requests_total", outcome), value_fixed: 1 }] }),
+    logger(whereGrpc(false), counter()),
+    logger(whereGrpc(true), counter({ grpc_status: GRPC_STATUS })),
     // How long a WebSocket stays open is no latency.
-    { ...logger({ histograms: [duration] }), filter: { status_code_filter: comparison("NE", SWITCHING_PROTOCOLS) } },
+    logger({ status_code_filter: comparison("NE", SWITCHING_PROTOCOLS) }, { histograms: [duration] }),
   ];
 }
 

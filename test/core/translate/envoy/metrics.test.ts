@@ -14,6 +14,10 @@ import { classWith, run } from "../proxy/world.ts";
 const REQUESTS = "envoy_wakegate_requests_total";
 const [web, canary] = await backends("web", "canary");
 const rpc = await listen("rpc", (_, response) => startGrpcAnswer(response).end(frame("x")), { h2c: true });
+const odd = await listen("odd", ({ url }, response) => {
+  const status = { "grpc-status": Buffer.from(url.slice(1), "hex").toString("latin1") };
+  response.writeHead(200, { "content-type": "application/grpc", ...status }).end();
+});
 const COUNTING = classWith({ metrics: { enabled: true }, allowHostUpstreams: true, timeouts: { uploadSeconds: 1 } });
 const weighted = (...names: string[]) => ({ backendRefs: names.map((name) => ({ name, port: 8080 })) });
 
@@ -39,7 +43,15 @@ describe("on one proxy", async () => {
       grpcSite("browsers", { backendRefs: [ref("rpc")] }),
       grpcSite("calls", { backendRefs: [ref("rpc")] }),
       policy("browsers", "GRPCRoute/browsers", { grpcWeb: {} }),
+      ...[odd, site("odd", to("odd"))],
+      ...[site("page", to("web")), policy("page", "page", { directResponse: { status: 503, body: "Closed" } })],
       ingress("old"),
+      ingress("tried"),
+      ingress("trial", {
+        host: "tried.test",
+        paths: { "/": "canary" },
+        nginx: { canary: "true", "canary-weight": "100" },
+      }),
       ingress("locked", { nginx: { "whitelist-source-range": "192.0.2.0/24" } }),
       staticRoute("outside", { upstream: { host: "dotted.example.test", port: 8080 } }),
     ],
@@ -69,7 +81,9 @@ describe("on one proxy", async () => {
     ["broken", "HTTPRoute", 500, undefined],
     ["denied", "HTTPRoute", 403, "web"],
     ["limited", "HTTPRoute", 429, "web"],
+    ["page", "HTTPRoute", 503, undefined],
     ["old", "Ingress", 200, "web"],
+    ["tried", "Ingress", 200, "canary"],
     ["locked", "Ingress", 403, "web"],
     ["outside", "StaticRoute", 200, "dotted.example.test"],
   ])("the answer for %s counts for its %s, as %i", async (name, route_kind, status, service) => {
@@ -96,6 +110,16 @@ describe("on one proxy", async () => {
     for (const name of ["calls", "down"]) await proxy.send(`http://${name}.test/a.B/C`, { method: "POST", headers });
     await counted("calls").toMatchObject([{ route_kind: "GRPCRoute", code: "200", grpc_status: "0" }]);
     await counted("down").toContainEqual(expect.objectContaining({ code: "200", grpc_status: "14" }));
+  });
+
+  test("a backend's text gets into no label, where one byte that is not UTF-8 would fail every scrape", async () => {
+    for (const headers of [{}, { "content-type": "application/grpc" }]) {
+      for (const hex of ["ff", "6162", "3939", "3136"]) await proxy.send(`http://odd.test/${hex}`, { headers });
+    }
+    await counted("odd").toSatisfy((all) => all.reduce((sum, { value }) => sum + value, 0) === 8);
+    const series = samplesOf(await scrape(), REQUESTS).filter(({ route_name }) => route_name === "odd");
+    const byStatus = Object.fromEntries(series.map(({ grpc_status = "none", value }) => [grpc_status, value]));
+    expect(byStatus).toEqual({ none: 4, 2: 3, 16: 1 });
   });
 
   test("a gRPC-Web call that succeeds is no error, and its path makes no statistic", async () => {
@@ -154,6 +178,20 @@ test("counters outlive a new route table and a new listener, also under the boot
   await expect
     .poll(() => pod.series("envoy_wakegate_request_duration_milliseconds_count"), PATIENCE)
     .toMatchObject([{ route_name: "a", value: 3 }]);
+});
+
+test("a pod outlives the end of a drain that takes its counters along", async () => {
+  const pod = await countingPod((script) => script.replace("--disable-hot-restart", "$& --drain-time-s 0"));
+  await pod.load(["a"]);
+  const envoy = pod.envoyPid();
+  const hanging = pod.request("/hang", { headers: { host: "a.test" } }).catch(() => "cut");
+  await pod.ask("a");
+  await pod.load(["a"], { metrics: { enabled: false } });
+  expect(await hanging).toBe("cut");
+  await pod.load(["a"]);
+  await pod.ask("a");
+  await expect.poll(() => pod.series(), PATIENCE).toContainEqual(expect.objectContaining({ code: "200" }));
+  expect([pod.envoyPid(), /critical/.test(pod.log())]).toEqual([envoy, false]);
 });
 
 test("the series of a deleted route go away, and the pod stops cleanly", async () => {
