@@ -144,8 +144,9 @@ export const BOOTSTRAP = {
   layered_runtime: { layers: [{ name: "static", static_layer: RUNTIME }] },
   overload_manager: overloadManager,
   stats_config: { histogram_bucket_settings: [DURATION_BUCKETS] },
-  // Drops the series of deleted routes, and no statistic of Envoy's own. It cannot tell them from those of quiet routes.
-  stats_eviction_interval: "3600s",
+  // Drops the series of deleted routes, and no statistic of Envoy's own. It cannot tell them from those of quiet routes,
+  // whose next request Prometheus then misses, so it is seldom.
+  stats_eviction_interval: "86400s",
   // A worker that is only overloaded still gets round its loop. The main thread does not while it loads a file.
   watchdogs: { worker_watchdog: watchdog(30), main_thread_watchdog: watchdog(600) },
 };

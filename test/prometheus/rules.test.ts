@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderWith, promtool, shipped, shippedPath } from "./prometheus.ts";
@@ -36,6 +37,20 @@ const FAULTS = {
   WakegateClustersOverdue: { wakegate_overdue_clusters: until20(1, 0) },
   WakegateConfigurationRejected: { wakegate_rejecting_clusters: until20(1, 0) },
 };
+
+test("the documented query for rare errors finds a series that is new, has come back or has risen", async () => {
+  const page = await readFile(join(import.meta.dirname, "../../docs/observability.md"), "utf8");
+  const [query] = /increase\(envoy_wakegate_requests_total[^`]*offset 1h\)/.exec(page);
+  const routes = { new: "_x100 1x20", back: "3x20 _x80 4x20", risen: "1x100 2x20", old: "1x120" };
+  const input_series = Object.entries(routes).map(([name, values]) => ({
+    series: `envoy_wakegate_requests_total{code="500", route_name="${name}"}`,
+    values,
+  }));
+  const exp_samples = ["new", "back", "risen"].map((name) => ({ labels: `{route_name="${name}"}`, value: 1 }));
+  const promql_expr_test = [{ expr: `count by (route_name) (${query})`, eval_time: "115m", exp_samples }];
+  const folder = await folderWith({ "tests.yaml": { tests: [{ interval: "1m", input_series, promql_expr_test }] } });
+  expect(await promtool("test", "rules", join(folder, "tests.yaml"))).toContain("SUCCESS");
+});
 
 test("each alert waits for its duration, fires, and ends with its cause", async () => {
   const rules = (await shipped("alerts.yaml")).groups.flatMap((group) => group.rules);
