@@ -52,7 +52,21 @@ function applyOne(holder: object, { op, path, from, value }: Operation, budget: 
   if (op === "test") return isDeepStrictEqual(place.value, value) ? undefined : "finds another value";
   budget.left -= JSON.stringify(source?.value ?? value ?? "").length;
   if (budget.left < 0) return "makes the configuration too large";
-  const operation = { op, path: place.pointer, from: source?.pointer, value } as LibraryOperation;
+  if (op === "move" && source) return move(holder, source, path);
+  return perform(holder, { op, path: place.pointer, from: source?.pointer, value } as LibraryOperation);
+}
+
+/** A name in `path` stands for the position that its item has once the source has left the list. */
+function move(holder: object, { pointer, value }: Place, path: string): string | undefined {
+  const before = locate(holder, path)?.pointer;
+  if (before === pointer) return undefined;
+  if (before?.startsWith(`${pointer}/`)) return "would move a value into itself";
+  const fault = perform(holder, { op: "remove", path: pointer });
+  const place = locate(holder, path);
+  return fault ?? (place ? perform(holder, { op: "add", path: place.pointer, value }) : "finds nothing at its path");
+}
+
+function perform(holder: object, operation: LibraryOperation): string | undefined {
   return applyPatch(holder, [operation])[0] ? "cannot be applied" : undefined;
 }
 

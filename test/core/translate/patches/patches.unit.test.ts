@@ -108,6 +108,21 @@ test.each(["PerGateway", "Shared"])("under %s, a patch can be for one Gateway, a
   expect(proxies.filter(({ problem }) => problem)).toEqual([]);
 });
 
+test.each([
+  ["a", "c", "bac"],
+  ["c", "a", "cab"],
+  ["a", "b", "abc"],
+  ["b", "b", "abc"],
+])("a move of %s to the place of %s puts it before that", (moved, before, order) => {
+  const list = [..."abc"].map((name) => ({ name }));
+  const operations = [
+    add("/filters", list),
+    { op: "move", from: `/filters/name=${moved}`, path: `/filters/name=${before}` },
+  ];
+  const { clusters } = translated(patchedWith({ ...TIMEOUT, operations })).proxies[0].envoy;
+  expect(clusters.flatMap(({ filters = [] }) => filters.map(({ name }) => name)).join("")).toBe(order);
+});
+
 describe("on a proxy with more ports than files", () => {
   const ports = Array.from({ length: 25 }, (_, at) => ({ ...HTTP, name: `p${at}`, port: 8000 + at }));
   const crowded = (...patches) => [
