@@ -10,7 +10,8 @@ const collector = z
   .strictObject({
     service: z
       .strictObject({
-        name: objectName.describe("The Service's name."),
+        // It becomes the host of the proxy's requests.
+        name: objectName.regex(/^[-a-z0-9]+$/, "Must be a Service's name").describe("The Service's name."),
         namespace: namespaceName.optional().describe("By default the profile's. Another needs a ReferenceGrant."),
         port: z.int().min(1).max(65_535).describe("Usually 4317 for gRPC, and 4318 for HTTP."),
       })

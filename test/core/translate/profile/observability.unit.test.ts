@@ -28,6 +28,7 @@ test.each([
   [{ accessLog: { requestHeaders: ["Referer"] } }, "needs includeQuery"],
   [{ accessLog: { fields: ["%REQ(cookie)%"] } }, "accessLog.fields"],
   [{ accessLog: { filter: { minStatus: 500, maxStatus: 400 } } }, "minStatus exceeds maxStatus"],
+  [{ tracing: { collector: { service: { name: "otel\n", port: 4317 } } } }, "Must be a Service's name"],
   [{ tracing: { collector: {} } }, "Set one of service and url"],
   [{ tracing: { collector: { url: "https://me:hunter2@otel.test" } } }, "without credentials"],
   [{ tracing: { ...otel(), declaredIn: "infra" } }, "declaredIn"],
