@@ -33,12 +33,12 @@ export function descriptionOf(all: Record<string, Phrase | false | undefined>): 
 
 export const hiddenValue = (lead: string, value: string): Phrase => hiding(`${lead}${REDACTED}`, value);
 
-/** Plain data as `name=value` pairs, whatever the order of its fields. */
-export function spelled(value: unknown): string {
-  if (Array.isArray(value)) return value.map(spelled).join(",");
+/** Plain data as `name=value` pairs, whatever the order of its fields. An empty list is left out, unless it has a word. */
+export function spelled(value: unknown, emptyList = ""): string {
+  if (Array.isArray(value)) return value.map((item) => spelled(item, emptyList)).join(",") || emptyList;
   if (typeof value !== "object" || value === null) return String(value ?? "");
   return sortedBy(Object.entries(value), ([name]) => name)
-    .map(([name, inner]) => [name, spelled(inner)])
+    .map(([name, inner]) => [name, spelled(inner, emptyList)])
     .filter(([, text]) => text)
     .map(([name, text]) => (text?.includes("=") ? `${name}=(${text})` : `${name}=${text}`))
     .join(" ");

@@ -17,6 +17,11 @@ export function homeOf(gateway: KubeObject): string {
   return isIngressClass(gateway) ? SYSTEM_NAMESPACE : (gateway.metadata.namespace ?? "default");
 }
 
+/** What metrics, access logs and spans call a Gateway or an IngressClass. */
+export function gatewayLabel(gateway: KubeObject): string {
+  return `${homeOf(gateway)}/${gateway.metadata.name}`;
+}
+
 export function placementKey({ namespace, id }: Placement): string {
   return `${namespace}/${id}`;
 }

@@ -37,7 +37,7 @@ export function trafficTable({ deployed, index }: Pick<Rendering, "deployed" | "
     withKeyedDigests(key ?? object.metadata.uid ?? "", {
       gateway: objectKey(object),
       settings: descriptionOf({
-        ...Object.fromEntries(Object.entries(each.site.options).map(([name, value]) => [name, spelled(value)])),
+        ...Object.fromEntries(Object.entries(each.site.options).map(([name, value]) => [name, spelled(value, "none")])),
         patches: patchesText(each),
         "certificate for backends": clientCertificate && certificateText(clientCertificate),
       }),

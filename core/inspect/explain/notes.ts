@@ -20,12 +20,13 @@ export function notesOn(deployed: Deployed, listener: ServedListener | undefined
 
 function tlsNote({ site }: Deployed, listener: ServedListener): string | undefined {
   if (!("certificates" in listener) || listener.certificates.length === 0) return undefined;
-  const { revocationLists, revocationScope, ...handshake } = site.options.tls ?? {};
+  const { minVersion, maxVersion, ciphers, curves, alpn } = site.options.tls ?? {};
+  const handshake = { minVersion, maxVersion, ciphers, curves, ...(listener.protocol === "HTTPS" && { alpn }) };
   const revocation = "clients" in listener ? listener.clients?.revocation : undefined;
   const lists = revocation?.lists
     ? "A client's certificate is checked against the revocation lists."
     : "A revocation list is unreadable, so no client certificate is valid.";
-  const settings = shortText(spelled(handshake));
+  const settings = shortText(spelled(handshake, "none"));
   return [settings && `TLS: ${settings}.`, revocation && lists].filter(Boolean).join(" ");
 }
 

@@ -99,7 +99,9 @@ const answerSchema = z.object({
   outcomes: z.array(outcomeSchema).describe("At least one. With several, each request draws one."),
   notes: z
     .array(z.string())
-    .describe("What the profile adds, such as TLS settings, or patches that may change the answer."),
+    .describe(
+      "What the profile adds, such as TLS settings, metrics, logs, tracing, or patches that may change the answer.",
+    ),
   problems: z.array(z.string()).describe("What is wrong with the route or its policies."),
 });
 export type Answer = z.output<typeof answerSchema>;

@@ -13,6 +13,7 @@ import { handle } from "./handling.ts";
 import { notesOn } from "./notes.ts";
 import { asGrpc, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
+import { recordingNotes } from "./recording.ts";
 import type { Answer, Outcome } from "./schema.ts";
 import { followStream } from "./streams.ts";
 import { ruleOf } from "./written-rules.ts";
@@ -59,7 +60,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics
     route,
     policies,
     outcomes: GRPC.test(headerOf(request, "content-type")) ? outcomes.map(asGrpc) : outcomes,
-    notes: notesOn(deployed, listener, request),
+    notes: [...notesOn(deployed, listener, request), ...recordingNotes(deployed, outcomes)],
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),

@@ -1,5 +1,5 @@
 import { objectKey } from "../../common/kube-object.ts";
-import { homeOf, placementKey } from "../../common/placement.ts";
+import { gatewayLabel, placementKey } from "../../common/placement.ts";
 import { isProblem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
 import { renderEnvoy } from "../envoy/render.ts";
@@ -103,7 +103,7 @@ function envoySite(site: SitePlan, serving: Serving): Site {
     ...serving,
     prefix,
     options,
-    gateway: `${homeOf(gateway)}/${gateway.metadata.name}`,
+    gateway: gatewayLabel(gateway),
     containerPort(port: ListenerPort): number {
       const containerPort = assigned(port);
       if (containerPort === undefined) throw new Error(`${objectKey(gateway)} did not request ${portKey(port)}.`);

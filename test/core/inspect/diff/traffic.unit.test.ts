@@ -26,6 +26,7 @@ import {
   to,
 } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
+import { classWith } from "../../translate/proxy/world.ts";
 
 const SERVICES = ["web", "cart-v1", "cart-v2"].map((name) => service(name));
 const EDGE = gateway();
@@ -339,4 +340,14 @@ describe("tables", () => {
       "h0.test/p0 moves from shop/web:8080 to shop/cart-v2:8080",
     ]);
   });
+});
+
+test.each([
+  [{ clientAddress: { header: "x-client" } }, { trustedSources: [] }, "trustedSources=none"],
+  [{ tls: { minVersion: "1.2" } }, { alpn: [] }, "alpn=none"],
+])("an empty list in a profile differs from its default: %j", (spec, emptied, text) => {
+  const [[group, fields]] = Object.entries(spec);
+  expect(sentences(classWith(spec), classWith({ [group]: { ...fields, ...emptied } }))).toEqual([
+    expect.stringContaining(text),
+  ]);
 });
