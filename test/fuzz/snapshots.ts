@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { uniqueBy } from "../../core/common/collections.ts";
 import { objectKey } from "../../core/common/kube-object.ts";
+import { proxyProfileSpecSchema } from "../../core/translate/index.ts";
 import { ingress, ingressClass } from "../core/translate/inputs/ingress/fixtures.ts";
 import { ISSUER_CERTIFICATE, tlsSecret } from "../support/certificates.ts";
 import {
@@ -126,8 +127,13 @@ const oddObjects = fc.tuple(
   some(signInPolicy, 0, 1),
 );
 
+/** An invalid one would leave the neighbour without a proxy. */
+const validClassProfile = classProfile.filter(
+  ({ spec }) => proxyProfileSpecSchema.safeParse(JSON.parse(JSON.stringify(spec))).success,
+);
+
 /** `odd` holds what the tenants `odd` and `other` have added to `base`. */
-export const snapshots = fc.tuple(classProfile, oddObjects).map((generated) => {
+export const snapshots = fc.tuple(validClassProfile, oddObjects).map((generated) => {
   const [profile, odd] = JSON.parse(JSON.stringify(generated));
   return { base: [...SURROUNDINGS, profile], odd: uniqueBy(odd.flat(), objectKey).map(withClusterIp) };
 });
