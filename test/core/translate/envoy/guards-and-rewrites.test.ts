@@ -121,6 +121,7 @@ const siteOf = (clientAddress: object, ...listeners) => ({
   upstreams: reachedFrom(portsOf(listeners)),
   containerPort: ({ port }) => port,
   options: { clientAddress },
+  http3: new Set(),
 });
 const [DIRECT, SECURE, BEHIND_HOP, BEHIND_PROXY] = [8000, 8443, 8001, 8002];
 const envoy = await startEnvoy(
