@@ -11,6 +11,7 @@ export class Annotations {
   readonly values: ReadonlyMap<string, string>;
   readonly #read = new Set<string>();
   readonly #findings: Findings;
+  readonly #written: KubeObject["metadata"]["annotations"];
 
   constructor({ metadata }: KubeObject, findings: Findings) {
     const keys = Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith(PREFIX));
@@ -18,11 +19,17 @@ export class Annotations {
       keys.sort().map((key) => [key.slice(PREFIX.length), `${metadata.annotations?.[key]}`.trim()]),
     );
     this.#findings = findings;
+    this.#written = metadata.annotations;
   }
 
   text(name: string): string | undefined {
     this.#read.add(name);
     return this.values.get(name);
+  }
+
+  /** With its leading blank lines, for messages that count lines. */
+  untrimmed(name: string): string | undefined {
+    return this.text(name) && `${this.#written?.[PREFIX + name]}`;
   }
 
   /** A bad value is ignored, with a warning. */
