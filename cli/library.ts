@@ -34,6 +34,15 @@ export interface Diagnostic {
   message: string;
 }
 
+/** Something that is no mistake, such as an annotation that changes nothing. */
+export interface Note {
+  object: ObjectReference;
+  /** For programs, such as `NoEffect`. */
+  reason: string;
+  /** For people. Its wording may change. */
+  message: string;
+}
+
 export interface ObjectStatus {
   object: ObjectReference;
   /** What a cluster would show once the proxies run. */
@@ -50,6 +59,8 @@ export interface KubernetesObject {
 export interface Translation {
   /** Mistakes in the objects. */
   diagnostics: Diagnostic[];
+  /** Absent if there are none. */
+  notes?: Note[];
   statuses: ObjectStatus[];
   /** What Wakegate would write to run the proxies, with the data of Secrets redacted. */
   objects: KubernetesObject[];
@@ -87,10 +98,11 @@ export function translate(manifests: string | readonly object[], options: Transl
   const text =
     typeof manifests === "string" ? manifests : manifests.map((object) => `--- ${JSON.stringify(object)}`).join("\n");
   const input = parseManifests([{ name: "manifests", text }], namespace);
-  const { diagnostics, statuses, objects, envoy } = translateOffline(input.objects, settings, now);
+  const { diagnostics, notes, statuses, objects, envoy } = translateOffline(input.objects, settings, now);
   // A copy, because parts of a translation are constants that the next call uses too.
   return structuredClone({
     diagnostics,
+    ...(notes && { notes }),
     statuses: statuses.map(({ object, status }) => ({ object, status })),
     objects,
     envoy,

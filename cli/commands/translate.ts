@@ -49,5 +49,6 @@ async function run(options: Options): Promise<void> {
   for (const { severity, object, message } of result.diagnostics) {
     console.error(`${severity}: ${refKey(object)}: ${message}`);
   }
+  for (const { object, message } of result.notes ?? []) console.error(`note: ${refKey(object)}: ${message}`);
   if (options.strict && result.diagnostics.some(({ severity }) => severity === "error")) process.exitCode = 1;
 }

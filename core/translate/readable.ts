@@ -1,21 +1,24 @@
 import type { KubeObject } from "../common/kube-object.ts";
 import { REDACTED, withoutSecretFields } from "../common/redaction.ts";
 import { FIXED_SECRET } from "../delivery/envoy-config.ts";
-import type { Diagnostic, Translation } from "./model/translation.ts";
+import type { Diagnostic, Note, Translation } from "./model/translation.ts";
 import { objectsOf } from "./proxy/proxies.ts";
 
 /** A translation as people read it, with no private key or password hash in any form. */
 export interface ReadableTranslation {
   diagnostics: Diagnostic[];
+  /** Absent if there are none. */
+  notes?: Note[];
   statuses: Translation["statuses"];
   objects: KubeObject[];
   /** By `namespace/name` of the proxy's first Gateway. */
   envoy: Record<string, unknown>;
 }
 
-export function readable({ diagnostics, statuses, proxies }: Translation): ReadableTranslation {
+export function readable({ diagnostics, notes, statuses, proxies }: Translation): ReadableTranslation {
   return {
     diagnostics: [...diagnostics],
+    ...(notes && { notes: [...notes] }),
     statuses,
     objects: proxies.flatMap(objectsOf).map(withoutSecretData),
     envoy: Object.fromEntries(

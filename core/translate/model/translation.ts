@@ -32,10 +32,15 @@ export interface Diagnostic {
   readonly message: string;
 }
 
+/** Something that is no mistake, such as an annotation that changes nothing. It raises no Event. */
+export type Note = Omit<Diagnostic, "severity">;
+
 export interface Translation {
   readonly proxies: readonly RenderedProxy[];
   readonly statuses: readonly DesiredStatus[];
   readonly diagnostics: readonly Diagnostic[];
+  /** Absent if there are none. */
+  readonly notes?: readonly Note[];
   /** What this cluster offers to others. */
   readonly offers: Offers;
   /**
@@ -78,5 +83,6 @@ export interface Model {
   readonly lostMatches: ReadonlyMap<string, readonly Problem[]>;
   /** Those that do not depend on proxies or the time. */
   readonly diagnostics: readonly Diagnostic[];
+  readonly notes: readonly Note[];
   readonly dependencies: readonly string[];
 }

@@ -1,6 +1,7 @@
 import { type KubeObject, refOf } from "../../common/kube-object.ts";
 import { clip, isProblem, Problem } from "../../common/problem.ts";
-import type { Diagnostic } from "../model/translation.ts";
+import type { Diagnostic, Note } from "../model/translation.ts";
+
 export function diagnostic(
   severity: Diagnostic["severity"],
   object: KubeObject,
@@ -21,9 +22,10 @@ export function diagnosticsOf(
     .map(({ reason, message }) => diagnostic(severity, object, new Problem(reason, prefix + message)));
 }
 
-/** What is wrong with one Ingress. It has no conditions, so each finding becomes an Event. */
+/** What is wrong with one Ingress. It has no conditions, so each diagnostic becomes an Event. */
 export class Findings {
   readonly diagnostics: Diagnostic[] = [];
+  readonly notes: Note[] = [];
   readonly #ingress: KubeObject;
   #isRefused = false;
 
@@ -34,6 +36,10 @@ export class Findings {
   /** Its paths answer an error, and it is given no first address. */
   get isRefused(): boolean {
     return this.#isRefused;
+  }
+
+  note(reason: string, message: string): void {
+    this.notes.push({ object: refOf(this.#ingress), reason, message: clip(message) });
   }
 
   warn(reason: string, message: string): void {

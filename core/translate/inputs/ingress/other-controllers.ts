@@ -2,9 +2,11 @@ import type { KubeObject } from "../../../common/kube-object.ts";
 import type { Findings } from "../../values/diagnostics.ts";
 import { type Annotations, isGuarding, PREFIX } from "./nginx/annotations.ts";
 
+const OLD_DOMAIN = "ingress.kubernetes.io";
+
 /** Subdomains count too, as in `traefik.ingress.kubernetes.io`. */
 const DOMAINS = [
-  "ingress.kubernetes.io",
+  OLD_DOMAIN,
   "nginx.org",
   "nginx.com",
   "haproxy.org",
@@ -29,6 +31,8 @@ export function reportOtherControllers({ metadata }: KubeObject, nginx: Annotati
     if (nginx.values.get(name) === value) continue;
     if (isGuarding(name, value) || GUARDING.test(`${name} ${value}`)) {
       findings.refuse(`${key} cannot be honoured. It may guard access, and is another controller's.`);
+    } else if (domain === OLD_DOMAIN) {
+      findings.note("NoEffect", `${key} has no effect. By default ingress-nginx too reads only ${PREFIX}${name}.`);
     } else findings.warn("AnnotationIgnored", `${key} is ignored. It is another controller's.`);
   }
 }

@@ -5,7 +5,7 @@ import { Problem } from "../../../common/problem.ts";
 import { runningProxyOf } from "../../classes/running-proxies.ts";
 import type { ResolvedGateway } from "../../model/gateways.ts";
 import type { ResolvedIngress, ResolvedIngressClass } from "../../model/routes.ts";
-import type { Diagnostic } from "../../model/translation.ts";
+import type { Diagnostic, Note } from "../../model/translation.ts";
 import type { Lookups } from "../../snapshot/backends.ts";
 import type { ObjectIndex } from "../../snapshot/object-index.ts";
 import { diagnostic, Findings } from "../../values/diagnostics.ts";
@@ -18,6 +18,7 @@ import { formerProxy, idleHttpsListener, outlastsIngresses } from "./own-proxy.t
 export interface Ingresses extends Input {
   classes: ResolvedIngressClass[];
   ingresses: ResolvedIngress[];
+  notes: Note[];
 }
 
 export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresses {
@@ -64,6 +65,7 @@ export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresse
       ...candidates.flatMap(({ findings }) => findings.diagnostics),
       ...objects.flatMap((object) => (states.has(object) ? [] : whyLeftOut(object, nameOf(object), index))),
     ],
+    notes: candidates.flatMap(({ findings }) => findings.notes),
     dependencies: [...served.keys()].map((name) => refKey({ kind: "IngressClass", name })),
   };
 }

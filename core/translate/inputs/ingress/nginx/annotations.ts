@@ -42,6 +42,11 @@ export class Annotations {
     return this.#parse(name, parse, (problem) => this.refuse(name, problem.message));
   }
 
+  /** For what changes nothing here, or nothing in ingress-nginx either. */
+  note(name: string, predicate: string): void {
+    this.#findings.note("NoEffect", `${PREFIX}${name} ${predicate}`);
+  }
+
   warn(name: string, predicate: string): void {
     this.#findings.warn("AnnotationIgnored", `${PREFIX}${name} ${predicate}`);
   }
@@ -112,11 +117,4 @@ const SWITCHED_OFF = /^(?:enable-\S+ false|proxy-ssl-verify off|satisfy all|\S+-
 
 export function isGuarding(name: string, value: string): boolean {
   return GUARDING.test(name) && !HARMLESS.test(name) && !SWITCHED_OFF.test(`${name} ${value}`);
-}
-
-export function reportUnread(annotations: Annotations, why: string): void {
-  for (const [name, value] of annotations.unread()) {
-    if (isGuarding(name, value)) annotations.refuse(name, `It may guard access. ${why}`);
-    else annotations.warn(name, `is ignored. ${why}`);
-  }
 }

@@ -7,7 +7,7 @@ import { compileCors } from "../../../values/cors.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
-import { Annotations, flag, list, reportUnread, wholeNumber } from "./annotations.ts";
+import { Annotations, flag, list, wholeNumber } from "./annotations.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type Canary, readCanary } from "./canary.ts";
@@ -15,6 +15,7 @@ import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
+import { reportUnread } from "./unread.ts";
 
 const METHODS = "GET, PUT, POST, DELETE, PATCH, OPTIONS";
 const HEADERS =

@@ -6,6 +6,7 @@ import type { Policy } from "../../../model/policies.ts";
 import type { UpstreamChanges } from "../../../snapshot/services.ts";
 import { requestChanges } from "../../../values/headers.ts";
 import { type Annotations, isNot, oneOf, size, wholeNumber } from "./annotations.ts";
+import type { AnnotationRow } from "./row.ts";
 
 export const NGINX_DEFAULTS = bodyLimit.of(2 ** 20);
 const DEFAULT_READ_SECONDS = 60;
@@ -76,3 +77,13 @@ function readForwardedPrefix(annotations: Annotations): MessageChanges | undefin
     return value ? requestChanges({ set: [{ name: "x-forwarded-prefix", value }], add: [], remove: [] }) : {};
   });
 }
+
+export const PROXYING_ROWS: AnnotationRow[] = [
+  { names: ["proxy-connect-timeout"], support: "honoured", effect: "Seconds to connect to the backend." },
+  {
+    names: ["proxy-read-timeout", "proxy-send-timeout"],
+    support: "honoured",
+    effect: "Ends a request that is idle for this many seconds.",
+    differs: "One timer serves both directions, and is set to the longer.",
+  },
+];

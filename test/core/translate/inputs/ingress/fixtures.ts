@@ -82,3 +82,8 @@ export function told({ diagnostics }: Translation, name: string, kind = "Ingress
 
 /** Has `serve` run the proxy of the class `wakegate`. */
 export const OWN_PROXY = { gatewayName: "wakegate" };
+
+/** The messages of an Ingress's notes. */
+export function noted({ notes = [] }: Translation, name: string) {
+  return notes.filter(({ object }) => object.name === name).map(({ message }) => message);
+}

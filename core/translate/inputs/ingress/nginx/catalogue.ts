@@ -1,0 +1,31 @@
+import { PROXYING_ROWS } from "./proxying.ts";
+import type { AnnotationRow } from "./row.ts";
+
+/** The rows of every reader, under the reference's headings. */
+export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
+  "Paths and redirects": [
+    // Rewrites, redirects and snippets.
+  ].flat(),
+  "Addresses and limits": [
+    // Address lists and rates.
+  ].flat(),
+  "Signing in": [
+    // Passwords and external authentication.
+  ].flat(),
+  "TLS and hosts": [
+    // Certificates of clients and backends, and further names of a host.
+  ].flat(),
+  Headers: [
+    // Headers of requests and responses, and CORS.
+  ].flat(),
+  "Canaries and balancing": [
+    // Which backend and which pod get a request.
+  ].flat(),
+  "Backends and bodies": [PROXYING_ROWS].flat(),
+};
+
+export const ROWS: ReadonlyMap<string, AnnotationRow> = new Map(
+  Object.values(CATALOGUE)
+    .flat()
+    .flatMap((row) => row.names.map((name) => [name, row])),
+);
