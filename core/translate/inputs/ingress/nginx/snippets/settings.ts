@@ -1,0 +1,54 @@
+// A setting is a directive that steers no request, such as `add_header`. The walk over a snippet hands each to
+// `checkSetting` once, and for each way that a request can take, it gives `withSettings` those that are then in force.
+import type { Problem } from "../../../../../common/problem.ts";
+import type { Handling } from "../../../../model/http.ts";
+import type { KnownVariables } from "../../../../values/templates.ts";
+import type { NginxOptions } from "../options.ts";
+import { type Directive, directiveProblem } from "./grammar.ts";
+
+/** The settings that stand directly in one block. The top of a `configuration-snippet` is a location. */
+export interface Level {
+  readonly block: "server" | "location" | "if";
+  readonly settings: readonly Directive[];
+  /** Present on an Ingress's own location, where ingress-nginx's template has directives for these annotations. */
+  readonly nginx?: NginxOptions | undefined;
+}
+
+/** They tune logs, buffers and connections, which are the proxy's own business here. */
+const WITHOUT_EFFECT = new Set(
+  (
+    "access_log error_log log_not_found log_subrequest rewrite_log uninitialized_variable_warn server_tokens " +
+    "chunked_transfer_encoding sendfile tcp_nodelay tcp_nopush keepalive_timeout keepalive_requests keepalive_time " +
+    "client_body_buffer_size client_header_buffer_size large_client_header_buffers proxy_http_version " +
+    "proxy_buffering proxy_request_buffering proxy_buffers proxy_buffer_size proxy_busy_buffers_size " +
+    "proxy_max_temp_file_size proxy_temp_file_write_size proxy_socket_keepalive proxy_headers_hash_max_size " +
+    "proxy_headers_hash_bucket_size proxy_cache_bypass proxy_no_cache http2_push_preload server_name_in_redirect " +
+    "port_in_redirect"
+  ).split(" "),
+);
+
+/** Such a directive gets a note, and is in no level. */
+export function hasNoEffect({ name, block }: Directive): boolean {
+  return !block && WITHOUT_EFFECT.has(name);
+}
+
+/** `known` has the snippet's own variables and the captures, with stand-ins for their values. */
+export function checkSetting(
+  directive: Directive,
+  _block: Level["block"],
+  _known: KnownVariables,
+): Problem | undefined {
+  return directiveProblem(directive, "It is not supported.");
+}
+
+/**
+ * `levels` go from the server inwards, and end with the last `if` that held. `known` has the variables as the request
+ * leaves them, since nginx fills a setting in when it uses it.
+ */
+export function withSettings(
+  handling: Handling,
+  _levels: readonly Level[],
+  _known: KnownVariables,
+): Handling | Problem {
+  return handling;
+}
