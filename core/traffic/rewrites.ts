@@ -1,6 +1,5 @@
 import type { CaptureRewrite, HttpEntry, PathChange, PathMatch, Redirect } from "../translate/model/http.ts";
 import type { VirtualHost } from "../translate/model/listeners.ts";
-import type { UrlTemplate } from "../translate/model/messages.ts";
 import { barredPaths } from "../translate/routing/barred-paths.ts";
 import { capturePattern } from "../translate/routing/patterns.ts";
 import { entriesOf } from "../translate/routing/virtual-hosts.ts";
@@ -42,19 +41,4 @@ export function redirectLocation(action: Redirect, matched: PathMatch, request: 
   const authority =
     (action.hostname ?? withoutPort(request.authority)) + (port === DEFAULT_PORTS[scheme] ? "" : `:${port}`);
   return `${scheme}://${authority}${changedPath(action.path, matched, request)}`;
-}
-
-export function filledLocation(template: UrlTemplate, request: HttpRequest): string {
-  const { authority, sentPath, query } = request;
-  // The proxy has one Host to fill in, so `$host` takes the port from `$http_host` too.
-  const dropsPort = template.some((part) => typeof part !== "string" && part.variable === "host");
-  const host = dropsPort ? withoutPort(authority) : authority;
-  const values = {
-    scheme: clientScheme(request),
-    host,
-    http_host: host,
-    request_uri: sentPath + query,
-    escaped_request_uri: encodeURIComponent(sentPath + query),
-  };
-  return template.map((part) => (typeof part === "string" ? part : values[part.variable])).join("");
 }

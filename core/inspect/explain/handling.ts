@@ -3,7 +3,8 @@ import { valueMatches } from "../../traffic/candidates.ts";
 import { describeCors, describeFeatures, describeHandling } from "../../traffic/handling-words.ts";
 import { matchesWhole } from "../../traffic/patterns.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
-import { barredPath, changedPath, filledLocation, redirectLocation } from "../../traffic/rewrites.ts";
+import { barredPath, changedPath, redirectLocation } from "../../traffic/rewrites.ts";
+import { filledText } from "../../traffic/variables.ts";
 import { checksIn, errorPages, featuresIn, type ObjectIndex } from "../../translate/index.ts";
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
 import type { HttpListener, VirtualHost } from "../../translate/model/listeners.ts";
@@ -102,7 +103,7 @@ function act(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   const location =
     action.kind === "redirect"
       ? redirectLocation(action, entry.match.path, request)
-      : action.location && filledLocation(action.location, request);
+      : action.location && filledText(action.location, request);
   const why = hasContent(action) ? "a policy's direct response" : "the rule cannot be served";
   const fail = action.kind === "respond" && action.direct?.page ? respond : failing(entry.policy, request);
   const answer = location ? redirect(action.status, location) : fail(action.status, why);

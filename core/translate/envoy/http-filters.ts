@@ -9,6 +9,7 @@ import { BARRED_PATHS_FILTER } from "./barred-paths.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
+import { INNER_SCRIPT_FILTER } from "./header-scripts.ts";
 import { PAGE_FILTERS } from "./pages.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
@@ -26,6 +27,7 @@ function routeFilters(site: Site): EnvoyResource[] {
     BARRED_PATHS_FILTER,
     SESSION_FILTER,
     DROP_PORT_FILTER,
+    INNER_SCRIPT_FILTER,
     ...PAGE_FILTERS,
   ];
 }

@@ -1,10 +1,12 @@
 import { UNRESOLVED } from "../../delivery/envoy-config.ts";
 import type { PathMatch, Redirect, Respond } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
-import type { MessageChanges, UrlVariable } from "../model/messages.ts";
+import type { MessageChanges } from "../model/messages.ts";
+import type { Variable } from "../model/templates.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
 import { setHeader } from "../xds/headers.ts";
 import { type Json, typed } from "../xds/messages.ts";
+import { formatOf } from "../xds/variables.ts";
 import { schemeFormat } from "./forwarding-headers.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 
@@ -17,11 +19,8 @@ const RESPONSE_CODES = {
   308: "PERMANENT_REDIRECT",
 };
 
-const FORMATS: Partial<Record<UrlVariable, string>> = {
-  host: "%REQ(:authority)%",
-  http_host: "%REQ(:authority)%",
-  request_uri: "%REQ(:path)%",
-};
+/** Nothing rewrites a request that is answered at once, so a Location needs no script for these. */
+export const REDIRECT_VARIABLES: readonly Variable[] = ["scheme", "http_host", "request_uri"];
 
 const DROP_PORT = "drop-host-port";
 
@@ -64,15 +63,11 @@ export function renderResponse(action: Respond, changes: MessageChanges, options
   if (direct) return { route: { cluster: UNRESOLVED }, ...renderHeaderChanges(changes) };
   const route: Json = { direct_response: { status }, ...renderHeaderChanges(changes) };
   if (!location) return route;
-  const formats = { ...FORMATS, scheme: schemeFormat(options) };
-  const parts = location.map((part) =>
-    typeof part === "string" ? part.replaceAll("%", "%%") : formats[part.variable],
-  );
-  const header = setHeader("location", parts.join(""));
+  const formats = { scheme: schemeFormat(options), http_host: "%REQ(:authority)%", request_uri: "%REQ(:path)%" };
+  const header = setHeader("location", formatOf(location, formats));
   return {
     ...route,
     response_headers_to_add: [header, ...((route.response_headers_to_add as Json[] | undefined) ?? [])],
-    ...(location.some((part) => typeof part !== "string" && part.variable === "host") && withoutPort()),
   };
 }
 

@@ -8,6 +8,7 @@ import type { Json } from "../xds/messages.ts";
 import { corsRoutesBefore, renderCors, VARY_BY_ORIGIN } from "./cors.ts";
 import { renderForward } from "./forwarding.ts";
 import { renderRouteGuards } from "./guards.ts";
+import { renderScripts } from "./header-scripts.ts";
 import { SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { cameWith, narrowed, renderMatch } from "./matches.ts";
 import { withPages } from "./pages.ts";
@@ -64,7 +65,8 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const status = closedStatus(guards, listener);
   if (status !== undefined) return { direct_response: { status } };
   const session = action.kind === "forward" ? action.session : undefined;
-  if (!cors && !session && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
+  const scripts = renderScripts(handling);
+  if (!cors && !session && !scripts && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
     return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
@@ -72,6 +74,7 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const filters = Object.assign(
     renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site)),
     route.typed_per_filter_config,
+    scripts,
     cors && renderCors(cors),
     session && renderSession(session),
     entry.skipsListenerGuards && SKIP_LISTENER_GUARDS,

@@ -7,6 +7,7 @@ import { askingText, urlText } from "../routing/words.ts";
 import { checkHeaderName } from "../values/headers.ts";
 import { urlTemplate } from "../values/urls.ts";
 import { type Json, scriptStep } from "../xds/messages.ts";
+import { VARIABLES_LUA } from "../xds/variables.ts";
 import type { GuardKind } from "./guard.ts";
 
 const NOT_COPIED = /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|x-wakegate-.*)$/;
@@ -47,18 +48,11 @@ function withReturnUrl(url: string, parameter: string): string {
  * Envoy's own filter repeats the client's method, and passes on any refusal as it is. Envoy lets a request go on when
  * a script fails, so this one catches its own errors.
  */
-const SCRIPT = `
+const SCRIPT = `${VARIABLES_LUA}
 local NOT_SENT = {["content-length"] = true, ["transfer-encoding"] = true, connection = true, upgrade = true,
   expect = true, te = true}
 
 local function list(value) return type(value) == "table" and value or {value} end
-
-local function variables(headers)
-  local authority, uri = headers:get(":authority"), headers:get(":path")
-  return {scheme = headers:get("x-forwarded-proto"):match("^[^,]*"), http_host = authority, host = authority:gsub(":%d*$", ""),
-    request_uri = uri,
-    escaped_request_uri = uri:gsub("[^%w._~-]", function(c) return string.format("%%%02X", c:byte()) end)}
-end
 
 local function ask(request, settings, known)
   local sent = {}
@@ -92,7 +86,9 @@ end
 
 local function refusal(request)
   -- The context cannot be read once the request has waited, but a table taken from it can.
-  local settings, known = request:filterContext():get("settings"), variables(request:headers())
+  local settings, from = request:filterContext():get("settings"), {headers = request:headers(), info = request:streamInfo()}
+  local known, location = {}, fill(settings.sign_in or {}, from)
+  for _, name in ipairs({"scheme", "http_host", "request_uri"}) do known[name] = variable(name, from) end
   local answer = ask(request, settings, known)
   local status, cookies = answer[":status"], answer["set-cookie"]
   if status:sub(1, 1) == "2" then
@@ -101,8 +97,6 @@ local function refusal(request)
     return nil
   end
   if status == "401" and settings.sign_in then
-    local location = ""
-    for _, part in ipairs(settings.sign_in) do location = location .. (known[part.variable] or part) end
     return {[":status"] = "302", location = location, ["set-cookie"] = cookies}
   end
   if status == "401" then return {[":status"] = status, ["www-authenticate"] = answer["www-authenticate"]} end

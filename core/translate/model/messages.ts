@@ -1,3 +1,5 @@
+import type { Template } from "./templates.ts";
+
 export interface Header {
   readonly name: string;
   readonly value: string;
@@ -17,10 +19,7 @@ export interface MessageChanges {
   readonly host?: string | undefined;
 }
 
-export type UrlVariable = "scheme" | "host" | "http_host" | "request_uri" | "escaped_request_uri";
-
-/** Text, and parts of the request. */
-export type UrlTemplate = readonly (string | { readonly variable: UrlVariable })[];
+export type UrlTemplate = Template;
 
 /** What a check can know of a request without the proxy. */
 export interface RequestFacts {

@@ -1,5 +1,4 @@
 import { fingerprint, joined, type Phrase } from "../../common/phrases.ts";
-import type { UrlTemplate } from "../model/messages.ts";
 import type { BackendTls, Upstream } from "../model/upstreams.ts";
 
 /** The Service or host as its user named it. A Service's upstream has a name that starts with `namespace/name/port`. */
@@ -44,6 +43,4 @@ export function askingText(upstream: Upstream, rest: Phrase): Phrase {
   return joined([`ask ${backendName(upstream)}`, connectionText(upstream), rest], " ");
 }
 
-export function urlText(template: UrlTemplate): string {
-  return template.map((part) => (typeof part === "string" ? part : `$${part.variable}`)).join("");
-}
+export { templateText as urlText } from "./templates.ts";

@@ -297,7 +297,7 @@ test.each([
   ["a rewrite with a variable", () => captureRewrite("/a", "/$uri")],
   ["a rewrite with a query", () => captureRewrite("/a", "/b?c")],
   ["a URL with a line break", () => urlTemplate("https://a.test/\r\nx: y", "redirect")],
-  ["a URL with an unknown variable", () => urlTemplate("https://a.test/$args", "redirect")],
+  ["a URL with an unknown variable", () => urlTemplate("https://a.test/$geoip_city", "redirect")],
   ["copying Host from an auth service", () => ask({ returnedHeaders: ["Host"] })],
   ["an address with a leading zero", () => parseCidrs(["10.0.0.01"])],
 ])("%s is refused", (_name, check) => {
