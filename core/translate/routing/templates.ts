@@ -1,11 +1,5 @@
 import type { Template, Variable } from "../model/templates.ts";
 
-const OF_RESPONSE = /^(?:status|(?:upstream|sent)_http_\w{1,256})$/;
-
-export function isOfResponse(variable: string): boolean {
-  return OF_RESPONSE.test(variable);
-}
-
 /** The request's header that an `$http_` variable reads. */
 export function headerOfVariable(variable: Variable): string | undefined {
   return variable.startsWith("http_") ? variable.slice("http_".length).replaceAll("_", "-") : undefined;

@@ -1,7 +1,6 @@
 // Text with nginx's variables. xds/variables.ts gives them to Envoy, and traffic/variables.ts works them out offline.
 import { isProblem, type Problem, unsupported } from "../../common/problem.ts";
 import type { FixedVariable, Template, Variable } from "../model/templates.ts";
-import { isOfResponse } from "../routing/templates.ts";
 
 const FIXED = new Set<string>([
   "scheme",
@@ -47,6 +46,7 @@ const ALIASES = new Map<string, Variable>([
 
 /** The proxy's own headers are no part of the request. */
 const OF_REQUEST = /^(?:http(?!_x_wakegate_)|cookie|arg)_\w{1,256}$/;
+const OF_RESPONSE = /^(?:status|(?:upstream|sent)_http_\w{1,256})$/;
 /** As in nginx, `$1x` is a capture and an x. */
 const REFERENCE = /(\$(?:[1-9]|\{\w*\}?|\w*))/;
 /** Each can repeat a header of the request, so many of them would make a small request large. */
@@ -89,13 +89,13 @@ function lookUp(reference: string, { known, hasResponse }: TemplateScope): Templ
   const variable = variableNamed(name);
   const shown = reference.slice(0, 100);
   if (!variable) return unsupported(`The variable ${shown} is not supported.`);
-  if (isOfResponse(variable) && !hasResponse)
+  if (OF_RESPONSE.test(variable) && !hasResponse)
     return unsupported(`The variable ${shown} has no value before the response.`);
   return [{ variable }];
 }
 
 /** Takes a name in lower case and without the `$`. */
 export function variableNamed(name: string): Variable | undefined {
-  const isVariable = FIXED.has(name) || OF_REQUEST.test(name) || isOfResponse(name);
+  const isVariable = FIXED.has(name) || OF_REQUEST.test(name) || OF_RESPONSE.test(name);
   return ALIASES.get(name) ?? (isVariable ? (name as Variable) : undefined);
 }
