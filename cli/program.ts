@@ -11,6 +11,7 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   diff: () => import("./commands/diff.ts"),
   history: () => import("./commands/history.ts"),
   doctor: () => import("./commands/doctor.ts"),
+  migrate: () => import("./commands/migrate.ts"),
   cluster: () => import("./commands/cluster.ts"),
   manifests: () => import("./commands/manifests.ts"),
   reconcile: () => import("./commands/reconcile.ts"),

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
 import { namespaceName } from "../../common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../delivery/status-port.ts";
+import { ingressSettingsSchema } from "./ingress.ts";
 import { listenerOptionsSchema, metricsSchema } from "./listener-options.ts";
 import { patchesSchema } from "./patches.ts";
 import { shutdownSchema } from "./shutdown.ts";
@@ -82,6 +83,7 @@ const classFields = {
     .boolean()
     .describe("Class only. Whether a StaticRoute may send traffic to a host by name or address. The default is false."),
   backends: backendsSchema,
+  ingress: ingressSettingsSchema,
   patches: patchesSchema,
   policy: classPolicySchema,
   whenUnused: z

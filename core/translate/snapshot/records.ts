@@ -4,6 +4,7 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { fileIn } from "../../delivery/secrets.ts";
 import type { Infrastructure } from "../model/gateways.ts";
+import { ingressSettingsSchema } from "../profile/ingress.ts";
 import { type ListenerOptions, mergedOptionsSchema, OPTION_GROUPS } from "../profile/listener-options.ts";
 import { type Patch, patchesSchema } from "../profile/patches.ts";
 import { backendsSchema, classPolicySchema } from "../profile/schema.ts";
@@ -24,6 +25,7 @@ export const REPLICAS_ANNOTATION = "wakegate.dev/replicas";
 /** Keys of the head Secret and no annotations, since these can hold a credential, and annotations are shown. */
 const PATCHES_KEY = "patches";
 const POLICY_KEY = "policy";
+const INGRESS_KEY = "ingress";
 
 /** Anyone in the namespace can edit an annotation, so one that does not parse counts as missing. */
 export function readAnnotation<T>(object: KubeObject | undefined, key: string, schema: z.ZodType<T>): T | undefined {
@@ -47,7 +49,7 @@ function parsed<T>(text: string | undefined, schema: z.ZodType<T>): T | undefine
 /** The fields of a class's profile that routes are resolved under. The rest shows in objects, which are kept. */
 export const routeSettingsSchema = z
   .object({ backends: backendsSchema, allowExternalName: z.boolean(), allowHostUpstreams: z.boolean() })
-  .extend({ policy: classPolicySchema })
+  .extend({ policy: classPolicySchema, ingress: ingressSettingsSchema })
   .partial();
 
 const recordSchema = z.object({
@@ -66,7 +68,9 @@ export type ClassRecord = z.output<typeof recordSchema>;
 export function classRecordOf(head: KubeObject | undefined): ClassRecord | undefined {
   const record = readAnnotation(head, CLASS_ANNOTATION, recordSchema);
   const policy = readKey(head, POLICY_KEY, classPolicySchema);
-  return record && policy ? { ...record, routeSettings: { ...record.routeSettings, policy } } : record;
+  const ingress = readKey(head, INGRESS_KEY, ingressSettingsSchema);
+  const inKeys = { ...(policy && { policy }), ...(ingress && { ingress }) };
+  return record && { ...record, routeSettings: { ...record.routeSettings, ...inKeys } };
 }
 
 /** What the head Secret holds of a record. */
@@ -74,10 +78,13 @@ export function storedClassRecord(whole: ClassRecord): {
   annotations: Record<string, string>;
   data: Record<string, Uint8Array>;
 } {
-  const { policy, ...routeSettings } = whole.routeSettings;
+  const { policy, ingress, ...routeSettings } = whole.routeSettings;
   return {
     annotations: { [CLASS_ANNOTATION]: JSON.stringify({ ...whole, routeSettings }) },
-    data: policy ? { [POLICY_KEY]: Buffer.from(JSON.stringify(policy)) } : {},
+    data: {
+      ...(policy && { [POLICY_KEY]: Buffer.from(JSON.stringify(policy)) }),
+      ...(ingress && { [INGRESS_KEY]: Buffer.from(JSON.stringify(ingress)) }),
+    },
   };
 }
 
