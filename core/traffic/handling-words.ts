@@ -18,6 +18,7 @@ import { hasBackend, hasContent, isSplit, redirects } from "../translate/routing
 import { pageText } from "../translate/routing/pages.ts";
 import { backendName, connectionText } from "../translate/routing/words.ts";
 import { httpDestination } from "./destinations.ts";
+import { editText } from "./edit-words.ts";
 
 export const guardsText = (guards: readonly Guard[]): Phrase => joined(guards.map(describeGuard), "; ");
 
@@ -26,6 +27,7 @@ function headersText(changes: HeaderChanges | undefined): Phrase | undefined {
   return (
     changes &&
     joined([
+      ...(changes.edits ?? []).map(editText),
       ...changes.set.map(({ name, value }) => hiddenValue(`set ${name}=`, value)),
       ...changes.add.map(({ name, value }) => hiddenValue(`add ${name}=`, value)),
       ...changes.remove.map((name) => `remove ${name}`),

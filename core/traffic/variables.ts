@@ -1,6 +1,7 @@
+import type { MessageChanges } from "../translate/model/messages.ts";
 import type { FixedVariable, Template, Variable } from "../translate/model/templates.ts";
 import { headerOfVariable, templateText } from "../translate/routing/templates.ts";
-import { clientScheme, type HttpRequest } from "./request.ts";
+import { clientScheme, type HttpRequest, headerOf } from "./request.ts";
 
 const isSecure = (request: HttpRequest): boolean => clientScheme(request) === "https";
 
@@ -24,6 +25,8 @@ const FIXED: Partial<Record<FixedVariable, (request: HttpRequest) => string | un
 /** Undefined if only the proxy can know. */
 export function variableValue(variable: Variable, request: HttpRequest): string | undefined {
   const header = headerOfVariable(variable);
+  // The proxy has added its peer.
+  if (header === "x-forwarded-for" && request.peer) return headerOf(request, header).replace(/,?[^,]*$/, "");
   if (header) return request.headers.get(header)?.join(header === "cookie" ? "; " : ", ") ?? "";
   const [, kind, name] = /^(arg|cookie)_(.*)/.exec(variable) ?? [];
   if (!kind) return FIXED[variable as FixedVariable]?.(request);
@@ -39,4 +42,10 @@ export function filledText(template: Template, request: HttpRequest): string {
   return templateText(
     template.map((part) => (typeof part === "string" ? part : (variableValue(part.variable, request) ?? part))),
   );
+}
+
+/** The Host that a backend gets, where no plain one is set. */
+export function editedHost({ request: changes }: MessageChanges, request: HttpRequest): string {
+  const edit = changes?.edits?.findLast(({ name }) => name === "host");
+  return (edit?.op === "set" && filledText(edit.value, request)) || request.authority;
 }

@@ -4,7 +4,7 @@ import { describeCors, describeFeatures, describeHandling } from "../../traffic/
 import { matchesWhole } from "../../traffic/patterns.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
 import { barredPath, changedPath, redirectLocation } from "../../traffic/rewrites.ts";
-import { filledText } from "../../traffic/variables.ts";
+import { editedHost, filledText } from "../../traffic/variables.ts";
 import { checksIn, errorPages, featuresIn, type ObjectIndex } from "../../translate/index.ts";
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
 import type { HttpListener, VirtualHost } from "../../translate/model/listeners.ts";
@@ -89,7 +89,9 @@ function answerPreflight(handling: Handling, isClosed: boolean, request: HttpReq
   const origin = headerOf(request, "origin");
   if (!cors || request.method !== "OPTIONS" || !origin || !headerOf(request, "access-control-request-method"))
     return undefined;
-  const isAllowed = cors.origins.some((each) => each === "*" || matchesWhole(originPattern(each), origin));
+  const isAllowed = cors.origins.some(
+    (each) => each === "*" || matchesWhole(originPattern(each, cors.oneLabel), origin),
+  );
   const isAnswered = redirects(handling) ? isAllowed : !isClosed && hasContent(action);
   return isAnswered
     ? respond(200, `a CORS preflight, which ${isAllowed ? "allows" : "does not allow"} the origin`)
@@ -128,7 +130,7 @@ function forward(
     if (fault) return [fail(503, fault)];
     const changes = combineChanges(handling.changes, chosen.changes);
     const backend = backendName(upstream);
-    const host = changes.host ?? request.authority;
+    const host = changes.host ?? editedHost(changes, request);
     const path = changedPath(action.path, entry.match.path, request);
     const filters = filtersOf(
       { ...handling, changes, action: { ...action, backends: [{ ...chosen, changes: {} }] } },

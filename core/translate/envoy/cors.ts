@@ -21,7 +21,7 @@ export const VARY_BY_ORIGIN: MessageChanges = {
 export function renderCors(cors: Cors): Json {
   return {
     [CORS_FILTER.name]: typed("filters.http.cors.v3.CorsPolicy", {
-      allow_origin_string_match: cors.origins.map(originMatcher),
+      allow_origin_string_match: cors.origins.map((origin) => originMatcher(origin, cors)),
       allow_methods: list(cors.methods),
       allow_headers: list(cors.headers),
       expose_headers: list(cors.exposedHeaders),
@@ -39,7 +39,7 @@ export function renderCors(cors: Cors): Json {
 export function corsRoutesBefore(redirect: RenderedRoute, cors: Cors): Json[] {
   if (cors.origins.length === 0) return [];
   const { name, match, response_headers_to_add = [] } = redirect;
-  const patterns = cors.origins.map((origin) => (origin === "*" ? ".+" : originPattern(origin)));
+  const patterns = cors.origins.map((origin) => (origin === "*" ? ".+" : originPattern(origin, cors.oneLabel)));
   const isAllowed = { name: "origin", string_match: { safe_regex: { regex: patterns.join("|") } } };
   const isPreflight = [
     { name: ":method", string_match: { exact: "OPTIONS" } },
@@ -64,8 +64,10 @@ export function corsRoutesBefore(redirect: RenderedRoute, cors: Cors): Json[] {
   ];
 }
 
-function originMatcher(origin: string): Json {
-  return origin === "*" || !origin.includes("*") ? { exact: origin } : { safe_regex: { regex: originPattern(origin) } };
+function originMatcher(origin: string, { oneLabel }: Cors): Json {
+  return origin === "*" || !origin.includes("*")
+    ? { exact: origin }
+    : { safe_regex: { regex: originPattern(origin, oneLabel) } };
 }
 
 /** For a lone `*`, Envoy answers with what the preflight asked for, which also works with credentials. */

@@ -9,7 +9,7 @@ import { BARRED_PATHS_FILTER } from "./barred-paths.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
-import { INNER_SCRIPT_FILTER } from "./header-scripts.ts";
+import { EDIT_FILTERS, NOTE_ARRIVAL_FILTER } from "./header-edits.ts";
 import { PAGE_FILTERS } from "./pages.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
@@ -20,6 +20,7 @@ import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
 function routeFilters(site: Site): EnvoyResource[] {
   return [
+    NOTE_ARRIVAL_FILTER,
     FORWARDING_FILTER,
     CORS_FILTER,
     CHOICES_FILTER,
@@ -27,7 +28,7 @@ function routeFilters(site: Site): EnvoyResource[] {
     BARRED_PATHS_FILTER,
     SESSION_FILTER,
     DROP_PORT_FILTER,
-    INNER_SCRIPT_FILTER,
+    ...EDIT_FILTERS,
     ...PAGE_FILTERS,
   ];
 }

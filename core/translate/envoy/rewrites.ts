@@ -39,7 +39,7 @@ export function renderPathChange(change: PathChange | CaptureRewrite, matched: P
   return value === "" ? regexRewrite(`^${quoteRegex(matched.value)}/?`, "/") : { prefix_rewrite: value };
 }
 
-function regexRewrite(regex: string, ...parts: CaptureRewrite["parts"]): Json {
+export function regexRewrite(regex: string, ...parts: CaptureRewrite["parts"]): Json {
   const pieces = parts.map((part) => (typeof part === "number" ? `\\${part}` : part.replaceAll("\\", "\\\\")));
   return { regex_rewrite: { pattern: { regex }, substitution: pieces.join("") } };
 }

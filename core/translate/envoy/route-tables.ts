@@ -11,6 +11,7 @@ import { renderArrival } from "./arrival.ts";
 import { BARRED_PATHS_FILTER, renderBarredPaths } from "./barred-paths.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
 import { routeGuardFilters } from "./guards.ts";
+import { shareScripts } from "./header-edits.ts";
 import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { offerHttp3 } from "./http3.ts";
 import { routeLabels } from "./metrics.ts";
@@ -47,6 +48,7 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
   for (const host of pages ? rendered : []) {
     host.typed_per_filter_config = Object.assign({}, PAGES_OFF, host.typed_per_filter_config);
   }
+  const scripts = shareScripts(rendered);
   const sharing = shareFilters(
     rendered,
     [...routeGuardFilters(site), BARRED_PATHS_FILTER].map(({ name }) => name),
@@ -57,7 +59,7 @@ export function renderRouteTable(name: string, hosts: readonly VirtualHost[], si
     ignore_port_in_host_matching: true,
     request_headers_to_add: [REPEAT_IDEMPOTENT],
     request_headers_to_remove: NOT_FOR_BACKENDS,
-    typed_per_filter_config: { ...renderArrival(site.options), ...pages, ...forAll, ...sharing.shared },
+    typed_per_filter_config: { ...renderArrival(site.options), ...pages, ...scripts, ...forAll, ...sharing.shared },
     virtual_hosts: [...sharing.hosts, ...readingsHostFor(rendered), ...uploadHosts(site.options)],
   };
 }

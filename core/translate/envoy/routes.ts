@@ -8,7 +8,7 @@ import type { Json } from "../xds/messages.ts";
 import { corsRoutesBefore, renderCors, VARY_BY_ORIGIN } from "./cors.ts";
 import { renderForward } from "./forwarding.ts";
 import { renderRouteGuards } from "./guards.ts";
-import { renderScripts } from "./header-scripts.ts";
+import { withEdits } from "./header-edits.ts";
 import { SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { cameWith, narrowed, renderMatch } from "./matches.ts";
 import { withPages } from "./pages.ts";
@@ -29,7 +29,9 @@ export function renderRoutes(
 ): Json[] {
   const { name, match, handling } = entry;
   const withCors = (condition: Json, how: Handling): Json[] => {
-    const route = { name, match: condition, ...renderHandling(how, entry, listener, site) };
+    const rendered = renderHandling(how, entry, listener, site);
+    const isClosed = closedStatus(how.guards, listener) !== undefined;
+    const route = { name, match: condition, ...(isClosed ? rendered : withEdits(rendered, how)) };
     return how.cors && redirects(how) ? [...corsRoutesBefore(route, how.cors), route] : [route];
   };
   const routes = (condition: Json, how: Handling): Json[] => {
@@ -65,8 +67,7 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const status = closedStatus(guards, listener);
   if (status !== undefined) return { direct_response: { status } };
   const session = action.kind === "forward" ? action.session : undefined;
-  const scripts = renderScripts(handling);
-  if (!cors && !session && !scripts && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
+  if (!cors && !session && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
     return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
@@ -74,7 +75,6 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const filters = Object.assign(
     renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site)),
     route.typed_per_filter_config,
-    scripts,
     cors && renderCors(cors),
     session && renderSession(session),
     entry.skipsListenerGuards && SKIP_LISTENER_GUARDS,

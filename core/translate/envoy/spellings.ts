@@ -2,11 +2,11 @@ import type { HttpEntry } from "../model/http.ts";
 import { ANSWERS, MAX_READINGS, type PathSensitivity, rewritesPath, UNGUARDED } from "../routing/spellings.ts";
 import { always, perRoute } from "../xds/matchers.ts";
 import { enabled, type Json, scriptStep, typed } from "../xds/messages.ts";
+import { PATH_STATE as STATE } from "../xds/variables.ts";
 
 // Envoy either matches a path as it was sent or changes it for the backend too. So a path with an odd spelling first
 // gets a route that turns on the filters below. They match it again in its plain form, and put it back at the end.
 
-const STATE = "wakegate.path";
 /** No listener or route can have this host. */
 const READINGS_HOST_NAME = "_readings";
 const LUA = "envoy.filters.http.lua";

@@ -140,6 +140,8 @@ export type HttpAction = Forward | Redirect | Respond;
 export interface Cors {
   /** `scheme://host[:port]`, where the host may be or start with a wildcard. */
   readonly origins: readonly string[];
+  /** A wildcard stands for exactly one label. */
+  readonly oneLabel?: true;
   readonly methods: readonly string[];
   readonly headers: readonly string[];
   readonly exposedHeaders: readonly string[];

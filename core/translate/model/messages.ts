@@ -1,3 +1,4 @@
+import type { HeaderEdit } from "./header-edits.ts";
 import type { Template } from "./templates.ts";
 
 export interface Header {
@@ -6,6 +7,8 @@ export interface Header {
 }
 
 export interface HeaderChanges {
+  /** Made in order, before the rest. They take a script, so they are for what the rest cannot say. */
+  readonly edits?: readonly HeaderEdit[];
   readonly set: readonly Header[];
   readonly add: readonly Header[];
   readonly remove: readonly string[];

@@ -1,6 +1,7 @@
 import type { Forward, Handling, HttpAction, HttpEntry, HttpMatch, Share } from "../model/http.ts";
 import type { Header, HeaderChanges, MessageChanges } from "../model/messages.ts";
 import type { Upstream } from "../model/upstreams.ts";
+import { asEdits } from "./header-edits.ts";
 
 export const EVERY_REQUEST: HttpMatch = { path: { kind: "prefix", value: "/" }, headers: [], query: [] };
 
@@ -56,9 +57,11 @@ function combineHeaders(
   second: HeaderChanges | undefined,
 ): HeaderChanges | undefined {
   if (!first || !second) return first ?? second;
+  if (second.edits) return { ...second, edits: [...asEdits(first), ...second.edits] };
   const replaced = new Set([...second.remove, ...second.set.map(({ name }) => name)].map((name) => name.toLowerCase()));
   const survives = ({ name }: Header): boolean => !replaced.has(name.toLowerCase());
   return {
+    ...(first.edits && { edits: first.edits }),
     set: [...first.set.filter(survives), ...second.set],
     add: [...first.add.filter(survives), ...second.add],
     remove: [...first.remove, ...second.remove],

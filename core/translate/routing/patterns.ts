@@ -13,8 +13,11 @@ export function capturePattern({ pattern, isWhole }: CaptureRewrite): string {
   return isWhole ? `^(?:${pattern})$` : fromStart(pattern);
 }
 
-export function originPattern(origin: string): string {
-  return origin.split("*").map(quoteRegex).join("[\\w.-]+");
+export function originPattern(origin: string, oneLabel = false): string {
+  return origin
+    .split("*")
+    .map(quoteRegex)
+    .join(oneLabel ? "[A-Za-z0-9-]+" : "[\\w.-]+");
 }
 
 /** These would carry more HTTP requests past every rule. A client that offers one expects to be ignored. */

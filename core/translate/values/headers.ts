@@ -41,7 +41,7 @@ function checked({ set, add, remove }: HeaderChanges, whyNotHost: string): Heade
 }
 
 // The value stays out of the message, because it may be a credential.
-function checkValue({ name, value }: Header): Problem | undefined {
+export function checkValue({ name, value }: Header): Problem | undefined {
   if (CONTROL_OTHER_THAN_TAB.test(value) || !value.isWellFormed()) {
     return unsupported(`The value of header ${name} holds a line break or another character that HTTP forbids.`);
   }

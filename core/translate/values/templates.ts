@@ -51,6 +51,8 @@ const OF_RESPONSE = /^(?:status|(?:upstream|sent)_http_\w{1,256})$/;
 const REFERENCE = /(\$(?:[1-9]|\{\w*\}?|\w*))/;
 /** Each can repeat a header of the request, so many of them would make a small request large. */
 const MAX_VARIABLES = 32;
+/** A variable that is set from itself twice doubles each time. */
+const MAX_LENGTH = 16_384;
 
 /** Gives what a name stands for, ahead of nginx's own variables. It gets the name in lower case, and `1` for `$1`. */
 export type KnownVariables = (name: string) => Template | Problem | undefined;
@@ -65,15 +67,18 @@ export interface TemplateScope {
 export function parseTemplate(text: string, scope: TemplateScope = {}): Template | Problem {
   const parts: Template[number][] = [];
   let variables = 0;
+  let length = 0;
   for (const [index, piece] of text.split(REFERENCE).entries()) {
     const found = index % 2 === 0 ? [piece] : lookUp(piece, scope);
     if (isProblem(found)) return found;
     for (const part of found) {
       const last = parts.at(-1);
-      if (typeof part !== "string") variables++;
+      if (typeof part === "string") length += part.length;
+      else variables++;
       if (typeof part === "string" && typeof last === "string") parts[parts.length - 1] = last + part;
       else if (part !== "") parts.push(part);
     }
+    if (length > MAX_LENGTH) return unsupported(`A value can have ${MAX_LENGTH} characters at most.`);
     if (variables > MAX_VARIABLES) return unsupported(`A value can hold ${MAX_VARIABLES} variables at most.`);
   }
   return parts;

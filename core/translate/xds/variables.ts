@@ -3,6 +3,9 @@ import type { Template, Variable } from "../model/templates.ts";
 /** The dynamic metadata in which a route's variables are noted. */
 export const NOTED_VARIABLES = "wakegate.variables";
 
+/** Where a path with an odd spelling is kept while the request is matched in its plain form. */
+export const PATH_STATE = "wakegate.path";
+
 /** Envoy knows these at any time. The router rewrites the host, the path and the headers in place. */
 const FORMATS: Partial<Record<Variable, string>> = {
   remote_addr: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%",
@@ -12,7 +15,7 @@ const FORMATS: Partial<Record<Variable, string>> = {
 
 export type Formats = Partial<Record<Variable, string>>;
 
-/** An Envoy format string. The route must note the variables that `needsNote`, which `renderScripts` sees to. */
+/** An Envoy format string. The route must note the variables that `needsNote`, which `withEdits` sees to. */
 export function formatOf(template: Template, own: Formats = {}): string {
   const format = (variable: Variable): string =>
     own[variable] ?? FORMATS[variable] ?? `%DYNAMIC_METADATA(${NOTED_VARIABLES}:${variable})%`;
@@ -41,6 +44,10 @@ local function header_of(headers, name)
 end
 local function is_secure(from) return (from.headers:get("x-forwarded-proto") or ""):lower():find("^https") end
 local function query_of(from) return from.headers:get(":path"):match("%?(.*)") or "" end
+local function request_uri(from)
+  local path, state = from.headers:get(":path"), from.info:dynamicMetadata():get("${PATH_STATE}")
+  return state and state.sent and state.sent .. path:match("^[^?]*(.*)") or path
+end
 local function of_tls(method, needs_client)
   return function(from)
     local tls = from.info:downstreamSslConnection()
@@ -55,9 +62,9 @@ local FIXED = {
   host = function(from) return (from.headers:get(":authority"):lower():gsub(":%d*$", "")) end,
   http_host = function(from) return from.headers:get(":authority") end,
   request_method = function(from) return from.headers:get(":method") end,
-  request_uri = function(from) return from.headers:get(":path") end,
+  request_uri = request_uri,
   escaped_request_uri = function(from)
-    return (from.headers:get(":path"):gsub("[^%w._~-]", function(c) return ("%%%02X"):format(c:byte()) end))
+    return (request_uri(from):gsub("[^%w._~-]", function(c) return ("%%%02X"):format(c:byte()) end))
   end,
   uri = function(from) return (from.headers:get(":path"):match("^[^?]*"):gsub("//+", "/")) end,
   args = query_of,
@@ -78,7 +85,7 @@ local FIXED = {
   time_iso8601 = function() return os.date("!%Y-%m-%dT%H:%M:%S+00:00") end,
   ssl_protocol = of_tls("tlsVersion"),
   ssl_cipher = of_tls("ciphersuiteString"),
-  ssl_server_name = function(from) return from.info:requestedServerName() end,
+  ssl_server_name = function(from) return (from.info:requestedServerName():gsub("%c", "")) end,
   ssl_client_verify = function(from)
     local tls = from.info:downstreamSslConnection()
     return tls and (not tls:peerCertificatePresented() and "NONE" or tls:peerCertificateValidated() and "SUCCESS" or "FAILED")

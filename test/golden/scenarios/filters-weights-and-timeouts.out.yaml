@@ -117,7 +117,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-81f5f4.json
+                        path: xds/routes-port-80-199507.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -202,6 +202,11 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
+                    - name: note-arrival
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
+                      disabled: true
                     - name: forwarding-headers
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
@@ -269,6 +274,15 @@ envoy:
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
+                      disabled: true
+                    - name: path-groups
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
+                      disabled: true
+                    - name: edit-headers
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                        clear_route_cache: false
                       disabled: true
                     - name: send-page
                       typed_config:
@@ -529,5 +543,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 81f5f4
+              filters: "199507"
     secrets: []

@@ -35,10 +35,16 @@ export function branchesOf(
   if (nginx.passthrough) return [{ headers: [], handling: answering(421) }];
 
   const guards: Guard[] = [...(clients ? [clients] : []), ...nginx.guards];
-  const own = nginx.changes ?? {};
+  const own = nginx.changesFor?.(main.rule, encodePath(main.rule.path)) ?? {};
   const changes = clients ? combineChanges({ request: { set: [], add: [], remove: NGINX_CLIENT_HEADERS } }, own) : own;
   const { cors, elsewhere } = nginx;
-  if (elsewhere) return [{ headers: [], handling: { action: elsewhere, changes: {}, cors, guards } }];
+  if (elsewhere)
+    return [
+      {
+        headers: [],
+        handling: { action: elsewhere, changes: own.response ? { response: own.response } : {}, cors, guards },
+      },
+    ];
 
   const forwarding = forwardingOf(main);
   const to = (...backends: Backend[]): Handling => {

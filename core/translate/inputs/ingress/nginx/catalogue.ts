@@ -1,3 +1,5 @@
+import { CORS_ROWS } from "./cors.ts";
+import { HEADER_ROWS } from "./headers.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import type { AnnotationRow } from "./row.ts";
 
@@ -15,9 +17,7 @@ export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "TLS and hosts": [
     // Certificates of clients and backends, and further names of a host.
   ].flat(),
-  Headers: [
-    // Headers of requests and responses, and CORS.
-  ].flat(),
+  Headers: [HEADER_ROWS, CORS_ROWS].flat(),
   "Canaries and balancing": [
     // Which backend and which pod get a request.
   ].flat(),

@@ -3,26 +3,23 @@ import { isProblem } from "../../../../common/problem.ts";
 import type { Guard } from "../../../model/guards.ts";
 import type { Cors } from "../../../model/http.ts";
 import type { Policy } from "../../../model/policies.ts";
-import { compileCors } from "../../../values/cors.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
-import { Annotations, flag, list, wholeNumber } from "./annotations.ts";
+import { Annotations, flag } from "./annotations.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type Canary, readCanary } from "./canary.ts";
 import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
+import { readCors } from "./cors.ts";
+import { type HeaderOptions, readHeaders } from "./headers.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
 import { reportUnread } from "./unread.ts";
 
-const METHODS = "GET, PUT, POST, DELETE, PATCH, OPTIONS";
-const HEADERS =
-  "DNT, Keep-Alive, User-Agent, X-Requested-With, If-Modified-Since, Cache-Control, Content-Type, Range, Authorization";
-
 /** What an Ingress's annotations ask for. A canary and a passthrough Ingress ask for nothing else. */
-export interface NginxOptions extends Partial<Proxying>, Partial<Redirects> {
+export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Partial<HeaderOptions> {
   annotations: Annotations;
   canary?: Canary;
   passthrough?: boolean;
@@ -54,6 +51,7 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     ...readRedirects(annotations),
     usesRegex: annotations.optional("use-regex", flag),
     rewriteTarget: readRewriteTarget(annotations),
+    ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
     policy: readPolicyAnnotations(annotations),
     clients: readClientCheck(annotations, namespace, lookups.index),
@@ -69,19 +67,4 @@ function readRewriteTarget(annotations: Annotations): string | undefined {
   const rewrite = target && captureRewrite("/", target);
   if (isProblem(rewrite)) annotations.refuse("rewrite-target", rewrite.message);
   return target;
-}
-
-function readCors(annotations: Annotations): Cors | undefined {
-  if (!annotations.optional("enable-cors", flag)) return undefined;
-  const cors = compileCors({
-    allowOrigins: list(annotations.text("cors-allow-origin") ?? "*"),
-    allowMethods: list(annotations.text("cors-allow-methods")?.toUpperCase() ?? METHODS),
-    allowHeaders: list(annotations.text("cors-allow-headers") ?? HEADERS),
-    exposeHeaders: list(annotations.text("cors-expose-headers") ?? ""),
-    allowCredentials: annotations.guarding("cors-allow-credentials", flag) ?? true,
-    maxAge: annotations.optional("cors-max-age", wholeNumber(0, 2 ** 31 - 1)) ?? 1_728_000,
-  });
-  if (!isProblem(cors)) return cors;
-  annotations.refuse("enable-cors", cors.message);
-  return undefined;
 }

@@ -1,11 +1,8 @@
-import { isProblem, type Problem } from "../../../../common/problem.ts";
 import { bodyLimit } from "../../../features/body-limit.ts";
 import { timeouts } from "../../../features/timeouts.ts";
-import type { MessageChanges } from "../../../model/messages.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { UpstreamChanges } from "../../../snapshot/services.ts";
-import { requestChanges } from "../../../values/headers.ts";
-import { type Annotations, isNot, oneOf, size, wholeNumber } from "./annotations.ts";
+import { type Annotations, oneOf, size, wholeNumber } from "./annotations.ts";
 import type { AnnotationRow } from "./row.ts";
 
 export const NGINX_DEFAULTS = bodyLimit.of(2 ** 20);
@@ -23,7 +20,6 @@ const PROTOCOLS = {
 
 export interface Proxying {
   upstream: UpstreamChanges;
-  changes: MessageChanges;
   idleMs: number | undefined;
   /** Those that annotations state, which win over a RoutePolicy's. */
   timeouts: Policy;
@@ -47,7 +43,6 @@ export function readProxying(annotations: Annotations): Proxying {
   checkBuffering(annotations);
   return {
     upstream: { ...PROTOCOLS[protocol ?? "HTTP"], ...(connect && { connectTimeoutMs: connect * 1000 }) },
-    changes: { ...annotations.optional("upstream-vhost", hostChange), ...readForwardedPrefix(annotations) },
     idleMs: hasDefaults ? idleMs : undefined,
     timeouts: timeouts.of({ idle: (read ?? send) && idleMs, connect: connect && connect * 1000 }),
   };
@@ -61,21 +56,6 @@ function checkBuffering(annotations: Annotations): void {
     if (annotations.optional(name, oneOf("on", "off")) === "on")
       annotations.warn(name, "is ignored. Bodies are streamed.");
   }
-}
-
-function hostChange(value: string): MessageChanges | Problem {
-  if (value === "$host" || value === "$http_host") return {};
-  const changes = requestChanges({ set: [{ name: "host", value }], add: [], remove: [] });
-  return isProblem(changes) ? changes : { host: changes.host };
-}
-
-/** It tells a backend what `rewrite-target` took from the path, and nginx sends it only then. */
-function readForwardedPrefix(annotations: Annotations): MessageChanges | undefined {
-  if (!annotations.values.get("rewrite-target")) return undefined;
-  return annotations.optional("x-forwarded-prefix", (value) => {
-    if (value.includes("$")) return isNot(value, "a path without variables");
-    return value ? requestChanges({ set: [{ name: "x-forwarded-prefix", value }], add: [], remove: [] }) : {};
-  });
 }
 
 export const PROXYING_ROWS: AnnotationRow[] = [

@@ -1,18 +1,15 @@
 // A setting is a directive that steers no request, such as `add_header`. The walk over a snippet hands each to
 // `checkSetting` once, and for each way that a request can take, it gives `withSettings` those that are then in force.
-import type { Problem } from "../../../../../common/problem.ts";
+import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Handling } from "../../../../model/http.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
-import type { NginxOptions } from "../options.ts";
 import { type Directive, directiveProblem } from "./grammar.ts";
+import { editsOf, isAllowedInIf, isHeaderDirective } from "./header-directives.ts";
+import { withHeaders } from "./header-levels.ts";
+import type { Level } from "./levels.ts";
+import { isLimit, limitOf } from "./limits.ts";
 
-/** The settings that stand directly in one block. The top of a `configuration-snippet` is a location. */
-export interface Level {
-  readonly block: "server" | "location" | "if";
-  readonly settings: readonly Directive[];
-  /** Present on an Ingress's own location, where ingress-nginx's template has directives for these annotations. */
-  readonly nginx?: NginxOptions | undefined;
-}
+export type { Level };
 
 /** They tune logs, buffers and connections, which are the proxy's own business here. */
 const WITHOUT_EFFECT = new Set(
@@ -33,22 +30,19 @@ export function hasNoEffect({ name, block }: Directive): boolean {
 }
 
 /** `known` has the snippet's own variables and the captures, with stand-ins for their values. */
-export function checkSetting(
-  directive: Directive,
-  _block: Level["block"],
-  _known: KnownVariables,
-): Problem | undefined {
-  return directiveProblem(directive, "It is not supported.");
+export function checkSetting(directive: Directive, block: Level["block"], known: KnownVariables): Problem | undefined {
+  if (!isHeaderDirective(directive) && !isLimit(directive)) return directiveProblem(directive, "It is not supported.");
+  if (directive.block) return directiveProblem(directive, "It takes no block.");
+  if (block === "if" && !isAllowedInIf(directive))
+    return directiveProblem(directive, "nginx does not allow it in an if.");
+  const read = isLimit(directive) ? limitOf(directive) : editsOf(directive, known);
+  return isProblem(read) ? read : undefined;
 }
 
 /**
  * `levels` go from the server inwards, and end with the last `if` that held. `known` has the variables as the request
  * leaves them, since nginx fills a setting in when it uses it.
  */
-export function withSettings(
-  handling: Handling,
-  _levels: readonly Level[],
-  _known: KnownVariables,
-): Handling | Problem {
-  return handling;
+export function withSettings(handling: Handling, levels: readonly Level[], known: KnownVariables): Handling | Problem {
+  return withHeaders(handling, levels, known);
 }
