@@ -74,7 +74,10 @@ function findListener(listeners: readonly ServedListener[], request: HttpRequest
   }
   const listener = closest(host, byHostname);
   if (!listener) return { kind: "refused", status: 404, why: `no listener on port ${port} has the host ${host}` };
-  if (listener.protocol !== "TLS" && (isPlain || listener === connected?.listener)) return { kind: "http", listener };
+  const through = connected?.kind === "http" ? connected.listener.hostname : "";
+  if (listener.protocol !== "TLS" && (isPlain || [listener.hostname, listener.alsoThrough].flat().includes(through))) {
+    return { kind: "http", listener };
+  }
   return { kind: "refused", listener, status: 421, why: "the TLS server name chose another listener than the Host" };
 }
 

@@ -4,15 +4,9 @@ import { ANY_HOST, intersect } from "../common/hostnames.ts";
 import { objectKey } from "../common/kube-object.ts";
 import { type Description, descriptionOf, fingerprint, joined, type Phrase, spelled } from "../common/phrases.ts";
 import type { Rendering } from "../translate/index.ts";
+import type { Certificate, KeyPair } from "../translate/model/certificates.ts";
 import type { HttpEntry } from "../translate/model/http.ts";
-import type {
-  Certificate,
-  HttpListener,
-  KeyPair,
-  Revocation,
-  ServedListener,
-  StreamRoute,
-} from "../translate/model/listeners.ts";
+import type { HttpListener, Revocation, ServedListener, StreamRoute } from "../translate/model/listeners.ts";
 import { asServed } from "../translate/routing/guards.ts";
 import { byPrecedence } from "../translate/routing/precedence.ts";
 import { httpDestination, reachesBackend, streamDestination } from "./destinations.ts";
@@ -100,6 +94,9 @@ function listenerRow(listener: ServedListener): TrafficListener {
     certificate: "certificates" in listener && joined(listener.certificates.map(certificateText)),
     "client certificates":
       clients && joined([clients.required ? "required from" : "optional from", fingerprint(clients.authorities)], " "),
+    "intermediate certificates": clients?.maxIntermediates !== undefined && `at most ${clients.maxIntermediates}`,
+    handshake: spelled(listener.declaration.handshake),
+    "also on connections for": "alsoThrough" in listener && listener.alsoThrough?.join(","),
     "revocation lists": clients?.revocation && revocationText(clients.revocation),
     access: guardsText(guards),
   });

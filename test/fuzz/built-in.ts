@@ -120,6 +120,8 @@ const url = fc
   )
   .map((parts) => parts.join(""));
 const secretName = v.nameAmong("cert", "k0", "odd/k1");
+const hostName = mostly(one("alias.test", "*.alias.test", ".A.test", "www.a.test", "*", "10.0.0.1", "a_b."), v.text);
+const cipherList = mostly(one("ALL", "HIGH:!ECDHE", "AES128-SHA", "!ALL:ALL", "+:@STRENGTH:SHA+aRSA"), v.text);
 const FEATURES = [
   { "use-regex": flag },
   { "rewrite-target": fc.oneof(v.loosePath, one("/$1", "$2$9", "/\\$1\\")) },
@@ -169,7 +171,25 @@ const FEATURES = [
     "auth-signin-redirect-param": seldom(v.text),
     "auth-response-headers": maybe(listOf(v.looseHeaderName)),
   },
-  { "auth-tls-secret": secretName, "auth-tls-match-cn": maybe(v.looseRegex) },
+  {
+    "auth-tls-secret": secretName,
+    "auth-tls-match-cn": maybe(v.looseRegex),
+    "auth-tls-verify-client": maybe(mostly(one("on", "off", "optional", "optional_no_ca"), v.text)),
+    "auth-tls-verify-depth": maybe(number),
+    "auth-tls-error-page": maybe(url),
+    "auth-tls-pass-certificate-to-upstream": maybe(flag),
+  },
+  {
+    "backend-protocol": one("HTTPS", "GRPCS"),
+    "proxy-ssl-secret": secretName,
+    "proxy-ssl-verify": maybe(one("on", "off")),
+    "proxy-ssl-name": maybe(hostName),
+    "proxy-ssl-server-name": maybe(one("on")),
+    "proxy-ssl-protocols": maybe(mostly(one("TLSv1.2", "TLSv1.3", "TLSv1 TLSv1.3"), v.text)),
+    "proxy-ssl-ciphers": maybe(cipherList),
+  },
+  { "ssl-ciphers": cipherList, "ssl-prefer-server-ciphers": maybe(flag) },
+  { "server-alias": listOf(hostName), "from-to-www-redirect": maybe(flag) },
   { "configuration-snippet": seldom(v.text), constructor: v.text },
 ].map(shape);
 const canary = shape({
@@ -195,7 +215,11 @@ const backend = shape({
 });
 const ingressPath = fc.oneof(
   shape({ pathType: "Prefix", path: "/", backend }),
-  shape({ pathType: one("Exact", "Prefix"), path: v.path, backend }),
+  shape({
+    pathType: one("Exact", "Prefix"),
+    path: mostly(v.path, one("/.well-known/acme-challenge", "/.well-known/acme-challenge/a-1")),
+    backend,
+  }),
   shape({
     pathType: "ImplementationSpecific",
     path: fc.oneof(v.regex, v.looseRegex, v.text).map((rest) => `/${rest}`),

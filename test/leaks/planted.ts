@@ -72,6 +72,9 @@ export async function plantedObjects(markers: Markers) {
     guarded("map", { "auth-type": "basic", "auth-secret": "swapped", "auth-secret-type": "auth-map" }),
     guarded("url", { "auth-url": `https://ann:${markers.plant("password in a URL")}@auth.test/` }),
     guarded("mutual", { "auth-tls-secret": "authority" }, { tls: tls("served", "mutual.test") }),
+    guarded("proxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "client" }, { paths: { "/": "sealed" } }),
+    guarded("unproxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "swapped" }),
+    service("sealed"),
     guarded("closed", { "auth-tls-secret": "no-authority" }, { tls: tls("swapped", "closed.test") }),
   ];
 }

@@ -69,7 +69,8 @@ export function endpointSlice(name: string, serviceName: string, ports: object[]
 }
 
 export function grant(namespace: string, fromKind: string, to: object, fromNamespace = "shop") {
-  const from = [{ group: "gateway.networking.k8s.io", kind: fromKind, namespace: fromNamespace }];
+  const group = fromKind === "Ingress" ? "networking.k8s.io" : "gateway.networking.k8s.io";
+  const from = [{ group, kind: fromKind, namespace: fromNamespace }];
   const spec = { from, to: [{ group: "", ...to }] };
   return object(`${GATEWAY_API}beta1`, "ReferenceGrant", fromKind.toLowerCase(), spec, { namespace });
 }

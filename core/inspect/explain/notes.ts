@@ -26,7 +26,7 @@ function tlsNote({ site }: Deployed, listener: ServedListener): string | undefin
   const lists = revocation?.lists
     ? "A client's certificate is checked against the revocation lists."
     : "A revocation list is unreadable, so no client certificate is valid.";
-  const settings = shortText(spelled(handshake, "none"));
+  const settings = shortText(spelled({ ...handshake, ...listener.declaration.handshake }, "none"));
   return [settings && `TLS: ${settings}.`, revocation && lists].filter(Boolean).join(" ");
 }
 

@@ -1,7 +1,7 @@
 import { isIpAddress } from "../../common/hostnames.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import { LASTING } from "../../delivery/pod-files.ts";
-import type { Certificate } from "../model/listeners.ts";
+import type { Certificate } from "../model/certificates.ts";
 import type { Breaker, Upstream } from "../model/upstreams.ts";
 import { type ClusterNames, duration, type Json, typed } from "../xds/messages.ts";
 import { upstreamTlsSocket } from "./backend-tls.ts";

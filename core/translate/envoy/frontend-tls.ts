@@ -1,4 +1,4 @@
-import type { ClientValidation, Revocation } from "../model/listeners.ts";
+import type { ClientValidation, Handshake, Revocation } from "../model/listeners.ts";
 import {
   DEFAULT_CURVES,
   DEFAULT_MIN_VERSION,
@@ -18,17 +18,23 @@ Xh6tya2tZhk=
 `;
 
 /** The fields of a filter chain that terminates TLS. `context` brings in its certificates. */
-export function terminateTls(context: Json, tls: TlsOptions | undefined, clients?: ClientValidation): Json {
+export function terminateTls(
+  context: Json,
+  tls: TlsOptions | undefined,
+  clients?: ClientValidation,
+  handshake?: Handshake,
+): Json {
   return {
     transport_socket_connect_timeout: "30s",
     transport_socket: {
       name: "envoy.transport_sockets.tls",
       typed_config: typed("transport_sockets.tls.v3.DownstreamTlsContext", {
         common_tls_context: {
-          tls_params: tlsParameters(tls),
+          tls_params: { ...tlsParameters(tls), ...(handshake?.ciphers && { cipher_suites: handshake.ciphers }) },
           ...context,
           ...(clients && { validation_context: validationContext(clients) }),
         },
+        ...(handshake?.prefersClientCiphers && { prefer_client_ciphers: true }),
         ...(clients && {
           require_client_certificate: clients.required,
           // A resumed session skips validation, so it would outlive the client's certificate.
@@ -54,12 +60,14 @@ function tlsParameters(tls: TlsOptions = {}): Json {
 }
 
 /** Inline, so that a change of authorities or lists drains the connections that the old ones let in. */
-function validationContext({ authorities, required, revocation }: ClientValidation): Json {
+function validationContext({ authorities, required, revocation, maxIntermediates }: ClientValidation): Json {
   // An Ingress's own list must not stand in for one of the profile's that is unreadable.
   const trusted = revocation?.lists === "" ? authorities.replace(/-----BEGIN X509 CRL-----.*/s, "") : authorities;
   return {
     trusted_ca: { inline_string: trusted },
     trust_chain_verification: required ? "VERIFY_TRUST_CHAIN" : "ACCEPT_UNTRUSTED",
+    // Envoy counts the trusted certificate too.
+    ...(maxIntermediates !== undefined && { max_verify_depth: maxIntermediates + 1 }),
     ...(revocation && revocationFields(revocation)),
   };
 }

@@ -112,7 +112,8 @@ function httpsChains(
     ...subscriptions.certificates(certificates),
   };
   const manager = clients ? clientCertificateHeader(clients) : {};
-  return secureChains(socket, table, listener, subscriptions, manager, terminateTls(context, tls, clients));
+  const transport = terminateTls(context, tls, clients, listener.declaration.handshake);
+  return secureChains(socket, table, listener, subscriptions, manager, transport);
 }
 
 /** `manager` has more fields for the connection manager, and `transport` for the chain. */

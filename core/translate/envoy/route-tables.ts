@@ -124,10 +124,11 @@ function otherwise(name: string, status: number): Json {
   return { name, match: { prefix: "/" }, direct_response: { status } };
 }
 
-function misdirected({ hostname, guards }: HttpListener): Json {
+function misdirected({ hostname, alsoThrough = [], guards }: HttpListener): Json {
+  const isNot = (exact: string): Json => ({ name: LISTENER_HEADER, string_match: { exact }, invert_match: true });
   return {
     name: "misdirected",
-    match: { prefix: "/", headers: [{ name: LISTENER_HEADER, string_match: { exact: hostname }, invert_match: true }] },
+    match: { prefix: "/", headers: [hostname, ...alsoThrough].map(isNot) },
     direct_response: { status: 421 },
     ...(guards.length > 0 && { typed_per_filter_config: SKIP_LISTENER_GUARDS }),
   };

@@ -1,6 +1,6 @@
 import { digest } from "../../common/digest.ts";
 import { type EnvoyResource, editionOf, SUBSCRIPTION_BUDGET, subscription } from "../../delivery/envoy-config.ts";
-import type { Certificate } from "../model/listeners.ts";
+import type { Certificate } from "../model/certificates.ts";
 import type { Json } from "../xds/messages.ts";
 
 /**

@@ -2,6 +2,7 @@ import { type KubeObject, listIn, objectKey, refKey } from "../../common/kube-ob
 import { LOADED_CONDITION } from "../../common/names.ts";
 import type { ResolvedGateway } from "../model/gateways.ts";
 import type { ResolvedListener } from "../model/listeners.ts";
+import { declaredListeners } from "../routing/ports.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { admits, type Input, type ValidationOn } from "./input.ts";
 
@@ -10,15 +11,21 @@ export class Gateways {
   readonly all: readonly ResolvedGateway[];
   readonly clientValidationsOf: (gateway: KubeObject) => ValidationOn;
   readonly #index: ObjectIndex;
+  readonly #attachments: Input["attachments"];
   readonly #byKey: Map<string, ResolvedGateway>;
 
   constructor(
-    { gateways: all, clientValidationsOf }: Pick<Input, "gateways"> & Pick<Gateways, "clientValidationsOf">,
+    {
+      gateways: all,
+      attachments,
+      clientValidationsOf,
+    }: Pick<Input, "gateways" | "attachments"> & Pick<Gateways, "clientValidationsOf">,
     index: ObjectIndex,
   ) {
     this.all = all;
     this.clientValidationsOf = clientValidationsOf;
     this.#index = index;
+    this.#attachments = attachments;
     this.#byKey = new Map(all.map((gateway) => [objectKey(gateway.object), gateway]));
   }
 
@@ -31,6 +38,14 @@ export class Gateways {
     if (!gateway || this.#byKey.has(objectKey(gateway))) return false;
     return listIn(gateway.status, "conditions").some(
       ({ type, observedGeneration }) => type === LOADED_CONDITION && observedGeneration === gateway.metadata.generation,
+    );
+  }
+
+  /** The hostnames that the Gateway API's routes on it name. */
+  routedHostnames(gateway: ResolvedGateway): string[] {
+    const own = new Set(declaredListeners(gateway));
+    return this.#attachments.flatMap(({ listeners, hostnames }) =>
+      listeners.some((each) => own.has(each)) ? hostnames : [],
     );
   }
 

@@ -1,7 +1,8 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Profile } from "../profile/schema.ts";
-import type { Certificate, ListenerRoutes, ResolvedListener, RevocationList, ServedListener } from "./listeners.ts";
+import type { Certificate } from "./certificates.ts";
+import type { ListenerRoutes, ResolvedListener, RevocationList, ServedListener } from "./listeners.ts";
 import type { ClassPolicyFinding } from "./policies.ts";
 import type { Upstream } from "./upstreams.ts";
 

@@ -35,11 +35,23 @@ export interface AuthRequest {
   readonly signIn?: UrlTemplate | undefined;
 }
 
-/** Answers 400 without a verified certificate, and 403 if its subject does not match. */
+/**
+ * Answers 400 without a verified certificate, and 403 if its subject does not match. It tells of the certificate in
+ * nginx's `ssl-client-*` headers.
+ */
 export interface ClientCertificate {
   readonly kind: "client-certificate";
-  /** On an HTTPS listener whose `clients` has other authorities, or none, nothing passes. */
+  /** On an HTTPS listener whose `clients` has other authorities, nothing passes. */
   readonly authorities: string;
+  /**
+   * Who passes beside those with a verified certificate: clients without one (`optional`), also those with one from any
+   * authority (`optional_no_ca`), or all, as if they had none (`off`).
+   */
+  readonly leniency?: "optional" | "optional_no_ca" | "off" | undefined;
+  /** Whether the headers hold the whole certificate. */
+  readonly isPassedOn?: boolean | undefined;
+  /** The URL that a client is sent to in place of the 400. */
+  readonly errorPage?: string | undefined;
   /** Searched for in the subject, as RFC 2253 writes it. */
   readonly subject?: string | undefined;
 }

@@ -1,21 +1,10 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
+import type { Certificate } from "./certificates.ts";
 import type { AddressGuard, Guard } from "./guards.ts";
 import type { HttpEntry } from "./http.ts";
 import type { Policy, PolicyAttachment, Setting } from "./policies.ts";
 import type { Upstream } from "./upstreams.ts";
-
-/** Written out again from what was parsed, so the proxy sees nothing that was not checked. */
-export interface KeyPair {
-  readonly chain: string;
-  readonly privateKey: string;
-}
-
-export interface Certificate {
-  /** `namespace/name` of its Secret. */
-  readonly source: string;
-  readonly keyPair: KeyPair;
-}
 
 export interface RevocationList {
   readonly pem: string;
@@ -38,6 +27,14 @@ export interface ClientValidation {
   readonly revocation?: Revocation | undefined;
   /** Whether a client without a valid certificate is refused. */
   readonly required: boolean;
+  /** How many certificates may stand between a client's and a trusted one. */
+  readonly maxIntermediates?: number | undefined;
+}
+
+/** What one host asks of its handshakes, in place of the profile's settings. */
+export interface Handshake {
+  readonly ciphers?: readonly string[] | undefined;
+  readonly prefersClientCiphers?: boolean | undefined;
 }
 
 export interface LabelSelector {
@@ -73,6 +70,7 @@ export interface ResolvedListener {
   readonly supportedKinds: readonly RouteKind[];
   readonly certificates: readonly Certificate[];
   readonly clients?: ClientValidation | undefined;
+  readonly handshake?: Handshake | undefined;
   /** One for each of its filters. */
   readonly guards: readonly Guard[];
   readonly rejected?: Problem | undefined;
@@ -131,6 +129,8 @@ export interface HttpListener extends Origins {
   readonly hostname: string;
   readonly certificates: readonly Certificate[];
   readonly clients?: ClientValidation | undefined;
+  /** The hostnames of the other listeners on whose connections its requests may come. On the rest they get 421. */
+  readonly alsoThrough?: readonly string[] | undefined;
   /** Every request passes these before it is matched. */
   readonly guards: readonly Guard[];
   /** By the hostname that their route named, which sets precedence and may be wider than the listener's. */

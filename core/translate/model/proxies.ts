@@ -5,8 +5,9 @@ import type { TranslateSettings } from "../../common/settings.ts";
 import type { EnvoyConfig } from "../../delivery/envoy-config.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
 import type { Patch } from "../profile/patches.ts";
+import type { Certificate } from "./certificates.ts";
 import type { Infrastructure, ServedClass } from "./gateways.ts";
-import type { Certificate, ResolvedListener, ServedListener, ServedPort } from "./listeners.ts";
+import type { ResolvedListener, ServedListener, ServedPort } from "./listeners.ts";
 import type { Upstream } from "./upstreams.ts";
 
 export interface ListenerPort {

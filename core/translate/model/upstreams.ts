@@ -1,5 +1,6 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
+import type { Certificate } from "./certificates.ts";
 
 export interface Endpoint {
   readonly address: string;
@@ -20,6 +21,11 @@ export type BackendTls =
         readonly authorities?: string | undefined;
         readonly altNames: readonly { readonly type: "DNS" | "URI"; readonly value: string }[];
       };
+      /** Shown to the backend, in place of the Gateway's. */
+      readonly client?: Certificate | undefined;
+      /** The one version to use, where 1.2 and 1.3 will not both do. */
+      readonly version?: "1.2" | "1.3" | undefined;
+      readonly ciphers?: readonly string[] | undefined;
     };
 
 /** What a class sets in place of the defaults. */

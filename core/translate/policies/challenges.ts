@@ -6,7 +6,7 @@ import type { Handling, HttpEntry, PathMatch } from "../model/http.ts";
 import type { Setting } from "../model/policies.ts";
 import type { Diagnostic } from "../model/translation.ts";
 import { hasBackend, isSplit } from "../routing/handling.ts";
-import { ACME_PATH } from "../routing/patterns.ts";
+import { ACME_PATH, ANY_CHALLENGE } from "../routing/patterns.ts";
 import { type Level, levelOf } from "./level.ts";
 
 // A certificate authority checks an ACME challenge from anywhere, and with no credentials.
@@ -31,7 +31,7 @@ export function challengeTwin(entry: HttpEntry): HttpEntry | undefined {
 }
 
 function challengePath({ kind, value }: PathMatch): PathMatch | undefined {
-  if (kind === "prefix" && value === ACME_PATH) return { kind, value };
+  if (kind === "prefix" ? value === ACME_PATH : kind === "regex" && value === ANY_CHALLENGE) return { kind, value };
   // Where one Ingress has patterns, all paths of the host are read as such.
   const literal = kind.endsWith("regex") ? value.replaceAll("\\", "") : value;
   const isToken = literal.startsWith(ACME_PATH) && TOKEN.test(literal.slice(ACME_PATH.length));

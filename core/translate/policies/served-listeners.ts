@@ -11,12 +11,36 @@ type Governed = ReadonlyMap<ResolvedListener, GovernedListener>;
 export function servedListeners({ allListeners }: AttachedGateway, governed: Governed): ServedListener[] {
   const accepted = allListeners.filter(({ rejected, protocol }) => !rejected && protocol !== "UDP");
   const open = new Set(accepted.map(({ port }) => port));
+  const secure = allListeners.filter((listener) => listener.protocol === "HTTPS" && isServed(listener));
+  const byAddress = new Map(secure.map((listener) => [`${listener.port} ${listener.hostname}`, listener]));
   return allListeners.flatMap((listener) => {
     const own = governed.get(listener);
     if (!own) return [];
-    if (isServed(listener)) return servedListener(listener, { ...own, ...parentsRoutes(listener, governed) });
+    if (isServed(listener)) {
+      const served = servedListener(listener, { ...own, ...parentsRoutes(listener, governed) });
+      const alsoThrough = widerConnections(listener, byAddress);
+      return alsoThrough.length > 0 ? { ...served, alsoThrough } : served;
+    }
     // A rejected listener can only close its hostname on a port that an accepted one opened.
     return open.has(listener.port) ? closedListener(listener, own) : [];
+  });
+}
+
+/**
+ * A load balancer that encrypts again sends no server name, or its own, so a 421 could never be mended. An implied
+ * listener therefore takes requests from the connections that its host would get without it, if they check clients alike.
+ */
+function widerConnections(
+  { parent, port, protocol, hostname, clients }: ResolvedListener,
+  byAddress: ReadonlyMap<string, ResolvedListener>,
+): string[] {
+  if (!parent || protocol !== "HTTPS") return [];
+  const names = coveringHostnames(hostname);
+  // Between listeners that a Gateway declares, the specification asks for the 421.
+  const wider = names.slice(1, parent.port === port ? names.indexOf(parent.hostname) + 1 : undefined);
+  return wider.filter((name) => {
+    const other = byAddress.get(`${port} ${name}`);
+    return other && other.clients === clients;
   });
 }
 

@@ -21,7 +21,7 @@ import { http3Port, takingHttp3 } from "../routing/http3.ts";
 import { portsOf, transportOf } from "../routing/ports.ts";
 import { reachedFrom } from "../routing/reach.ts";
 import { podsByProxy } from "../snapshot/placements.ts";
-import { keyScreen, withheldKeys, withKeysOf } from "./held-keys.ts";
+import { keyScreen, withClientKey, withheldKeys, withKeysOf } from "./held-keys.ts";
 import { planProxies } from "./planning.ts";
 import { containerPortOf, portKey } from "./ports.ts";
 import { renderProxy } from "./proxies.ts";
@@ -90,7 +90,9 @@ function servingOf({ served, clientCertificate, collector: found }: Gateway, pla
     listeners,
     ports,
     http3: new Set(http3),
-    upstreams: reachedFrom(ports).concat(collector ?? []),
+    upstreams: reachedFrom(ports)
+      .map((upstream) => withClientKey(upstream, mayHold))
+      .concat(collector ?? []),
     collector,
     clientCertificate: clientCertificate && mayHold(clientCertificate) ? clientCertificate : undefined,
   };

@@ -5,9 +5,11 @@ import { homeOf, isIngressClass } from "../../common/placement.ts";
 import { Problem } from "../../common/problem.ts";
 import { unpackVolume } from "../../delivery/bundle.ts";
 import { storedVolume } from "../../delivery/secrets.ts";
+import type { Certificate } from "../model/certificates.ts";
 import type { Gateway } from "../model/gateways.ts";
-import type { Certificate, ServedListener } from "../model/listeners.ts";
+import type { ServedListener } from "../model/listeners.ts";
 import type { Deployed, ProxyPlan, SitePlan } from "../model/proxies.ts";
+import type { Upstream } from "../model/upstreams.ts";
 import { conditionIn } from "../snapshot/placements.ts";
 
 const PRIVATE_KEY = /(?<="private_key":\{"inline_string":)"[^"]*"/g;
@@ -63,6 +65,12 @@ export function withKeysOf(listener: ServedListener, passes: (key: Certificate) 
   return "entries" in listener && listener.guards.length > 0
     ? [{ ...listener, certificates, guards: [{ kind: "closed" }], entries: new Map() }]
     : [];
+}
+
+/** Without the key that it would show, a backend gets no connection. */
+export function withClientKey(upstream: Upstream, passes: (key: Certificate) => boolean): Upstream {
+  const client = typeof upstream.tls === "object" ? upstream.tls.client : undefined;
+  return !client || passes(client) ? upstream : { ...upstream, tls: "invalid" };
 }
 
 export function withheldKeys(

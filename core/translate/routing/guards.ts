@@ -1,4 +1,4 @@
-import type { Guard, OpenGuard } from "../model/guards.ts";
+import type { ClientCertificate, Guard, OpenGuard } from "../model/guards.ts";
 import type { Handling, HttpEntry } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import { isSplit } from "./handling.ts";
@@ -20,9 +20,14 @@ export function closedStatus(guards: readonly Guard[], listener: HttpListener): 
   if (!listener.guards.every(isOpen)) return 500;
   for (const guard of guards) {
     if (guard.kind === "closed") return guard.status ?? 500;
-    if (guard.kind === "client-certificate" && guard.authorities !== listener.clients?.authorities) return 400;
+    if (guard.kind === "client-certificate" && !canCheck(guard, listener)) return 400;
   }
   return guards.length > MAX_GUARD_RUNS && runsOf(guards).length > MAX_GUARD_RUNS ? 500 : undefined;
+}
+
+/** The proxy knows only that a certificate is valid, so the listener must trust the guard's own authorities. */
+function canCheck({ authorities, leniency }: ClientCertificate, { clients }: HttpListener): boolean {
+  return leniency === "off" || (clients ? clients.authorities === authorities : leniency !== undefined);
 }
 
 /** A request that has waited goes on after the whole composite filter, so a guard that waits ends a run. */

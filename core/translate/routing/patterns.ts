@@ -25,3 +25,6 @@ export const IGNORED_UPGRADES = "(?i)(?:tls|http)(?:/.*)?|h2c?";
 
 /** Where a certificate authority looks for the answer to a challenge. */
 export const ACME_PATH = "/.well-known/acme-challenge";
+
+/** The whole path of any challenge. */
+export const ANY_CHALLENGE = `${quoteRegex(ACME_PATH)}/[\\w-]+`;

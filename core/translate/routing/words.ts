@@ -15,11 +15,18 @@ export function backendName(upstream: Upstream): string {
 
 function tlsText(tls: BackendTls): Phrase {
   if (tls === "invalid") return "invalid TLS settings";
-  const { serverName, verify } = tls;
+  const { serverName, verify, client, version, ciphers } = tls;
   const names = verify?.altNames.map(({ value }) => value).join(",");
   const trust = verify?.authorities ? fingerprint(verify.authorities) : "the system's authorities";
   return joined(
-    ["TLS", serverName && `to ${serverName}`, verify && joined([`verified as ${names} by`, trust], " ")],
+    [
+      "TLS",
+      version,
+      serverName && `to ${serverName}`,
+      verify && joined([`verified as ${names} by`, trust], " "),
+      client && joined([`showing the certificate ${client.source}`, fingerprint(client.keyPair.chain)], " "),
+      ciphers && `with ${ciphers.join(",")}`,
+    ],
     " ",
   );
 }

@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { memoize } from "../../common/collections.ts";
 import { wildcardOver } from "../../common/hostnames.ts";
 import { isProblem, Problem } from "../../common/problem.ts";
-import type { Certificate, KeyPair } from "../model/listeners.ts";
+import type { Certificate, KeyPair } from "../model/certificates.ts";
 import { INVALID_CERTIFICATE, keyPairOf } from "./key-pairs.ts";
 import type { ObjectIndex } from "./object-index.ts";
 import type { Referent } from "./reference-grants.ts";

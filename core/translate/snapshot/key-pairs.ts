@@ -4,7 +4,7 @@ import * as z from "zod";
 import { memoize } from "../../common/collections.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { isProblem, Problem } from "../../common/problem.ts";
-import type { KeyPair } from "../model/listeners.ts";
+import type { KeyPair } from "../model/certificates.ts";
 import { allowsSignatures, isStrictCertificate } from "./der.ts";
 
 export const INVALID_CERTIFICATE = "InvalidCertificateRef";

@@ -1,7 +1,8 @@
 import { ANY_HOST, intersect } from "../../common/hostnames.ts";
 import { Problem } from "../../common/problem.ts";
+import type { KeyPair } from "../model/certificates.ts";
 import type { Gateway } from "../model/gateways.ts";
-import type { KeyPair, ResolvedListener } from "../model/listeners.ts";
+import type { ResolvedListener } from "../model/listeners.ts";
 import type { Diagnostic } from "../model/translation.ts";
 import { isServed } from "../routing/ports.ts";
 import { isValidFor, leafOf } from "../snapshot/certificates.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { KubeObject } from "../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
-import type { Certificate } from "../../model/listeners.ts";
+import type { Certificate } from "../../model/certificates.ts";
 import type { Lookups } from "../../snapshot/backends.ts";
 import { loadCertificate } from "../../snapshot/certificates.ts";
 import { INVALID_CERTIFICATE } from "../../snapshot/key-pairs.ts";

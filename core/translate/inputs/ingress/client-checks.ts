@@ -1,29 +1,42 @@
-import { namespaceOf, objectKey } from "../../../common/kube-object.ts";
-import { isProblem } from "../../../common/problem.ts";
-import type { ClientCheck } from "./nginx/client-certificates.ts";
+import { objectKey } from "../../../common/kube-object.ts";
+import type { ClientCheck, OpenCheck } from "./nginx/client-certificates.ts";
 import type { SecurePort } from "./secure-port.ts";
 import { type ServedIngress, scopeOf } from "./served-ingress.ts";
+import type { TlsHosts } from "./tls-hosts.ts";
+
+const BY_STRICTNESS = ["off", "optional_no_ca", "optional", undefined];
+
+function strictness(check: ClientCheck): number {
+  return check.kind === "closed" ? BY_STRICTNESS.length : BY_STRICTNESS.indexOf(check.leniency);
+}
+
+/** An Ingress can have a check of its own, but cannot admit more clients than the oldest one for its host. */
+export function stricterCheck(own: ClientCheck | undefined, ofHost: ClientCheck | undefined): ClientCheck | undefined {
+  if (!own || !ofHost || own.kind === "closed") return own ?? ofHost;
+  if (ofHost.kind === "closed") return own.leniency ? ofHost : own;
+  return strictness(own) < strictness(ofHost) ? { ...ofHost, subject: own.subject ?? ofHost.subject } : own;
+}
 
 /**
  * Has listeners ask for client certificates, and gives each scope's check. A listener never requires one, since it
  * may serve other namespaces too: the routes do. Ingresses must come oldest first.
  */
-export function checkClients(ingresses: readonly ServedIngress[], port: SecurePort): Map<string, ClientCheck> {
+export function checkClients(
+  ingresses: readonly ServedIngress[],
+  port: SecurePort,
+  tlsHosts: TlsHosts,
+): Map<string, ClientCheck> {
   const checks = new Map<string, ClientCheck>();
   const broken = new Map<string, ServedIngress>();
   for (const ingress of ingresses) {
-    const { clients, annotations } = ingress.nginx;
-    if (!clients) continue;
+    const { clients } = ingress.nginx;
+    if (!clients || (clients.kind !== "closed" && clients.leniency === "off")) continue;
     for (const host of ingress.spec.hosts) {
-      const isAsked = clients.kind !== "closed" && askFor(clients.authorities, host, ingress, port);
-      if (!isAsked && clients.kind !== "closed") {
-        const why = `${host} needs a certificate from this namespace, and no other authority for its clients.`;
-        annotations.refuse("auth-tls-secret", why);
-      }
+      const isMet = clients.kind !== "closed" && arrange(clients, host, ingress, port, tlsHosts);
       const scope = scopeOf(ingress, host);
       if (checks.has(scope)) continue;
       checks.set(scope, clients);
-      if (!isAsked) broken.set(scope, ingress);
+      if (!isMet && (clients.kind === "closed" || !clients.leniency)) broken.set(scope, ingress);
     }
   }
   for (const ingress of ingresses.filter(({ nginx }) => !nginx.clients)) {
@@ -37,16 +50,32 @@ export function checkClients(ingresses: readonly ServedIngress[], port: SecurePo
   return checks;
 }
 
-function askFor(authorities: string, host: string, { object }: ServedIngress, port: SecurePort): boolean {
-  const implied = port.impliedFor(host);
-  if ((implied ?? port.holderOf(host))?.clients?.authorities === authorities) return true;
-  const parent = port.parentOf(host, object);
-  if (implied?.protocol !== "HTTPS" || namespaceOf(implied.owner) !== namespaceOf(object) || isProblem(parent)) {
-    return false;
+/** Refuses the Ingress if the host's listener cannot ask for what the check needs. */
+function arrange(
+  check: OpenCheck,
+  host: string,
+  ingress: ServedIngress,
+  port: SecurePort,
+  tlsHosts: TlsHosts,
+): boolean {
+  const { annotations } = ingress.nginx;
+  const { authorities, maxIntermediates } = check;
+  const serving = port.impliedFor(host) ?? port.holderOf(host);
+  const own = serving?.clients?.authorities === authorities ? undefined : tlsHosts.ownListener(ingress, host);
+  const clients = own ? (own.clients ?? { authorities, required: false, maxIntermediates }) : serving?.clients;
+  if (own) tlsHosts.replace({ ...own, clients });
+  if (clients?.authorities === authorities) {
+    if (annotations.values.has("auth-tls-verify-depth") && clients.maxIntermediates !== maxIntermediates) {
+      annotations.warn(
+        "auth-tls-verify-depth",
+        `is ignored for ${host}, where an older Ingress or the Gateway decides.`,
+      );
+    }
+    return true;
   }
-  // The other hosts of a wildcard certificate must not be asked.
-  const own = implied.hostname === host ? implied : port.listenerFor(object, "HTTPS", host, parent);
-  const { clients = { authorities, required: false } } = own;
-  port.add({ ...own, certificates: implied.certificates, clients });
-  return clients.authorities === authorities;
+  // No client can show a certificate yet. A refusal would withhold the address that the host's own certificate needs.
+  if (!serving && (tlsHosts.wantsTls(ingress, host) || ingress.aliases?.has(host))) return true;
+  const why = `${host} needs a certificate from this namespace, and no other authority for its clients.`;
+  annotations.refuse("auth-tls-secret", why);
+  return false;
 }

@@ -8,6 +8,7 @@ import { EVERY_REQUEST } from "../../routing/handling.ts";
 import { LAST_RESORT } from "../../routing/precedence.ts";
 import type { ClassLookups } from "../input.ts";
 import type { Canaries } from "./canaries.ts";
+import { stricterCheck } from "./client-checks.ts";
 import { type Branch, branchesOf, NOT_SERVED } from "./handling.ts";
 import { redirectToHttps } from "./https-redirects.ts";
 import type { ClientCheck } from "./nginx/client-certificates.ts";
@@ -44,7 +45,7 @@ export function ruleEntries(main: IngressRule, around: SharedByIngresses): HostE
   const scope = scopeOf(ingress, rule.host);
   if (nginx.canary && !around.canaries.orphans.has(rule)) return entriesOf(main, [], [], around);
 
-  const clients = nginx.clients ?? around.clientChecks.get(scope);
+  const clients = stricterCheck(nginx.clients, around.clientChecks.get(scope));
   const isGuarded = Boolean(findings.isRefused || clients || hasGuard(nginx.policy) || nginx.guards.length);
   const isRegex = around.regexScopes.has(scope);
   const excess = isRegex ? around.regexExcesses.get(ingress) : undefined;

@@ -8,12 +8,17 @@ import type { Findings } from "../../values/diagnostics.ts";
 import type { Gateways } from "../gateways.ts";
 import type { ClassLookups, Input } from "../input.ts";
 import { hostAttachments } from "./attachment.ts";
+import { secureBackends } from "./backend-tls.ts";
 import { pairCanaries } from "./canaries.ts";
+import { challengeEntries, withChallengesApart } from "./challenges.ts";
 import { checkClients } from "./client-checks.ts";
 import { defaultRules } from "./default-backends.ts";
+import { defaultListener } from "./default-certificate.ts";
 import { appRootEntries, rootHolders, ruleEntries, type SharedByIngresses } from "./entries.ts";
+import { shapeHandshakes } from "./handshakes.ts";
 import { readNginxOptions } from "./nginx/options.ts";
 import { reportOtherControllers } from "./other-controllers.ts";
+import { addOtherNames } from "./other-names.ts";
 import { passThrough } from "./passthrough.ts";
 import { regexExcesses, regexScopes } from "./paths.ts";
 import { parseIngress } from "./schema.ts";
@@ -46,8 +51,11 @@ export function serveOn(
   // These steps can refuse an Ingress, so they come before any entry is made.
   const port = new SecurePort(gateway, admission, gateways.clientValidationsOf(gateway.object));
   const streams = passThrough(mains, port, lookups);
-  const tlsHosts = new TlsHosts(port, base.index);
+  const tlsHosts = new TlsHosts(port, base.index, defaultListener(gateway, port, base.index));
   for (const ingress of mains) if (!ingress.nginx.passthrough) tlsHosts.add(ingress);
+  const wwwRedirects = addOtherNames(ingresses, gateways.routedHostnames(gateway), admission, tlsHosts);
+  shapeHandshakes(mains, tlsHosts);
+  secureBackends(mains);
   const scopes = regexScopes(mains);
   const around: SharedByIngresses = {
     lookups,
@@ -55,13 +63,15 @@ export function serveOn(
     httpsPort: port.port,
     regexScopes: scopes,
     regexExcesses: regexExcesses(ingresses, scopes),
-    clientChecks: checkClients(mains, port),
+    clientChecks: checkClients(mains, port, tlsHosts),
     canaries: pairCanaries(ingresses),
     rootHolders: rootHolders(mains),
   };
 
   const rules = ingresses.flatMap((ingress) => ingress.spec.rules.map((rule) => ({ ingress, rule })));
   const entries = [
+    ...ingresses.flatMap((ingress) => challengeEntries(ingress, lookups)),
+    ...wwwRedirects.filter(({ ingress }) => !ingress.findings.isRefused),
     ...mains.flatMap((ingress) => appRootEntries(ingress, around)),
     ...[...rules, ...defaultRules(ingresses, !isIngressClass(gateway.object))].map((rule) => ruleEntries(rule, around)),
   ];
@@ -91,5 +101,5 @@ function admit(
   if (outside.length > 0) findings.warn("NotAllowedByListeners", message);
   const nginx = readNginxOptions(object, findings, lookups);
   reportOtherControllers(object, nginx.annotations, findings);
-  return { object, spec, findings, nginx };
+  return { object, findings, nginx, ...withChallengesApart(spec, nginx) };
 }

@@ -1,12 +1,11 @@
 import { isProblem } from "../../../common/problem.ts";
 import type { Guard } from "../../model/guards.ts";
 import type { Backend, Forward, Handling, ValueMatch } from "../../model/http.ts";
-import { combineChanges } from "../../routing/handling.ts";
 import { unmetTlsPolicy } from "../../snapshot/services.ts";
 import { captureRewrite } from "../../values/paths.ts";
 import type { ClassLookups } from "../input.ts";
 import { resolveBackend } from "./backends.ts";
-import { type ClientCheck, NGINX_CLIENT_HEADERS } from "./nginx/client-certificates.ts";
+import type { ClientCheck } from "./nginx/client-certificates.ts";
 import type { NginxOptions } from "./nginx/options.ts";
 import { encodePath } from "./paths.ts";
 import type { IngressRule } from "./served-ingress.ts";
@@ -35,14 +34,13 @@ export function branchesOf(
   if (nginx.passthrough) return [{ headers: [], handling: answering(421) }];
 
   const guards: Guard[] = [...(clients ? [clients] : []), ...nginx.guards];
-  const own = nginx.changesFor?.(main.rule, encodePath(main.rule.path)) ?? {};
-  const changes = clients ? combineChanges({ request: { set: [], add: [], remove: NGINX_CLIENT_HEADERS } }, own) : own;
+  const changes = nginx.changesFor?.(main.rule, encodePath(main.rule.path)) ?? {};
   const { cors, elsewhere } = nginx;
   if (elsewhere)
     return [
       {
         headers: [],
-        handling: { action: elsewhere, changes: own.response ? { response: own.response } : {}, cors, guards },
+        handling: { action: elsewhere, changes: changes.response ? { response: changes.response } : {}, cors, guards },
       },
     ];
 

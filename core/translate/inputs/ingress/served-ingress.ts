@@ -13,6 +13,10 @@ export interface ServedIngress {
   spec: IngressSpec;
   nginx: NginxOptions;
   findings: Findings;
+  /** Its rules for ACME challenges. */
+  challenges: Rule[];
+  /** Those of `spec.hosts` that `server-alias` gave it. */
+  aliases?: ReadonlySet<string>;
 }
 
 export interface IngressRule {

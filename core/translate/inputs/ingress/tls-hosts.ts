@@ -1,7 +1,8 @@
 import { ANY_HOST, coveringHostnames, wildcardOver } from "../../../common/hostnames.ts";
 import { namespaceOf, objectKey } from "../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
-import type { Certificate, ResolvedListener } from "../../model/listeners.ts";
+import type { Certificate } from "../../model/certificates.ts";
+import type { ResolvedListener } from "../../model/listeners.ts";
 import { isValidFor, loadCertificate } from "../../snapshot/certificates.ts";
 import type { ObjectIndex } from "../../snapshot/object-index.ts";
 import type { SecurePort } from "./secure-port.ts";
@@ -19,10 +20,16 @@ export class TlsHosts {
   readonly #secured = new Set<string>();
   /** Hostnames under which a new listener would take a host from the wider certificate that an Ingress relies on. */
   readonly #reliedOn = new Map<string, { namespace: string; listener: ResolvedListener }>();
+  /** The listener with the class's default certificate, or why it has none. */
+  readonly #default: ResolvedListener | Problem | undefined;
+  /** By host, the namespace of the oldest Ingress that names it. */
+  readonly #firstUsers = new Map<string, string>();
 
-  constructor(port: SecurePort, index: ObjectIndex) {
+  constructor(port: SecurePort, index: ObjectIndex, byDefault: ResolvedListener | Problem | undefined) {
     this.#port = port;
     this.#index = index;
+    this.#default = byDefault;
+    if (byDefault && !isProblem(byDefault)) port.add(byDefault);
   }
 
   wantsTls(ingress: ServedIngress, host: string): boolean {
@@ -37,12 +44,14 @@ export class TlsHosts {
       wildcardOver,
     );
     const firstWithoutHosts = spec.tls.find(({ hosts }) => hosts.length === 0);
+    const loaded: Certificate[] = [];
     for (const [position, entry] of spec.tls.entries()) {
       const field = `spec.tls[${position}]`;
       const certificate = entry.secretName
         ? loadCertificate({ namespace, name: entry.secretName }, this.#index)
         : undefined;
       if (isProblem(certificate)) findings.fail(certificate, field);
+      else if (certificate) loaded.push(certificate);
       for (const named of entry === firstWithoutHosts ? spec.hosts : entry.hosts) {
         this.#secured.add(scopeOf(ingress, named));
         const isWhole = !this.#port.holderOf(named) && !isProblem(this.#port.parentOf(named, object));
@@ -53,13 +62,76 @@ export class TlsHosts {
         }
       }
     }
-    for (const host of spec.hosts) this.#relyOn(host, namespace);
+    for (const host of spec.hosts) {
+      // As in nginx, `spec.tls` is also for the hosts that it does not list.
+      if (spec.tls.length > 0 && !this.wantsTls(ingress, host) && host !== ANY_HOST) {
+        const isCovered = this.#offer(ingress, host, loaded);
+        if (isCovered || this.#default) this.#secured.add(scopeOf(ingress, host));
+      }
+      this.#use(host, namespace);
+      if (isProblem(this.#default) && !this.#port.impliedFor(host)) {
+        findings.warn(this.#default.reason, this.#default.message);
+      }
+    }
+  }
+
+  /** Gives another name of a host the host's certificate, if that is valid for it. */
+  lend(ingress: ServedIngress, host: string, otherName: string): void {
+    const namespace = namespaceOf(ingress.object);
+    const listener = this.#port.impliedFor(host) ?? this.#port.holderOf(host);
+    const own = listener?.certificates.filter(({ source }) => source.startsWith(`${namespace}/`)) ?? [];
+    const isCovered = this.#offer(ingress, otherName, listener === this.#default ? [] : own);
+    if (isCovered && this.wantsTls(ingress, host)) this.#secured.add(scopeOf(ingress, otherName));
+    this.#use(otherName, namespace);
+  }
+
+  /**
+   * A listener for just this host, which the Ingress may change and `replace`. There is none if the certificate is
+   * another namespace's or the Gateway's. The default one is for the namespace that named the host first.
+   */
+  ownListener({ object }: ServedIngress, host: string): ResolvedListener | undefined {
+    const implied = this.#port.impliedFor(host);
+    const parent = this.#port.parentOf(host, object);
+    if (implied?.protocol !== "HTTPS" || isProblem(parent)) return undefined;
+    const isDefault = implied === this.#default;
+    const holder = isDefault ? this.#firstUsers.get(host) : namespaceOf(implied.owner);
+    if (holder !== namespaceOf(object) || (isDefault && host === ANY_HOST)) return undefined;
+    if (implied.hostname === host) return implied;
+    // The other hosts of a wider certificate must stay as they are.
+    const { certificates, handshake } = implied;
+    return { ...this.#port.listenerFor(object, "HTTPS", host, parent), certificates, handshake };
+  }
+
+  replace(listener: ResolvedListener): void {
+    this.#port.add(listener);
+  }
+
+  /** Whether the host then has a valid certificate: the one that it had, or else one of these. */
+  #offer(ingress: ServedIngress, host: string, certificates: readonly Certificate[]): boolean {
+    const isCovered = (): boolean => {
+      const serving = this.#port.impliedFor(host) ?? this.#port.holderOf(host);
+      return serving !== undefined && certifies(serving, host);
+    };
+    const valid = certificates.find(({ keyPair }) => isValidFor(keyPair, host));
+    const isOnDefault = this.#default !== undefined && this.#port.impliedFor(host) === this.#default;
+    if (valid && (isOnDefault || !isCovered())) this.#certify(ingress, host, valid);
+    return isCovered();
   }
 
   /** Gives the reason if `certificate` is not what the host is served with. */
   #certify(ingress: ServedIngress, host: string, certificate: Certificate | undefined): Problem | undefined {
     const parent = this.#port.parentOf(host, ingress.object);
     if (isProblem(parent)) return parent;
+    const wider = this.#port.impliedFor(host);
+    const fallback = wider === this.#default ? wider : undefined;
+    if (fallback && certificate && !isValidFor(certificate.keyPair, host) && certifies(fallback, host)) {
+      const message = `Secret ${certificate.source} does not cover ${host}, which gets the class's default certificate.`;
+      return new Problem("CertificateMismatch", message);
+    }
+    if (fallback && !certificate) {
+      const message = `${host} gets the class's default certificate, which does not cover it.`;
+      return host === ANY_HOST || certifies(fallback, host) ? undefined : new Problem("CertificateMismatch", message);
+    }
     const relied = this.#reliedOn.get(host);
     const holder = this.#port.holderOf(host);
     const keepsHost = holder && (holder.hostname === host || host.startsWith("*") || certifies(holder, host));
@@ -84,9 +156,10 @@ export class TlsHosts {
     );
   }
 
-  #relyOn(host: string, namespace: string): void {
+  #use(host: string, namespace: string): void {
+    if (!this.#firstUsers.has(host)) this.#firstUsers.set(host, namespace);
     const listener = this.#port.impliedFor(host);
-    if (!listener || listener.hostname === host || !certifies(listener, host)) return;
+    if (!listener || listener === this.#default || listener.hostname === host || !certifies(listener, host)) return;
     const names = coveringHostnames(host);
     for (const name of names.slice(0, names.indexOf(listener.hostname))) {
       if (!this.#reliedOn.has(name)) this.#reliedOn.set(name, { namespace, listener });

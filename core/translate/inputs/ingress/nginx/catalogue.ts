@@ -1,5 +1,9 @@
+import { BACKEND_TLS_ROWS } from "./backend-tls.ts";
+import { CLIENT_CERTIFICATE_ROWS } from "./client-certificates.ts";
 import { CORS_ROWS } from "./cors.ts";
+import { HANDSHAKE_ROWS } from "./handshake.ts";
 import { HEADER_ROWS } from "./headers.ts";
+import { OTHER_NAME_ROWS } from "./other-names.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import type { AnnotationRow } from "./row.ts";
 
@@ -14,9 +18,7 @@ export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "Signing in": [
     // Passwords and external authentication.
   ].flat(),
-  "TLS and hosts": [
-    // Certificates of clients and backends, and further names of a host.
-  ].flat(),
+  "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),
   "Canaries and balancing": [
     // Which backend and which pod get a request.

@@ -1,63 +1,107 @@
+import type { KubeObject } from "../../../../common/kube-object.ts";
 import { isProblem, type Problem, unsupported } from "../../../../common/problem.ts";
 import { clientCertificate } from "../../../guards/client-certificate.ts";
 import type { ClientCertificate } from "../../../model/guards.ts";
-import { authoritiesIn } from "../../../snapshot/authorities.ts";
-import type { ObjectIndex } from "../../../snapshot/object-index.ts";
-import { parseRevocationLists } from "../../../snapshot/revocation-lists.ts";
-import { dataIn } from "../../../snapshot/scope.ts";
-import { type Annotations, flag, oneOf, ownSecretName } from "./annotations.ts";
+import type { ClassLookups } from "../../input.ts";
+import { type Annotations, flag, oneOf, wholeNumber } from "./annotations.ts";
+import type { AnnotationRow } from "./row.ts";
+import { permittedSecret, trustedIn } from "./secrets.ts";
 
-/** nginx sets these, so a backend may trust them. */
-export const NGINX_CLIENT_HEADERS = [
-  "ssl-client-cert",
-  "ssl-client-verify",
-  "ssl-client-subject-dn",
-  "ssl-client-issuer-dn",
-];
+/** With what the host's listener has to check. */
+export type OpenCheck = ClientCertificate & { maxIntermediates?: number };
 
 /** A check that cannot be made is `closed`, and not left out, because other Ingresses of the host rely on it. */
-export type ClientCheck = ClientCertificate | { kind: "closed"; status: number };
+export type ClientCheck = OpenCheck | { kind: "closed"; status: number };
 
 const CLOSED: ClientCheck = { kind: "closed", status: 503 };
+const MAX_DEPTH = 99;
+const DETAILS = ["auth-tls-verify-depth", "auth-tls-error-page", "auth-tls-pass-certificate-to-upstream"];
 
 export function readClientCheck(
   annotations: Annotations,
-  namespace: string,
-  index: ObjectIndex,
+  ingress: KubeObject,
+  lookups: ClassLookups,
 ): ClientCheck | undefined {
   const given = annotations.values.has("auth-tls-verify-client");
-  const mode = given ? annotations.guarding("auth-tls-verify-client", oneOf("on", "off")) : "on";
+  const modes = oneOf("on", "off", "optional", "optional_no_ca");
+  const mode = given ? annotations.guarding("auth-tls-verify-client", modes) : "on";
   const secret = annotations.text("auth-tls-secret");
-  if (mode === "off" || (secret === undefined && !given)) return undefined;
+  if (secret === undefined && (!given || mode === "off")) return undefined;
   if (secret === undefined) annotations.refuse("auth-tls-verify-client", "It needs auth-tls-secret.");
+  if (mode === "off") {
+    for (const name of DETAILS) annotations.text(name);
+    return { kind: "client-certificate", authorities: "", leniency: "off" };
+  }
 
-  if (annotations.text("auth-tls-verify-depth") !== undefined) {
-    annotations.warn("auth-tls-verify-depth", "is ignored. A chain of any length to the authority is valid.");
-  }
-  if (annotations.optional("auth-tls-pass-certificate-to-upstream", flag)) {
-    annotations.warn("auth-tls-pass-certificate-to-upstream", "is ignored. Backends get X-Forwarded-Client-Cert.");
-  }
+  const depth = annotations.optional("auth-tls-verify-depth", wholeNumber(0, 2 ** 31 - 1)) || 1;
+  const isPassedOn = annotations.optional("auth-tls-pass-certificate-to-upstream", flag);
+  const errorPage = annotations.optional("auth-tls-error-page", pageUrl);
   const subject = annotations.text("auth-tls-match-cn");
-  const authorities = annotations.guarding("auth-tls-secret", (text) => {
-    const name = ownSecretName(text, namespace);
-    return isProblem(name) ? name : loadAuthorities(namespace, name, index);
-  });
+  const authorities = annotations.guarding("auth-tls-secret", (text) => loadAuthorities(text, ingress, lookups));
   if (!mode || authorities === undefined) return CLOSED;
-  const check = clientCertificate(authorities, subject);
-  if (!isProblem(check)) return check;
+  const leniency = mode === "on" ? undefined : mode;
+  const check = clientCertificate(authorities, subject, { leniency, isPassedOn, errorPage });
+  if (!isProblem(check)) return { ...check, maxIntermediates: Math.min(depth, MAX_DEPTH) };
   annotations.refuse("auth-tls-match-cn", check.message);
   return CLOSED;
 }
 
-function loadAuthorities(namespace: string, name: string, index: ObjectIndex): string | Problem {
-  const ref = { kind: "Secret", namespace, name } as const;
-  const fault = (predicate: string): Problem => unsupported(`Secret ${namespace}/${name} ${predicate}.`);
-  const secret = index.get(ref);
-  if (!secret) return fault(index.whyMissing(ref));
-  const found = authoritiesIn(secret);
-  if ("fault" in found) return fault(found.fault);
-  const given = dataIn(secret).get("ca.crl");
-  const lists = given ? parseRevocationLists(given) : [];
-  // Envoy reads lists among the authorities, and there they count when two Ingresses of a host are compared.
-  return lists ? [found, ...lists].map(({ pem }) => pem).join("") : fault("has a ca.crl that is no revocation list");
+function loadAuthorities(text: string, ingress: KubeObject, lookups: ClassLookups): string | Problem {
+  const ref = permittedSecret(text, ingress, lookups, lookups.profile.ingress?.clientAuthorities);
+  if (!isProblem(ref)) return trustedIn(ref, lookups.index, true);
+  const hint =
+    ref.reason === "RefNotPermitted" ? " Nor does the class's profile list it in ingress.clientAuthorities." : "";
+  return unsupported(ref.message + hint);
 }
+
+/** For a path, nginx would serve that location to a client that has failed the check. */
+function pageUrl(text: string): string | undefined | Problem {
+  if (/^https?:\/\/[\w.-]+(?::\d+)?(?:\/[\w./~-]{0,2048})?$/.test(text)) return text;
+  return text ? unsupported("It must be a whole URL without a query, so clients get 400.") : undefined;
+}
+
+export const CLIENT_CERTIFICATE_ROWS: AnnotationRow[] = [
+  {
+    names: ["auth-tls-secret"],
+    support: "honoured",
+    effect:
+      "The host asks for [client certificates](../ingress.md#client-certificates) from the authorities in `ca.crt`, and checks a `ca.crl`. Backends and `auth-url` get the `ssl-client-*` headers.",
+    differs:
+      "It guards only its namespace's rules. A Secret of another namespace needs a ReferenceGrant, or a place in the class's `ingress.clientAuthorities`.",
+  },
+  {
+    names: ["auth-tls-verify-client"],
+    support: "honoured",
+    effect:
+      "`on` answers 400 without a valid certificate. `optional` also admits clients with none, and `optional_no_ca` those with one from any authority. `off` asks for none.",
+    differs:
+      "With `on`, plain HTTP gets 400 too. With `optional_no_ca`, a revoked certificate passes as `FAILED`, and the reason after that word can differ.",
+  },
+  {
+    names: ["auth-tls-match-cn"],
+    support: "honoured",
+    effect: "403 unless the certificate's subject matches this regular expression.",
+    differs:
+      "The syntax is RE2's. An Ingress's own pattern counts, where nginx has the oldest one's for the whole host.",
+  },
+  {
+    names: ["auth-tls-verify-depth"],
+    support: "honoured",
+    effect: "How many intermediate certificates a client's chain may have. The default is 1.",
+    differs: "An intermediate authority in `ca.crt` is trusted without its root.",
+    goesWith: ["auth-tls-secret"],
+  },
+  {
+    names: ["auth-tls-pass-certificate-to-upstream"],
+    support: "honoured",
+    effect: "Sends the client's certificate in `ssl-client-cert`, as URL-encoded PEM.",
+    goesWith: ["auth-tls-secret"],
+  },
+  {
+    names: ["auth-tls-error-page"],
+    support: "honoured",
+    effect: "302 to this URL in place of the 400.",
+    differs: "A path or a named location is ignored, with a warning.",
+    goesWith: ["auth-tls-secret"],
+  },
+];

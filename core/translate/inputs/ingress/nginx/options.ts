@@ -2,17 +2,21 @@ import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts"
 import { isProblem } from "../../../../common/problem.ts";
 import type { Guard } from "../../../model/guards.ts";
 import type { Cors } from "../../../model/http.ts";
+import type { Handshake } from "../../../model/listeners.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
 import { Annotations, flag } from "./annotations.ts";
 import { readAuthUrl } from "./auth-url.ts";
+import { type ProxySsl, readBackendTls } from "./backend-tls.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type Canary, readCanary } from "./canary.ts";
 import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
 import { readCors } from "./cors.ts";
+import { readHandshake } from "./handshake.ts";
 import { type HeaderOptions, readHeaders } from "./headers.ts";
+import { type OtherNames, readOtherNames } from "./other-names.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
@@ -28,6 +32,9 @@ export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Par
   cors?: Cors | undefined;
   policy?: Policy;
   clients?: ClientCheck | undefined;
+  backendTls?: ProxySsl | undefined;
+  handshake?: Handshake | undefined;
+  otherNames?: OtherNames;
   guards: Guard[];
 }
 
@@ -54,7 +61,10 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
     policy: readPolicyAnnotations(annotations),
-    clients: readClientCheck(annotations, namespace, lookups.index),
+    clients: readClientCheck(annotations, ingress, lookups),
+    backendTls: readBackendTls(annotations, ingress, lookups),
+    handshake: readHandshake(annotations, lookups.profile),
+    otherNames: readOtherNames(annotations),
     guards: guards.filter((guard) => guard !== undefined),
   };
   reportUnread(annotations, "It is not supported, or lacks the annotation that it goes with.");

@@ -19,7 +19,7 @@ const objects = [
   ingress("expired", { tls: tls("expired", "expired.test") }),
   ingress("mismatch", { tls: tls("wild", "mismatch.test") }),
   ingress("empty", { paths: { "/": "down" } }),
-  ingress("unknown", { nginx: { "server-alias": "b.test" } }),
+  ingress("unknown", { nginx: { "server-alias": "~^b" } }),
   ingress("closed", { nginx: { "server-snippet": "deny all;" } }),
   ingress("unmoved", { ingressClassName: "nginx" }),
 ];

@@ -9,6 +9,15 @@ export function ingressClass(name = "wakegate", spec = {}, metadata = {}): KubeO
   return { apiVersion, kind: "IngressClass", metadata: { name, ...metadata }, spec: { controller, ...spec } };
 }
 
+/** The class `wakegate` and its profile, which has `ingress` and the other `fields`. */
+export function classWithIngress(ingress: object, fields = {}): KubeObject[] {
+  const metadata = { name: "class", namespace: "infra" };
+  return [
+    { apiVersion: "wakegate.dev/v1alpha1", kind: "ProxyProfile", metadata, spec: { ingress, ...fields } },
+    ingressClass("wakegate", { parameters: { apiGroup: "wakegate.dev", kind: "ProxyProfile", ...metadata } }),
+  ];
+}
+
 export const SHARING_EDGE = ingressClass("wakegate", {
   parameters: {
     apiGroup: "gateway.networking.k8s.io",

@@ -50,7 +50,7 @@ const UNHONOURED = [
   { "auth-method": "POST", "auth-url": JUDGE },
   { "auth-tls-secret": "shop/absent" },
   { "auth-tls-secret": "shop/ca" },
-  { "auth-tls-verify-client": "optional_no_ca", "auth-tls-secret": "shop/ca" },
+  { "auth-tls-verify-client": "perhaps", "auth-tls-secret": "shop/ca" },
   { "ssl-passthrough": "yes please" },
   { "backend-protocol": "FCGI" },
   { "rewrite-target": "/$uri" },
@@ -116,7 +116,7 @@ const { translation, target, send, reach } = await serve(
     ...UNHONOURED.map(({ name, nginx }) => ingress(name, { nginx, paths: { "/private": "api" } })),
     ...FOREIGN_GUARDS.map(({ name, key }) => ingress(name, { annotations: { [key]: "x" } })),
     ingress("harmless", {
-      nginx: { "server-alias": "b.test", "enable-modsecurity": "false", "proxy-read-timeout": "1m" },
+      nginx: { "server-alias": "~^b", "enable-modsecurity": "false", "proxy-read-timeout": "1m" },
       annotations: { "haproxy.org/timeout-server": "5s", "cert-manager.io/cluster-issuer": "auth" },
     }),
     ingress("twice", { nginx: ONLY_2, annotations: { "ingress.kubernetes.io/whitelist-source-range": "127.0.0.2" } }),
@@ -231,7 +231,7 @@ describe("auth-tls-secret", async () => {
       ...clients.bob,
       headers: { "ssl-client-subject-dn": "CN=ann" },
     });
-    expect(received.headers["ssl-client-subject-dn"]).toBeUndefined();
+    expect(received.headers["ssl-client-subject-dn"]).toBe("CN=bob");
     expect(received.headers["x-forwarded-client-cert"]).toContain(encodeURIComponent(clients.bob.cert.split("\n")[1]));
   });
 

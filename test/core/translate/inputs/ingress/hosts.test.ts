@@ -1,0 +1,243 @@
+import "reflect-metadata";
+import { once } from "node:events";
+import { connect } from "node:tls";
+import { SubjectAlternativeNameExtension } from "@peculiar/x509";
+import { describe, expect, test } from "vitest";
+import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/certificates.ts";
+import { gateway, HTTP, https, route, to, translated } from "../../../../support/fixtures.ts";
+import { backends, serve } from "../../../../support/serve.ts";
+import { askerOf } from "../../../inspect/explain/ask.ts";
+import { classWithIngress, ingress, inNamespace, OWN_PROXY, SHARING_EDGE, secret, tls, told } from "./fixtures.ts";
+
+const services = await backends("web", "api");
+const CA = secret("ca", { "ca.crt": ISSUER_CERTIFICATE });
+const NO_SNI = { servername: "" };
+const [AES128, AES256] = ["ECDHE-ECDSA-AES128-GCM-SHA256", "ECDHE-ECDSA-AES256-GCM-SHA384"];
+
+async function certified(name: string, hosts: string[], namespace = "shop") {
+  const extensions = [new SubjectAlternativeNameExtension(hosts.map((value) => ({ type: "dns", value })))];
+  return tlsSecret(name, await keyPair(name, { extensions }), namespace);
+}
+
+const withDefault = (rest = {}) =>
+  classWithIngress({ defaultCertificate: { namespace: "infra", name: "default" } }, rest);
+
+describe("a class with a default certificate", async () => {
+  const onDefault = (name: string, rest = {}) => ingress(name, { host: `${name}.apps.test`, ...rest });
+  const objects = [
+    ...services,
+    ...services.map((each) => inNamespace("team", each)),
+    ...withDefault(),
+    CA,
+    inNamespace("team", CA),
+    secret("users", { auth: "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=" }),
+    await certified("default", ["*.apps.test"], "infra"),
+    await certified("own", ["own.test", "unlisted.test", "own.apps.test"]),
+    await certified("wild", ["*.wild.test"]),
+    await certified("narrow", ["narrow.wild.test"]),
+    await certified("site", ["site.test", "www.site.test", "alias.test"]),
+    ingress("own", { tls: tls("own", "own.test") }),
+    ingress("unlisted", { tls: tls("own", "own.test") }),
+    ingress("wild", { host: "a.wild.test", tls: tls("wild", "*.wild.test") }),
+    ingress("narrow", { host: "narrow.wild.test", tls: tls("narrow") }),
+    onDefault("bare", { year: 2019 }),
+    onDefault("nameless", { tls: tls(undefined, "nameless.apps.test") }),
+    onDefault("waiting", { tls: tls("absent", "waiting.apps.test") }),
+    onDefault("mismatched", { tls: tls("wild", "mismatched.apps.test") }),
+    ingress("uncovered", { tls: tls(undefined, "uncovered.test") }),
+    onDefault("mutual", { tls: tls(undefined), nginx: { "auth-tls-secret": "ca" } }),
+    ingress("intruder", {
+      host: "bare.apps.test",
+      namespace: "team",
+      nginx: { "auth-tls-secret": "ca" },
+      paths: { "/x": "api" },
+    }),
+    ingress("vault", { nginx: { "ssl-passthrough": "true" } }),
+
+    onDefault("strong", { nginx: { "ssl-ciphers": "ECDHE+AESGCM:!AES128:DHE" } }),
+    onDefault("yielding", { nginx: { "ssl-prefer-server-ciphers": "false" } }),
+    onDefault("alien", { nginx: { "ssl-ciphers": "DHE-RSA-AES256-SHA" } }),
+    ingress("meddler", {
+      host: "own.test",
+      namespace: "team",
+      year: 2021,
+      nginx: { "ssl-ciphers": AES256 },
+      paths: { "/x": "api" },
+    }),
+
+    ingress("site", {
+      tls: tls("site", "site.test"),
+      nginx: { "from-to-www-redirect": "true", "server-alias": "Alias.test, plain.test, *.more.test, own.test, ~^x" },
+    }),
+    ingress("site-admin", {
+      host: "site.test",
+      paths: { "/admin": "api" },
+      nginx: { "auth-type": "basic", "auth-secret": "users" },
+    }),
+    ingress("site-canary", {
+      host: "site.test",
+      paths: { "/": "api" },
+      nginx: { canary: "true", "canary-by-header": "x-try" },
+    }),
+    ingress("site-guest", { host: "site.test", namespace: "team", paths: { "/guest": "api" } }),
+    ingress("second", { year: 2021, paths: { "/": "api" }, nginx: { "server-alias": "plain.test" } }),
+    ingress("long", { host: "www.long.test", nginx: { "from-to-www-redirect": "true" } }),
+    ingress("apex", { year: 2019, nginx: { "from-to-www-redirect": "true" } }),
+    ingress("apex-www", { host: "www.apex.test", namespace: "team", paths: { "/": "api" } }),
+    onDefault("sealed", { nginx: { "auth-tls-secret": "ca", "server-alias": "sealed-too.apps.test" } }),
+  ];
+  const { translation, target, send, reach } = await serve(objects, OWN_PROXY);
+
+  test.each([
+    ["own.test", "own", 308],
+    ["unlisted.test", "own", 308],
+    ["bare.apps.test", "default", "web"],
+    ["nameless.apps.test", "default", 308],
+    ["waiting.apps.test", "default", 308],
+    ["mismatched.apps.test", "default", 308],
+    ["uncovered.test", "default", 308],
+    ["alias.test", "site", 308],
+    ["plain.test", "default", "web"],
+  ])("%s has the certificate %s, and HTTP gives %s", async (host, name, plain) => {
+    const { certificate, status } = await send(`https://${host}/`);
+    expect([certificate.subject.CN, status, await reach(`http://${host}/`)]).toEqual([name, 200, plain]);
+  });
+
+  test("only an Ingress that does not get what it asks for is told", () => {
+    expect(["bare", "nameless", "unlisted", "mutual"].flatMap((name) => told(translation, name))).toEqual([]);
+    expect(told(translation, "waiting")).toEqual([expect.stringMatching(/^InvalidCertificateRef: .*shop\/absent/)]);
+    for (const name of ["mismatched", "uncovered"]) {
+      expect(told(translation, name)).toEqual([expect.stringMatching(/^CertificateMismatch: .*default certificate/)]);
+    }
+  });
+
+  test.each([
+    ["own.test", "", "web"],
+    ["own.test", "balancer.test", "web"],
+    ["bare.apps.test", "", "web"],
+    ["narrow.wild.test", "", "web"],
+    ["narrow.wild.test", "balancer.wild.test", "web"],
+    ["own.test", "balancer.wild.test", 421],
+    ["mutual.apps.test", "", 421],
+    ["mutual.apps.test", "bare.apps.test", 421],
+    ["mutual.apps.test", "mutual.apps.test", 400],
+    ["sealed-too.apps.test", "sealed-too.apps.test", 400],
+    ["sealed-too.apps.test", "", 421],
+    ["vault.test", "", 421],
+    ["unknown.test", "", 404],
+  ])("%s with the server name %j gives %s, as explain says", async (host, servername, outcome) => {
+    expect(await reach(`https://${host}/`, { servername })).toBe(outcome);
+    if (outcome === 400) return;
+    const [answer] = askerOf(objects)(`https://${servername || "127.0.0.1"}/`, { headers: [["host", host]] }).answers;
+    expect(answer.outcomes.map(({ status }) => status ?? "web")).toEqual([outcome]);
+  });
+
+  test("another namespace cannot have a host on the default certificate ask for clients'", () => {
+    expect(told(translation, "intruder")).toEqual([expect.stringMatching(/^NotServed: .*auth-tls-secret/)]);
+  });
+
+  async function cipherOf(servername: string, offered: string[]) {
+    const options = {
+      servername,
+      ciphers: offered.join(":"),
+      maxVersion: "TLSv1.2",
+      rejectUnauthorized: false,
+    } as const;
+    const socket = connect({ ...target(443), ...options });
+    const ready = once(socket, "secureConnect").then(() => socket.getCipher().name);
+    return ready.catch(() => "none").finally(() => socket.destroy());
+  }
+
+  test.each([
+    ["bare.apps.test", [AES256, AES128], AES128],
+    ["strong.apps.test", [AES128, AES256], AES256],
+    ["strong.apps.test", [AES128], "none"],
+    ["yielding.apps.test", [AES256, AES128], AES256],
+    ["alien.apps.test", [AES128], AES128],
+    ["own.test", [AES128], AES128],
+  ])("%s takes from %j the cipher %s", async (host, offered, chosen) => {
+    expect(await cipherOf(host, offered)).toBe(chosen);
+  });
+
+  test.each(["alien", "meddler"])("%s is told that its ciphers are ignored", (name) => {
+    expect(told(translation, name)).toEqual([expect.stringMatching(/ssl-ciphers is ignored/)]);
+  });
+
+  test.each([
+    ["plain.test/", {}, "web"],
+    ["a.more.test/", {}, "web"],
+    ["plain.test/admin", {}, 401],
+    ["plain.test/", { "x-try": "always" }, "api"],
+    ["plain.test/guest", {}, "web"],
+    ["www.apex.test/", {}, "api"],
+  ])("another name has its host's rules, if no rule names it: %s with %j gives %s", async (url, headers, outcome) => {
+    expect(await reach(`http://${url}`, { headers })).toBe(outcome);
+  });
+
+  test("an alias that is taken or is no host name is warned of", async () => {
+    expect(await reach("https://own.test/admin")).toBe("web");
+    expect(told(translation, "site")).toEqual([expect.stringMatching(/server-alias is ignored for "~\^x"/)]);
+    expect(told(translation, "second")).toEqual([expect.stringMatching(/server-alias is ignored for plain.test/)]);
+  });
+
+  test.each([
+    ["http://www.site.test/a?b", "http://site.test/a?b", undefined],
+    ["https://www.site.test/a?b", "https://site.test/a?b", "site"],
+    ["http://long.test/", "http://www.long.test/", undefined],
+  ])("%s is redirected to %s", async (url, location, name) => {
+    const { status, headers, certificate } = await send(url);
+    expect([status, headers.location, certificate?.subject.CN]).toEqual([308, location, name]);
+  });
+});
+
+test("a default certificate that is missing is reported on the Ingresses that would get it", async () => {
+  const own = [await certified("own", ["own.test"]), ingress("own", { tls: tls("own") })];
+  const translation = translated([...services, ...withDefault(), ...own, ingress("bare")]);
+  expect(told(translation, "bare")).toEqual([expect.stringMatching(/default certificate.*infra\/default does not/)]);
+  expect(told(translation, "own")).toEqual([]);
+});
+
+test("an Ingress cannot add to the ciphers that its class lists", async () => {
+  const wide = ingress("wide", { nginx: { "ssl-ciphers": "ALL" } });
+  const objects = [...withDefault({ tls: { ciphers: [AES256] } }), await certified("default", ["wide.test"], "infra")];
+  const [{ envoy }] = translated([...services, ...objects, wide]).proxies;
+  expect(new Set(JSON.stringify(envoy.listeners).match(/[\w-]*AES[\w-]+/g))).toEqual(new Set([AES256]));
+});
+
+describe("a shared Gateway with a listener for every host", async () => {
+  const { send, reach } = await serve([
+    ...services,
+    SHARING_EDGE,
+    CA,
+    await certified("fallback", ["fallback.test"]),
+    await certified("declared", ["*.declared.test"]),
+    await certified("own", ["own.test", "mutual.test", "own.declared.test", "a.b.declared.test"]),
+    gateway([HTTP, https("fallback", undefined), https("declared", "*.declared.test")]),
+    ingress("own", { tls: tls("own"), nginx: { "server-alias": "routed.test" }, paths: { "/": "web", "/own": "web" } }),
+    ingress("bare"),
+    ingress("mutual", { tls: tls("own"), nginx: { "auth-tls-secret": "ca" } }),
+    ingress("deep", { host: "a.b.declared.test", tls: tls("own") }),
+    route("routed", { hostnames: ["routed.test"], rules: [to("api")] }),
+  ]);
+
+  test.each([
+    ["own.test", "", "web"],
+    ["own.test", "fallback.test", "web"],
+    ["own.test", "own.test", "web"],
+    ["bare.test", "", "web"],
+    ["mutual.test", "", 421],
+    ["a.b.declared.test", "x.declared.test", "web"],
+    ["a.b.declared.test", "", 421],
+    ["x.declared.test", "", 421],
+  ])("%s with the server name %j gives %s", async (host, servername, outcome) => {
+    expect(await reach(`https://${host}/`, { servername })).toBe(outcome);
+  });
+
+  test("a client without a server name gets that listener's certificate", async () => {
+    expect((await send("https://own.test/", NO_SNI)).certificate.subject.CN).toBe("fallback");
+  });
+
+  test("an alias leaves a route its host", async () => {
+    expect(await reach("http://routed.test/own")).toBe("api");
+  });
+});
