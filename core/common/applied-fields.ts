@@ -4,20 +4,56 @@ import { FIELD_MANAGER } from "./names.ts";
 /** A field's name, or the key of a list's entry. */
 export type Step = string | { name: string };
 
-/** The entry of `managedFields` for Wakegate's applies. It lacks what controllers, webhooks and people added. */
-export function ourApply({ metadata }: KubeObject): Fields | undefined {
+function entriesOf({ metadata }: KubeObject): Fields[] {
   const { managedFields }: ObjectMeta & { managedFields?: unknown } = metadata;
-  return (Array.isArray(managedFields) ? managedFields : [])
-    .filter(isFields)
-    .find(({ manager, operation, subresource }) => manager === FIELD_MANAGER && operation === "Apply" && !subresource);
+  return (Array.isArray(managedFields) ? managedFields : []).filter(isFields);
 }
 
-/** Whether Wakegate set this field, and so would take it away by applying the object without it. */
-export function hasApplied(object: KubeObject, ...path: Step[]): boolean {
-  let fields = ourApply(object)?.fieldsV1;
+function owns(entry: Fields | undefined, path: readonly Step[]): boolean {
+  let fields = entry?.fieldsV1;
   for (const step of path) {
     const key = typeof step === "string" ? `f:${step}` : `k:${JSON.stringify(step)}`;
     fields = isFields(fields) ? fields[key] : undefined;
   }
   return fields !== undefined;
+}
+
+const timeOf = ({ time }: Fields): number => Date.parse(String(time)) || 0;
+
+/** The entry of `managedFields` for Wakegate's applies. It lacks what controllers, webhooks and people added. */
+export function ourApply(object: KubeObject): Fields | undefined {
+  return entriesOf(object).find(
+    ({ manager, operation, subresource }) => manager === FIELD_MANAGER && operation === "Apply" && !subresource,
+  );
+}
+
+/** Whether Wakegate set this field, and so would take it away by applying the object without it. */
+export function hasApplied(object: KubeObject, ...path: Step[]): boolean {
+  return owns(ourApply(object), path);
+}
+
+function foreignAddressEntry(ingress: KubeObject): Fields | undefined {
+  return entriesOf(ingress).find(
+    (entry) => entry.manager !== FIELD_MANAGER && owns(entry, ["status", "loadBalancer", "ingress"]),
+  );
+}
+
+/** Who wrote the address that an Ingress shows, and when, unless Wakegate did. */
+export function foreignAddressWrite(ingress: KubeObject): { manager: string; time: number } | undefined {
+  const entry = foreignAddressEntry(ingress);
+  return entry && { manager: String(entry.manager), time: timeOf(entry) };
+}
+
+/** When anybody last changed a ProxyProfile. */
+export function lastChangeOf(profile: KubeObject): number | undefined {
+  const times = entriesOf(profile).map(timeOf);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+/** As much of `managedFields` as the functions above read. */
+export function entriesInUse(object: KubeObject): Fields[] {
+  const { kind } = object;
+  if (kind === "ProxyProfile") return entriesOf(object).map(({ time }) => ({ time }));
+  const entry = kind === "Ingress" ? foreignAddressEntry(object) : (kind === "Service" || kind === "Deployment") && ourApply(object);
+  return entry ? [entry] : [];
 }

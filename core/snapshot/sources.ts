@@ -1,4 +1,4 @@
-import { ourApply } from "../common/applied-fields.ts";
+import { entriesInUse } from "../common/applied-fields.ts";
 import { GROUP_VERSIONS, OPTIONAL_KINDS } from "../common/kinds.ts";
 import type { KubeObject, ObjectMeta, ObjectRef } from "../common/kube-object.ts";
 import { ownershipLabels, SERVICE_NAME_LABEL } from "../common/names.ts";
@@ -82,8 +82,7 @@ export function trim(object: KubeObject): KubeObject {
     const { [LAST_APPLIED_BY_KUBECTL]: _copy, ...annotations } = metadata.annotations;
     metadata.annotations = annotations;
   }
-  // It tells what a class gave a proxy from what others added.
-  const applied = (object.kind === "Service" || object.kind === "Deployment") && ourApply(object);
-  if (applied) Object.assign(metadata, { managedFields: [applied] });
+  const managedFields = entriesInUse(object);
+  if (managedFields.length > 0) Object.assign(metadata, { managedFields });
   return object.kind === "Pod" ? { ...object, metadata, spec: undefined } : { ...object, metadata };
 }

@@ -84,6 +84,8 @@ function updated(file: KubeObject, live: KubeObject, managers: readonly Manager[
   const { generation } = live.metadata;
   const metadata: ObjectMeta = {
     ...live.metadata,
+    // A takeover counts from the profile's last change, which this would be.
+    ...(file.kind === "ProxyProfile" && !isEqual(file.spec, live.spec) && { managedFields: [] }),
     labels: merged("labels", file, live, managers),
     annotations: merged("annotations", file, live, managers),
     ...(generation !== undefined && !couldDefaultTo(file.spec, live.spec) && { generation: generation + 1 }),

@@ -19,6 +19,11 @@ const LONGEST_MESSAGE = 1_000;
 /** An Ingress has no conditions, so its errors are Events too. */
 const isEvent = ({ severity, object }: Diagnostic): boolean => severity === "warning" || object.kind === "Ingress";
 
+/** Whoever reads an Ingress's Events must not take a fault of its shadow for an outage. */
+function asTold(diagnostic: Diagnostic): Diagnostic {
+  return diagnostic.inShadow ? { ...diagnostic, message: `In Wakegate's shadow: ${diagnostic.message}` } : diagnostic;
+}
+
 function eventFor(object: KubeObject, { reason, message }: Diagnostic, id: string, time: string): KubeObject {
   const { name, namespace = "default", uid } = object.metadata;
   return {
@@ -67,7 +72,7 @@ export async function recordEvents(
   const { context, view, lastApplied } = workspace;
   const time = timestampOf(context.now());
   const current = new Map<string, KubeObject>();
-  for (const diagnostic of diagnostics.filter(isEvent)) {
+  for (const diagnostic of diagnostics.filter(isEvent).map(asTold)) {
     const object = view.get(diagnostic.object);
     if (!object) continue;
     const id = digest(

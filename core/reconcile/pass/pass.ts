@@ -22,7 +22,8 @@ import { applyRound, isAtRest, type Round, reportAgain, translateView, type Writ
 import { Wakeup } from "./wakeup.ts";
 
 function onlyStatusDiffers(before: KubeObject, after: KubeObject): boolean {
-  return isEqual({ ...before.metadata, resourceVersion: undefined }, { ...after.metadata, resourceVersion: undefined });
+  const bookkeeping = { resourceVersion: undefined, managedFields: undefined };
+  return isEqual({ ...before.metadata, ...bookkeeping }, { ...after.metadata, ...bookkeeping });
 }
 
 function problemsOf({ gateways, problem }: RenderedProxy): Failure[] {

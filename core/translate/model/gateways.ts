@@ -17,6 +17,8 @@ export interface ServedClass {
   readonly profileName?: string | undefined;
   /** If `profile` is what a proxy remembers: the `namespace/name` that it came from. */
   readonly rememberedFrom?: string | undefined;
+  /** For an IngressClass that is adopted: the one whose profile it runs under. */
+  readonly adoptedBy?: string | undefined;
 }
 
 export interface ServedGateway {

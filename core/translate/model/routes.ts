@@ -35,8 +35,19 @@ export interface ResolvedRoute {
   readonly parents: readonly ResolvedParent[];
 }
 
+/** How a class is served because a profile adopts it. */
+export interface Adopted {
+  readonly mode: "Shadow" | "TakeOver";
+  readonly profile: { readonly kind: "ProxyProfile"; readonly namespace: string; readonly name: string };
+  /** When that was last asked for, in milliseconds. */
+  readonly since: number;
+  /** Whether an IngressClass of this name names another controller. */
+  readonly isForeign: boolean;
+}
+
 export interface ResolvedIngressClass {
   readonly name: string;
+  readonly adopted?: Adopted | undefined;
   /** The Gateway that it shares, or its own proxy. */
   readonly gateway: ResolvedGateway;
   /** While the proxy that it had before it named a Gateway serves too: why that goes on. */

@@ -30,6 +30,8 @@ export interface Diagnostic {
   readonly object: ObjectRef;
   readonly reason: string;
   readonly message: string;
+  /** It is about an Ingress that is served in the shadow, so its own controller may serve it well. */
+  readonly inShadow?: true;
 }
 
 /** Something that is no mistake, such as an annotation that changes nothing. It raises no Event. */

@@ -74,6 +74,7 @@ function classRecord(plan: ProxyPlan): ClassRecord | undefined {
         name: served.name,
         hadObject: served.object !== undefined || (stored?.name === served.name && stored.hadObject),
         profile: served.profileName,
+        adoptedBy: served.adoptedBy,
         routeSettings: routeSettingsSchema.parse(served.profile),
       }
     : stored;

@@ -58,6 +58,8 @@ const recordSchema = z.object({
   hadObject: z.boolean(),
   /** `namespace/name`. Absent if the proxy runs on the defaults. */
   profile: z.string().optional(),
+  /** The IngressClass whose profile that is, if this one is adopted. */
+  adoptedBy: z.string().optional(),
   routeSettings: routeSettingsSchema,
 });
 

@@ -9,11 +9,12 @@ import { hasReadyEndpoint } from "../snapshot/endpoints.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { asksForPods, hasRoutingLabel, type NeedsLabel } from "../snapshot/routing-label.ts";
 import { diagnostic, diagnosticsOf } from "../values/diagnostics.ts";
-import { ingressProxyDiagnostics } from "./ingress-status.ts";
+import { contestWarnings, ingressProxyDiagnostics } from "./ingress-status.ts";
 import { listenerWarnings } from "./listener-warnings.ts";
 import type { Observed } from "./observed.ts";
 import { patchWarnings } from "./patch-warnings.ts";
 import { classPolicyDiagnostics, routePolicyDiagnostics, tlsPoliciesOf } from "./policy-status.ts";
+import { markShadowed } from "./takeover.ts";
 import { tlsFindings } from "./tls-findings.ts";
 
 /** The model's own, and those that depend on proxies or the time. They are sorted, and none repeats. */
@@ -31,6 +32,7 @@ export function allDiagnostics(
       .flatMap((each) => tlsPoliciesOf(model, each))
       .flatMap(({ object, rejected, unresolved }) => diagnosticsOf("error", object, [rejected, ...unresolved])),
     ...ingressProxyDiagnostics(model, observed),
+    ...contestWarnings(model, index, observed),
     ...model.policies.flatMap(routePolicyDiagnostics),
     ...model.gateways.flatMap(classPolicyDiagnostics),
     ...[...model.lostMatches].flatMap(([key, problems]) =>
@@ -55,7 +57,7 @@ export function allDiagnostics(
     ...slowStartWarnings(running, index),
   ];
   const keyOf = ({ object, message }: Diagnostic): string => `${refKey(object)} ${message}`;
-  return sortedBy(uniqueBy(all, keyOf), keyOf);
+  return markShadowed(sortedBy(uniqueBy(all, keyOf), keyOf), model);
 }
 
 function proxyErrors({ site, proxy: { problem }, withheld }: Deployed): Diagnostic[] {

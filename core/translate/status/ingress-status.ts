@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { memoize } from "../../common/collections.ts";
 import { type KubeObject, objectKey, refOf } from "../../common/kube-object.ts";
 import { INGRESS_CLASS_LABEL, isOwned, SYSTEM_NAMESPACE } from "../../common/names.ts";
@@ -14,16 +13,17 @@ import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { diagnosticsOf } from "../values/diagnostics.ts";
 import { rejectionOf } from "./loaded-status.ts";
 import type { Observed, Running } from "./observed.ts";
-
-const statusSchema = z.object({
-  loadBalancer: z.object({
-    ingress: z.array(z.object({ ip: z.string().optional(), hostname: z.string().optional() })).min(1),
-  }),
-});
+import { podProblem } from "./proxy-status.ts";
+import { contestOf, shownAddresses } from "./takeover.ts";
 
 /** The class's former proxy, for as long as that keeps its Service. */
 function stillLeaving({ leaving }: ResolvedIngressClass, { running }: Observed): ResolvedIngressClass["leaving"] {
   return leaving && !running.get(leaving.object)?.proxy.replaced.length ? leaving : undefined;
+}
+
+/** The proxy whose address a class's Ingresses have. */
+function proxyOf(ingressClass: ResolvedIngressClass, observed: Observed): Running | undefined {
+  return observed.running.get((stillLeaving(ingressClass, observed) ?? ingressClass.gateway).object);
 }
 
 export function ingressStatuses(
@@ -31,10 +31,10 @@ export function ingressStatuses(
   index: ObjectIndex,
   observed: Observed,
 ): DesiredStatus[] {
-  const { running, controllerName } = observed;
+  const { controllerName, time } = observed;
   const addresses = new Map<ResolvedIngressClass, GatewayAddress[]>();
   for (const each of ingressClasses) {
-    const site = running.get((stillLeaving(each, observed) ?? each.gateway).object)?.site;
+    const site = proxyOf(each, observed)?.site;
     if (site) addresses.set(each, assignAddresses(site).addresses);
   }
   // Of a proxy that is going or has moved, only the live Service still tells the address.
@@ -52,17 +52,37 @@ export function ingressStatuses(
 
   return ingresses.map(observed.current).flatMap(({ object: ingress, ingressClass, state }): DesiredStatus | [] => {
     const object = refOf(ingress);
-    const stored = statusSchema.safeParse(ingress.status).data?.loadBalancer.ingress;
-    const showsOnly = (values: Set<string>): boolean =>
-      stored?.every(({ ip, hostname }) => values.has(ip ?? hostname ?? "")) ?? false;
+    const stored = shownAddresses(ingress);
+    const showsOnly = (values: Set<string>): boolean => stored.length > 0 && stored.every((each) => values.has(each));
     if (!ingressClass) return showsOnly(ofClasses) ? { object, status: { loadBalancer: null } } : [];
 
     // DNS may follow the address. So one that is shown is never taken away, and a refused Ingress does not replace
     // that of another controller, which may still be serving it.
     const current = addresses.get(ingressClass) ?? [];
     if (current.length === 0 || !(state === "served" || showsOnly(ofAnyProxy))) return [];
+    const { adopted } = ingressClass;
+    if (adopted?.mode === "Shadow") return [];
+    if (adopted && stored.length > 0 && !showsOnly(ofAnyProxy)) {
+      const isContested = contestOf(ingress, adopted, current, { index, time });
+      if (isContested || !isReady(proxyOf(ingressClass, observed))) return [];
+    }
     const points = current.map(({ type, value }) => (type === "Hostname" ? { hostname: value } : { ip: value }));
     return { object, status: { loadBalancer: { ingress: points } } };
+  });
+}
+
+function isReady(proxy: Running | undefined): boolean {
+  return proxy !== undefined && !podProblem(proxy) && !rejectionOf(proxy);
+}
+
+/** For the Ingresses that are taken over, and whose former controller still writes their address. */
+export function contestWarnings({ ingresses }: Model, index: ObjectIndex, observed: Observed): Diagnostic[] {
+  return ingresses.map(observed.current).flatMap(({ object, ingressClass, state }) => {
+    if (ingressClass?.adopted?.mode !== "TakeOver" || state !== "served") return [];
+    const site = proxyOf(ingressClass, observed)?.site;
+    const ours = site ? assignAddresses(site).addresses : [];
+    const contest = contestOf(object, ingressClass.adopted, ours, { index, time: observed.time });
+    return diagnosticsOf("warning", object, [contest]);
   });
 }
 

@@ -63,7 +63,7 @@ function clusterProblem(deployed: Running, refusals: Refusal[]): Problem | undef
   return problem && new Problem(problem.reason, [problem.message, ...refusals.map(({ message }) => message)].join(" "));
 }
 
-function podProblem({ plan, site, pods }: Running): Problem | undefined {
+export function podProblem({ plan, site, pods }: Running): Problem | undefined {
   if (!site.infrastructure?.ownService) {
     return hasReadyPod(plan.live.get("deployment")) ? undefined : new Problem("Pending", "No proxy pod is ready yet.");
   }

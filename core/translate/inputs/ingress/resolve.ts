@@ -11,6 +11,7 @@ import type { ObjectIndex } from "../../snapshot/object-index.ts";
 import { diagnostic, Findings } from "../../values/diagnostics.ts";
 import type { Gateways } from "../gateways.ts";
 import type { Input } from "../input.ts";
+import { classObject } from "./adoption.ts";
 import { ingressClasses } from "./classes.ts";
 import { type PendingIngress, serveOn } from "./gateway.ts";
 import { formerProxy, idleHttpsListener, outlastsIngresses } from "./own-proxy.ts";
@@ -23,7 +24,7 @@ export interface Ingresses extends Input {
 
 export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresses {
   const { index } = lookups;
-  const { served, nameOf } = ingressClasses(gateways, index);
+  const { served, adopted, aliases, nameOf, diagnostics: ofClasses } = ingressClasses(gateways, index);
   const objects = sortedBy(index.list("Ingress"), seniority);
   const candidates = objects
     .filter(
@@ -45,7 +46,8 @@ export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresse
   const classes = new Map(
     [...served].map(([name, gateway]) => {
       const move = moves.get(name);
-      return [name, { name, gateway, leaving: move && { object: move.from.object, why: move.why } }];
+      const leaving = move && { object: move.from.object, why: move.why };
+      return [name, { name, gateway, adopted: adopted.get(name), leaving }];
     }),
   );
   const states = new Map(
@@ -62,11 +64,12 @@ export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresse
     listeners: [...ownProxies.map(idleHttpsListener), ...[...asked, ...leaving].flatMap(({ listeners }) => listeners)],
     attachments: [...asked, ...leaving].flatMap(({ attachments }) => attachments),
     diagnostics: [
+      ...ofClasses,
       ...candidates.flatMap(({ findings }) => findings.diagnostics),
       ...objects.flatMap((object) => (states.has(object) ? [] : whyLeftOut(object, nameOf(object), index))),
     ],
     notes: candidates.flatMap(({ findings }) => findings.notes),
-    dependencies: [...served.keys()].map((name) => refKey({ kind: "IngressClass", name })),
+    dependencies: [...served.keys(), ...aliases].map((name) => refKey({ kind: "IngressClass", name })),
   };
 }
 
@@ -78,7 +81,7 @@ function classMove(
   gateways: Gateways,
   lookups: Lookups,
 ): ({ from: ResolvedGateway; why: Problem } & ReturnType<typeof serveOn>) | undefined {
-  const ingressClass = isIngressClass(to.object) ? undefined : lookups.index.get({ kind: "IngressClass", name });
+  const ingressClass = isIngressClass(to.object) ? undefined : classObject(name, lookups.index);
   const running = ingressClass && runningProxyOf(ingressClass, lookups.index);
   if (!ingressClass || !running?.hasService || candidates.length === 0) return undefined;
   const former = formerProxy(ingressClass, running);
