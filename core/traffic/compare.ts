@@ -1,4 +1,5 @@
 import { transportOf } from "../translate/routing/ports.ts";
+import { ADOPTED } from "./adoption-words.ts";
 import { compareRules } from "./compare-rules.ts";
 import { listenerName } from "./match-words.ts";
 import type { TrafficChange, TrafficGateway, TrafficListener, TrafficTable } from "./schema.ts";
@@ -38,7 +39,11 @@ function ownChanges(
   before: TrafficGateway | undefined,
   after: TrafficGateway | undefined,
 ): PortChange[] {
-  if (!before) return [{ kind: "added", scope: "gateway", text: `${gateway} is now served` }];
+  if (!before) {
+    const adopted = after?.settings[ADOPTED];
+    const text = `${gateway} is now served${settingsClause(adopted ? { [ADOPTED]: adopted } : {})}`;
+    return [{ kind: "added", scope: "gateway", text }];
+  }
   if (!after) return [{ kind: "removed", scope: "gateway", text: `${gateway} is no longer served` }];
   return settingChanges(gateway, { scope: "gateway" }, before.settings, after.settings);
 }

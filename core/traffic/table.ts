@@ -9,6 +9,7 @@ import type { HttpEntry } from "../translate/model/http.ts";
 import type { HttpListener, Revocation, ServedListener, StreamRoute } from "../translate/model/listeners.ts";
 import { asServed } from "../translate/routing/guards.ts";
 import { byPrecedence } from "../translate/routing/precedence.ts";
+import { ADOPTED, adoptionText } from "./adoption-words.ts";
 import { httpDestination, reachesBackend, streamDestination } from "./destinations.ts";
 import { acrossParts, backendPart, describeEntry, guardsText } from "./handling-words.ts";
 import { digestKey, withKeyedDigests } from "./keyed-digests.ts";
@@ -24,7 +25,7 @@ const unlessEmpty = (settings: Description): Pick<TrafficRule, "settings"> =>
   Object.keys(settings).length > 0 ? { settings } : {};
 
 /** What each Gateway does with traffic, as JSON that holds no key. Equal traffic gives equal bytes. */
-export function trafficTable({ deployed, index }: Pick<Rendering, "deployed" | "index">): TrafficTable {
+export function trafficTable({ deployed, index, model }: Pick<Rendering, "deployed" | "index" | "model">): TrafficTable {
   // Files have no uid, and their table is never stored.
   const key = digestKey(index.snapshot);
   const gateways = [...deployed].map(([{ object, clientCertificate }, each]) =>
@@ -33,6 +34,7 @@ export function trafficTable({ deployed, index }: Pick<Rendering, "deployed" | "
       settings: descriptionOf({
         ...Object.fromEntries(Object.entries(each.site.options).map(([name, value]) => [name, spelled(value, "none")])),
         patches: patchesText(each),
+        [ADOPTED]: adoptionText(model, object),
         "certificate for backends": clientCertificate && certificateText(clientCertificate),
       }),
       listeners: sortedBy(

@@ -3,6 +3,7 @@ import { describeError, hasStatus } from "../../kube/errors.ts";
 import { type Connection, send } from "../../kube/http.ts";
 import { openSubject } from "../subject/open.ts";
 import { QuestionError, type Subject } from "../subject/subject.ts";
+import { checkAdoptions } from "./adoption.ts";
 import { attempt, checksOf, diagnosisOf, unreached } from "./checks.ts";
 import { checkCrds } from "./crds.ts";
 import { checkListenerCertificates } from "./listeners.ts";
@@ -63,7 +64,10 @@ async function checkCluster(subject: Subject, connection: Connection, isWorker: 
     return [unreachable(error, isWorker), ...unreached("Restore access to the cluster, and run this again.")];
   }
   const inspected = openSubject(subject).then((read) => read());
-  const proxies = inspected.then((inspected) => checkProxies(connection, inspected, controllerName, now));
+  const proxies = inspected.then(async (inspected) => [
+    ...(await checkProxies(connection, inspected, controllerName, now)),
+    ...checkAdoptions(inspected),
+  ]);
   const certificates = inspected.then((inspected) => checkListenerCertificates(inspected, now()));
   const areas = await Promise.all([
     attempt("crds", "the CRDs", checkCrds(connection, controllerName)),

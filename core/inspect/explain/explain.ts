@@ -42,9 +42,9 @@ export function explainIn(inspected: Inspected, question: ExplainQuestion): Expl
   };
 }
 
-function contextOf({ index, translation }: Inspected): ExplainContext {
+function contextOf({ index, model, translation }: Inspected): ExplainContext {
   const diagnostics = Map.groupBy(translation.diagnostics, ({ object }) => refKey(object));
-  return { index, live: index.snapshot.offline ? undefined : index, diagnostics };
+  return { index, model, live: index.snapshot.offline ? undefined : index, diagnostics };
 }
 
 /** DNS decides which Gateway a request comes to, so all that take it the furthest are explained. */

@@ -1,3 +1,8 @@
+import { objectKey } from "../../common/kube-object.ts";
+import { isIngressClass } from "../../common/placement.ts";
+import { adoptedOn } from "../../traffic/adoption-words.ts";
+import { assignAddresses } from "../../translate/index.ts";
+import type { Model } from "../../translate/model/translation.ts";
 import { shortText, spelled } from "../../common/phrases.ts";
 import { patchesText } from "../../traffic/patch-words.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
@@ -16,6 +21,18 @@ export function notesOn(deployed: Deployed, listener: ServedListener | undefined
     listener && "entries" in listener && addressNote(deployed, request),
   ];
   return notes.flatMap((note) => note || []);
+}
+
+/** A client of a class in the shadow may well be answered by another controller. `source` is the rule's object. */
+export function shadowNotes({ site }: Deployed, source: string | undefined, model: Model): string[] {
+  const owner = model.ingresses.find(({ object }) => objectKey(object) === source)?.ingressClass?.name;
+  const address = assignAddresses(site).addresses.map(({ value }) => value).join(", ");
+  return adoptedOn(model, site.gateway, "Shadow")
+    .filter((name) => isIngressClass(site.gateway) || name === owner)
+    .map(
+      (name) =>
+        `The class ${name} is served in the shadow: only clients that are sent to ${address || "Wakegate's address"} get this answer.`,
+    );
 }
 
 function tlsNote({ site }: Deployed, listener: ServedListener): string | undefined {

@@ -6,11 +6,11 @@ import { type HttpRequest, headerOf } from "../../traffic/request.ts";
 import type { ObjectIndex } from "../../translate/index.ts";
 import type { ResolvedListener, VirtualHost } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
-import type { Diagnostic } from "../../translate/model/translation.ts";
+import type { Diagnostic, Model } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
 import { handle } from "./handling.ts";
-import { notesOn } from "./notes.ts";
+import { notesOn, shadowNotes } from "./notes.ts";
 import { asGrpc, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import { recordingNotes } from "./recording.ts";
@@ -21,6 +21,7 @@ import { ruleOf } from "./written-rules.ts";
 /** What is looked up beside the model. */
 export interface ExplainContext {
   index: ObjectIndex;
+  model: Model;
   /** The same, if it is a cluster's. */
   live: ObjectIndex | undefined;
   /** By the object's key. */
@@ -37,7 +38,8 @@ export interface Trace {
 const GRPC = /^application\/grpc(?:$|[+;])/;
 
 /** Nothing if the Gateway does not have the port. */
-export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics }: ExplainContext): Trace | undefined {
+export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainContext): Trace | undefined {
+  const { live, diagnostics, model } = around;
   const { listeners, ports, site, proxy } = deployed;
   const onPort = listeners.filter(({ port, protocol }) => port === sent.port && protocol !== "UDP");
   if (onPort.length === 0) return undefined;
@@ -60,7 +62,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics
     route,
     policies,
     outcomes: GRPC.test(headerOf(request, "content-type")) ? outcomes.map(asGrpc) : outcomes,
-    notes: [...notesOn(deployed, listener, request), ...recordingNotes(deployed, outcomes)],
+    notes: [...shadowNotes(deployed, route?.object, model), ...notesOn(deployed, listener, request), ...recordingNotes(deployed, outcomes)],
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),

@@ -5,6 +5,7 @@ const keySchema = z.string().describe("An object's kind, namespace and name, as 
 const gatewaySchema = z.object({
   key: keySchema.describe("A Gateway, or an IngressClass that has a proxy of its own."),
   addresses: z.array(z.string()),
+  shadows: z.array(z.string()).optional().describe("The IngressClasses that it serves in the shadow, if any."),
   listeners: z.array(
     z.object({ name: z.string(), protocol: z.string(), port: z.number(), hostname: z.string(), served: z.boolean() }),
   ),

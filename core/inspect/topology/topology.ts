@@ -4,7 +4,9 @@ import { objectKey, refKey } from "../../common/kube-object.ts";
 import { ENDPOINT_SLICES } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
 import { Collection } from "../../snapshot/collection.ts";
-import { resolve, serviceWarnings } from "../../translate/index.ts";
+import { isIngressClass } from "../../common/placement.ts";
+import { adoptedOn } from "../../traffic/adoption-words.ts";
+import { assignAddresses, resolve, serviceWarnings } from "../../translate/index.ts";
 import type { Gateway, ResolvedGateway } from "../../translate/model/gateways.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
 import { isServed } from "../../translate/routing/ports.ts";
@@ -22,10 +24,15 @@ const statusSchema = z
   })
   .catch({ addresses: [], conditions: [] });
 
-function gatewayFrom(gateway: Gateway): TopologyGateway {
+function gatewayFrom(gateway: Gateway, { model, deployed }: Inspected): TopologyGateway {
+  // An IngressClass has no status.
+  const site = isIngressClass(gateway.object) ? deployed.get(gateway)?.site : undefined;
+  const { addresses } = site ? assignAddresses(site) : statusSchema.parse(gateway.object.status);
+  const shadows = adoptedOn(model, gateway.object, "Shadow");
   return {
     key: objectKey(gateway.object),
-    addresses: statusSchema.parse(gateway.object.status).addresses.map(({ value }) => value),
+    addresses: addresses.map(({ value }) => value),
+    ...(shadows.length > 0 && { shadows }),
     listeners: gateway.allListeners.map((listener) => {
       const { name, protocol, port } = listener;
       return { name, protocol, port, hostname: listener.hostname, served: !gateway.rejected && isServed(listener) };
@@ -49,14 +56,16 @@ export function topologyOf(inspected: Inspected, warnings: Diagnostic[] = []): T
     ),
   );
   const problems = [
-    ...[...inspected.translation.diagnostics, ...warnings].map(({ object, ...problem }) => ({
+    ...[...inspected.translation.diagnostics, ...warnings].map(({ object, severity, reason, message }) => ({
       key: refKey(object),
-      ...problem,
+      severity,
+      reason,
+      message,
     })),
     ...gateways.flatMap(proxyProblems),
   ];
   return {
-    gateways: sortedBy(gateways.map(gatewayFrom), ({ key }) => key),
+    gateways: sortedBy(gateways.map((gateway) => gatewayFrom(gateway, inspected)), ({ key }) => key),
     routes: routesOf(inspected, gatewayOf),
     problems: sortedBy(
       uniqueBy(problems, ({ key, message }) => `${key} ${message}`),

@@ -40,8 +40,9 @@ type Shape = Omit<GraphNode, "problems">;
 
 const unique = (texts: string[]): string[] => [...new Set(texts)];
 
-function gatewayShape({ key, listeners, addresses }: TopologyGateway): Shape {
+function gatewayShape({ key, listeners, addresses, shadows }: TopologyGateway): Shape {
   const served = listeners.filter((listener) => listener.served);
+  const ports = unique(served.map(({ protocol, port }) => `${protocol} ${port}`)).join(" · ");
   const described = listeners.map(
     ({ name, protocol, hostname, port, served }) =>
       `${name}: ${protocol} ${hostname}:${port}${served ? "" : ", not served"}`,
@@ -49,8 +50,8 @@ function gatewayShape({ key, listeners, addresses }: TopologyGateway): Shape {
   return {
     id: key,
     ...splitKey(key),
-    note: unique(served.map(({ protocol, port }) => `${protocol} ${port}`)).join(" · ") || "not served",
-    facts: { Addresses: addresses, Listeners: described },
+    note: `${shadows ? "shadow · " : ""}${ports || "not served"}`,
+    facts: { Addresses: addresses, ...(shadows && { "Classes in the shadow": shadows }), Listeners: described },
   };
 }
 
