@@ -11,6 +11,7 @@ export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";
 export { namedClassOf } from "./inputs/ingress/classes.ts";
+export { parseSnippet } from "./inputs/ingress/nginx/snippets/grammar.ts";
 export { parseIngress } from "./inputs/ingress/schema.ts";
 export { patchesOn } from "./patches/apply.ts";
 export { assignAddresses } from "./proxy/addresses.ts";
