@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import { registerVerify } from "../verify/command.ts";
 
 export function register(program: Command): void {
-  program.command("migrate").description("plan and check a move from ingress-nginx");
+  const command = program.command("migrate").description("plan and check a move from ingress-nginx");
+  registerVerify(command);
 }

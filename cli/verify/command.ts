@@ -8,7 +8,15 @@ import { readObjects } from "../input/read-objects.ts";
 import { addKubeconfigOptions, connect } from "../options/connect.ts";
 import { parsedBy } from "../options/parsed-by.ts";
 import { UsageError } from "../terminal/errors.ts";
-import { examples, exitCodes, type OutputOptions, outputOption, print, warn, withProgress } from "../terminal/output.ts";
+import {
+  examples,
+  exitCodes,
+  type OutputOptions,
+  outputOption,
+  print,
+  warn,
+  withProgress,
+} from "../terminal/output.ts";
 import { ADDRESS_FORMS, type Address, endpointOf, parseAddress, SCHEMES, type Scheme } from "./address.ts";
 import { presentVerification } from "./present.ts";
 import { verify } from "./verify.ts";
@@ -29,6 +37,8 @@ const EXIT_CODES = { same: 0, different: 1, incomplete: 2 };
 
 export function registerVerify(migrate: Command): void {
   const command = migrate
+    // Or `migrate` would take the flags that both have for its own.
+    .enablePositionalOptions()
     .command("verify")
     .description("send a safe request for every host and path to two addresses, and list the differences")
     .requiredOption("--old <address>", `ingress-nginx's address: ${ADDRESS_FORMS}`)
@@ -36,7 +46,12 @@ export function registerVerify(migrate: Command): void {
   addKubeconfigOptions(command, { required: false })
     .option("-f, --filename <paths...>", "files, folders or - that hold the Ingresses, in place of a cluster")
     .option("--class <names...>", "the classes to ask about, beside Ingresses that name none", ["nginx"])
-    .option("--concurrency <count>", "requests at a time to each address", parsedBy(z.coerce.number().int().min(1).max(256)), 8)
+    .option(
+      "--concurrency <count>",
+      "requests at a time to each address",
+      parsedBy(z.coerce.number().int().min(1).max(256)),
+      8,
+    )
     .option("--timeout <seconds>", "how long a request may take", parsedBy(z.coerce.number().min(0.1).max(600)), 10)
     .addOption(outputOption())
     .addHelpText(

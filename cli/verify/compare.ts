@@ -57,7 +57,8 @@ export function compare(probe: Probe, replies: Replies): Finding[] {
   const [before, after] = [old.filter(isResponse), now.filter(isResponse)];
   const facts = before.length > 0 && after.length > 0 ? factFindings(probe, before, after) : [];
   // A browser takes any success for a preflight.
-  const meaning = (reply: Reply): string => outcomeOf(reply).replace(probe.method === "OPTIONS" ? /^2\d\d$/ : /^$/, "2xx");
+  const meaning = (reply: Reply): string =>
+    outcomeOf(reply).replace(probe.method === "OPTIONS" ? /^2\d\d$/ : /^$/, "2xx");
   const isNew = now.some((reply) => !old.map(meaning).includes(meaning(reply)));
   const guards = old.map((each) => now.map((reply) => lostGuard(each, reply, probe)).find(Boolean));
   const guard = guards.every(Boolean) ? guards[0] : undefined;
@@ -89,7 +90,8 @@ function factFindings(probe: Probe, old: Response[], now: Response[]): Finding[]
 function differs(old: (Fact | undefined)[], now: (Fact | undefined)[], isFixed: boolean): boolean {
   const names = new Set([...old, ...now].flatMap((fact) => [...(fact?.parts.keys() ?? [])]));
   return [...names].some((name) => {
-    const valuesOf = (facts: (Fact | undefined)[]): Set<string | undefined> => new Set(facts.map((fact) => fact?.parts.get(name)));
+    const valuesOf = (facts: (Fact | undefined)[]): Set<string | undefined> =>
+      new Set(facts.map((fact) => fact?.parts.get(name)));
     const [was, is] = [valuesOf(old), valuesOf(now)];
     if ([...is].some((value) => was.has(value))) return false;
     return isFixed || was.has(undefined) || is.has(undefined) || was.size === 1;

@@ -45,7 +45,8 @@ export function factsOf(response: Response, probe: Probe): Map<string, Fact> {
   const facts = new Map<string, Fact>();
   if (certificate) facts.set("certificate", certificateFact(certificate));
   const location = locationOf(response, probe);
-  if (headers.location) facts.set("location", location ? locationFact(location) : whole(`${headers.location}`, REDACTED));
+  if (headers.location)
+    facts.set("location", location ? locationFact(location) : whole(`${headers.location}`, REDACTED));
   if (headers["www-authenticate"]) facts.set("www-authenticate", whole(challengesIn(headers["www-authenticate"])));
 
   // A browser heeds neither HSTS over HTTP, nor CORS headers without an origin.

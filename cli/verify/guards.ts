@@ -17,7 +17,8 @@ function guardIn(reply: Reply, probe: Probe): string | undefined {
   if (status === 400 && probe.scheme === "https") return "a refusal, as for a missing client certificate";
   const target = status >= 300 && status < 400 ? locationOf(reply, probe) : undefined;
   if (!target) return undefined;
-  const isSamePlace = target.hostname === probe.host && target.pathname.replace(/\/$/, "") === probe.path.replace(/\/$/, "");
+  const isSamePlace =
+    target.hostname === probe.host && target.pathname.replace(/\/$/, "") === probe.path.replace(/\/$/, "");
   if (isSamePlace) return probe.scheme === "http" && target.protocol === "https:" ? TO_HTTPS : undefined;
   const isSignIn =
     SIGN_IN_PLACE.test(`${target.hostname === probe.host ? "" : target.hostname}${target.pathname}`) ||

@@ -25,7 +25,9 @@ export function presentVerification({ ingresses, requests, agreed, findings, err
     );
     const lines = [...groups].flatMap(([text, same]) => [
       `  ${paint(colour, oneLine(text))}`,
-      ...same.slice(0, MOST_REQUESTS).map((each) => `    ${oneLine(`${requestText(each)}  ${each.ingresses.join(", ")}`)}`),
+      ...same
+        .slice(0, MOST_REQUESTS)
+        .map((each) => `    ${oneLine(`${requestText(each)}  ${each.ingresses.join(", ")}`)}`),
       ...(same.length > MOST_REQUESTS ? [`    and ${same.length - MOST_REQUESTS} more, which -o json lists`] : []),
     ]);
     if (kind === "error") lines.unshift(...errors.map((text) => `  ${paint(colour, oneLine(text))}`));

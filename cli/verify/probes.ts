@@ -54,7 +54,9 @@ export function planProbes(ingresses: readonly KubeObject[], schemes: readonly S
       isOn(object, "use-regex") || annotation(object, "rewrite-target") ? spec.hosts : [],
     ),
   );
-  const secured = parsed.flatMap(({ spec }) => spec.tls.flatMap(({ hosts }) => (hosts.length > 0 ? hosts : spec.hosts)));
+  const secured = parsed.flatMap(({ spec }) =>
+    spec.tls.flatMap(({ hosts }) => (hosts.length > 0 ? hosts : spec.hosts)),
+  );
   const [exactly, wildcards] = [new Set(secured), [...new Set(secured)].filter((host) => host.startsWith("*."))];
 
   const probes = new Map<string, Probe>();
@@ -91,7 +93,9 @@ export function planProbes(ingresses: readonly KubeObject[], schemes: readonly S
 function namesOf(ingress: KubeObject, host: string): string[] {
   if (host === ANY_HOST) return [UNKNOWN_HOST];
   const twin = host.startsWith("www.") ? host.slice("www.".length) : `www.${host}`;
-  const aliases = annotation(ingress, "server-alias").toLowerCase().split(/[\s,]+/);
+  const aliases = annotation(ingress, "server-alias")
+    .toLowerCase()
+    .split(/[\s,]+/);
   return [host, ...aliases, ...(isOn(ingress, "from-to-www-redirect") ? [twin] : [])]
     .map((name) => name.replace(/^\*/, FILLER))
     .filter((name) => preciseHostname.safeParse(name).success);

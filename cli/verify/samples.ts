@@ -60,11 +60,11 @@ interface Way {
   before?: Way;
 }
 
-/** The instructions that take a character, on a short way to a match that leads through one of them. */
+/** The instructions that take a character, on a shortest way to a match that leads through one of them. */
 function shortestWay({ start, inst }: Program, through: number | undefined): number[] | undefined {
   const queue: Way[] = [{ at: start, hasPassed: through === undefined, hasEnded: false }];
   const seen = new Set<string>();
-  for (const way of queue) {
+  for (let way = queue.shift(); way; way = queue.shift()) {
     const step = inst[way.at];
     const key = `${way.at} ${way.hasPassed} ${way.hasEnded}`;
     if (!step || seen.has(key) || step.op === OP.fail || (way.hasEnded && takesRune(step))) continue;
@@ -76,7 +76,8 @@ function shortestWay({ start, inst }: Program, through: number | undefined): num
     const hasPassed = way.hasPassed || way.at === through;
     const hasEnded = way.hasEnded || (step.op === OP.emptyWidth && (step.arg & END_OF_TEXT) !== 0);
     const next = step.op === OP.alt || step.op === OP.altMatch ? [step.out, step.arg] : [step.out];
-    queue.push(...next.map((at) => ({ at, hasPassed, hasEnded, before: way })));
+    const before = way;
+    queue[takesRune(step) ? "push" : "unshift"](...next.map((at) => ({ at, hasPassed, hasEnded, before })));
   }
   return undefined;
 }

@@ -63,8 +63,10 @@ export async function verify(ingresses: readonly KubeObject[], options: VerifyOp
   );
   const findings = results.flat();
   const errors = [...unreachable, ...gaps];
-  const isUnanswered = ({ kind, aspect, new: now }: Finding): boolean => kind === "note" && aspect === "certificate" && now === ABSENT;
-  if (results.length > 0 && results.every((found) => found.some(isUnanswered))) errors.push("the new address answered no request");
+  const isUnanswered = ({ kind, aspect, new: now }: Finding): boolean =>
+    kind === "note" && aspect === "certificate" && now === ABSENT;
+  if (results.length > 0 && results.every((found) => found.some(isUnanswered)))
+    errors.push("the new address answered no request");
   const isIncomplete = errors.length > 0 || findings.some(({ kind }) => kind === "error");
   return {
     verdict: isIncomplete ? "incomplete" : findings.some(({ kind }) => kind !== "note") ? "different" : "same",
@@ -86,7 +88,9 @@ async function unreachableEnds(probes: readonly Probe[], options: VerifyOptions)
     (["old", "new"] as const).map(async (side) => {
       const reply = await send(options[side], probe, options.timeoutMs);
       const isDown = "failure" in reply && reply.failure === "unreachable";
-      return isDown ? [`cannot reach the ${side} address ${endpointOf(options[side], probe.scheme)}: ${reply.message}`] : [];
+      return isDown
+        ? [`cannot reach the ${side} address ${endpointOf(options[side], probe.scheme)}: ${reply.message}`]
+        : [];
     }),
   );
   return (await Promise.all(tries)).flat();

@@ -54,6 +54,9 @@ export function lastChangeOf(profile: KubeObject): number | undefined {
 export function entriesInUse(object: KubeObject): Fields[] {
   const { kind } = object;
   if (kind === "ProxyProfile") return entriesOf(object).map(({ time }) => ({ time }));
-  const entry = kind === "Ingress" ? foreignAddressEntry(object) : (kind === "Service" || kind === "Deployment") && ourApply(object);
+  const entry =
+    kind === "Ingress"
+      ? foreignAddressEntry(object)
+      : (kind === "Service" || kind === "Deployment") && ourApply(object);
   return entry ? [entry] : [];
 }

@@ -25,7 +25,11 @@ const unlessEmpty = (settings: Description): Pick<TrafficRule, "settings"> =>
   Object.keys(settings).length > 0 ? { settings } : {};
 
 /** What each Gateway does with traffic, as JSON that holds no key. Equal traffic gives equal bytes. */
-export function trafficTable({ deployed, index, model }: Pick<Rendering, "deployed" | "index" | "model">): TrafficTable {
+export function trafficTable({
+  deployed,
+  index,
+  model,
+}: Pick<Rendering, "deployed" | "index" | "model">): TrafficTable {
   // Files have no uid, and their table is never stored.
   const key = digestKey(index.snapshot);
   const gateways = [...deployed].map(([{ object, clientCertificate }, each]) =>

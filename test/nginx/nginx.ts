@@ -42,6 +42,11 @@ function configuration(listen: string, hosts) {
       ${Object.entries(paths).map(locations).join("\n")}
     }`,
   );
+  return servers.join("\n");
+}
+
+/** A whole configuration around what belongs in `http`. */
+function withDefaults(servers: string) {
   return `daemon off; pid nginx.pid; error_log stderr crit; events {}
     http {
       ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`).join(" ")}
@@ -55,17 +60,23 @@ function configuration(listen: string, hosts) {
       ${Object.entries(HEADERS)
         .map(([name, value]) => `proxy_set_header ${name} ${value};`)
         .join("\n")}
-      ${servers.join("\n")}
+      ${servers}
     }`;
 }
 
 /** Runs nginx until the file's tests end. `hosts` has a backend's address by host and path, and `_` is any host. */
-export async function startNginx(hosts: Record<string, Record<string, string>>) {
+export function startNginx(hosts: Record<string, Record<string, string>>) {
+  return runNginx((listen) => configuration(listen, hosts));
+}
+
+/** Runs the servers that `serversOn` writes for an address and port. `files` are put beside the configuration. */
+export async function runNginx(serversOn: (listen: string) => string, files: Record<string, string> = {}) {
   const target = { host: loopbackAddress(), port: PORT };
   const cwd = await mkdtemp(join(tmpdir(), "wakegate-nginx-"));
   // Under root, its workers run as another user.
   await chmod(cwd, 0o755);
-  await writeFile(join(cwd, "nginx.conf"), configuration(`${target.host}:${PORT}`, hosts));
+  const all = { ...files, "nginx.conf": withDefaults(serversOn(`${target.host}:${PORT}`)) };
+  for (const [name, text] of Object.entries(all)) await writeFile(join(cwd, name), text);
   const child = startChild(NGINX, ["-p", cwd, "-e", "stderr", "-c", "nginx.conf"], { cwd, env: {} });
   afterAll(() => child.stop().then(() => rm(cwd, { recursive: true })));
   await vi

@@ -1,13 +1,13 @@
 import { objectKey } from "../../common/kube-object.ts";
+import { shortText, spelled } from "../../common/phrases.ts";
 import { isIngressClass } from "../../common/placement.ts";
 import { adoptedOn } from "../../traffic/adoption-words.ts";
-import { assignAddresses } from "../../translate/index.ts";
-import type { Model } from "../../translate/model/translation.ts";
-import { shortText, spelled } from "../../common/phrases.ts";
 import { patchesText } from "../../traffic/patch-words.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
+import { assignAddresses } from "../../translate/index.ts";
 import type { ServedListener } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
+import type { Model } from "../../translate/model/translation.ts";
 import { addressHeader, isTrustedPeer } from "../../translate/routing/client-address.ts";
 import { http3Obstacles } from "../../translate/routing/http3.ts";
 
@@ -26,7 +26,9 @@ export function notesOn(deployed: Deployed, listener: ServedListener | undefined
 /** A client of a class in the shadow may well be answered by another controller. `source` is the rule's object. */
 export function shadowNotes({ site }: Deployed, source: string | undefined, model: Model): string[] {
   const owner = model.ingresses.find(({ object }) => objectKey(object) === source)?.ingressClass?.name;
-  const address = assignAddresses(site).addresses.map(({ value }) => value).join(", ");
+  const address = assignAddresses(site)
+    .addresses.map(({ value }) => value)
+    .join(", ");
   return adoptedOn(model, site.gateway, "Shadow")
     .filter((name) => isIngressClass(site.gateway) || name === owner)
     .map(

@@ -62,7 +62,11 @@ export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainCont
     route,
     policies,
     outcomes: GRPC.test(headerOf(request, "content-type")) ? outcomes.map(asGrpc) : outcomes,
-    notes: [...shadowNotes(deployed, route?.object, model), ...notesOn(deployed, listener, request), ...recordingNotes(deployed, outcomes)],
+    notes: [
+      ...shadowNotes(deployed, route?.object, model),
+      ...notesOn(deployed, listener, request),
+      ...recordingNotes(deployed, outcomes),
+    ],
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { sortedBy, uniqueBy } from "../../common/collections.ts";
 import { objectKey, refKey } from "../../common/kube-object.ts";
+import { isIngressClass } from "../../common/placement.ts";
 import { ENDPOINT_SLICES } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
 import { Collection } from "../../snapshot/collection.ts";
-import { isIngressClass } from "../../common/placement.ts";
 import { adoptedOn } from "../../traffic/adoption-words.ts";
 import { assignAddresses, resolve, serviceWarnings } from "../../translate/index.ts";
 import type { Gateway, ResolvedGateway } from "../../translate/model/gateways.ts";
@@ -65,7 +65,10 @@ export function topologyOf(inspected: Inspected, warnings: Diagnostic[] = []): T
     ...gateways.flatMap(proxyProblems),
   ];
   return {
-    gateways: sortedBy(gateways.map((gateway) => gatewayFrom(gateway, inspected)), ({ key }) => key),
+    gateways: sortedBy(
+      gateways.map((gateway) => gatewayFrom(gateway, inspected)),
+      ({ key }) => key,
+    ),
     routes: routesOf(inspected, gatewayOf),
     problems: sortedBy(
       uniqueBy(problems, ({ key, message }) => `${key} ${message}`),

@@ -15,12 +15,16 @@ const statusSchema = z.object({
 });
 
 export function shownAddresses({ status }: KubeObject): string[] {
-  return (statusSchema.safeParse(status).data?.loadBalancer.ingress ?? []).map(({ ip, hostname }) => ip ?? hostname ?? "");
+  return (statusSchema.safeParse(status).data?.loadBalancer.ingress ?? []).map(
+    ({ ip, hostname }) => ip ?? hostname ?? "",
+  );
 }
 
 const heldAddresses = memoize(
   (index: ObjectIndex) =>
-    new Set(index.list("Service").flatMap((service) => assignAddresses({ service }).addresses.map(({ value }) => value))),
+    new Set(
+      index.list("Service").flatMap((service) => assignAddresses({ service }).addresses.map(({ value }) => value)),
+    ),
 );
 
 /**
@@ -50,7 +54,9 @@ export function contestOf(
 
 export function markShadowed(diagnostics: Diagnostic[], { ingresses }: Model): Diagnostic[] {
   const shadowed = new Set(
-    ingresses.flatMap(({ object, ingressClass }) => (ingressClass?.adopted?.mode === "Shadow" ? objectKey(object) : [])),
+    ingresses.flatMap(({ object, ingressClass }) =>
+      ingressClass?.adopted?.mode === "Shadow" ? objectKey(object) : [],
+    ),
   );
   return diagnostics.map((each) => (shadowed.has(refKey(each.object)) ? { ...each, inShadow: true } : each));
 }

@@ -81,9 +81,16 @@ test.each([
   expect(parseAddress("--old", text)).toEqual({ host, ports });
 });
 
-test.each(["", "lb:8080", "lb:0,1", "lb:80,65536", "http://lb:1,2", "https://ann:hunter2@lb", "lb/x", "[1:]", "ftp://lb"])(
-  "%j is no address",
-  (text) => {
-    expect(() => parseAddress("--old", text)).toThrow(/^--old must be HOST, [^@]*$/);
-  },
-);
+test.each([
+  "",
+  "lb:8080",
+  "lb:0,1",
+  "lb:80,65536",
+  "http://lb:1,2",
+  "https://ann:hunter2@lb",
+  "lb/x",
+  "[1:]",
+  "ftp://lb",
+])("%j is no address", (text) => {
+  expect(() => parseAddress("--old", text)).toThrow(/^--old must be HOST, [^@]*$/);
+});

@@ -50,11 +50,27 @@ describe.concurrent("what differs on every request, or means the same, is no dif
     ["other headers", ok({ server: "nginx", etag: "1" }), ok({ server: "envoy", "x-request-id": "2" })],
     ["a relative Location", to("/next"), to("https://app.test:443/next")],
     ["a state", ...Array(2).fill(() => to(`https://id.test/s/${randomUUID()}?client_id=a&state=${randomUUID()}`))],
-    ["a cookie's value and date", ok({ "set-cookie": "a=1; Expires=Fri, 01 Jan 2100 00:00:00 GMT; secure; Path=/" }), ok({ "set-cookie": "a=2; path=/; Secure; expires=Sat, 02 Jan 2100 00:00:00 GMT" })],
+    [
+      "a cookie's value and date",
+      ok({ "set-cookie": "a=1; Expires=Fri, 01 Jan 2100 00:00:00 GMT; secure; Path=/" }),
+      ok({ "set-cookie": "a=2; path=/; Secure; expires=Sat, 02 Jan 2100 00:00:00 GMT" }),
+    ],
     ["a cookie's random name", ...Array(2).fill(() => ok({ "set-cookie": `csrf_${randomUUID().slice(0, 8)}=1` }))],
-    ["a policy's nonce", ok({ "content-security-policy": "script-src 'nonce-a'" }), ok({ "content-security-policy": "script-src 'nonce-b';" })],
-    ["a challenge's nonce", [401, { "www-authenticate": 'Digest realm="a, b", nonce="1"' }], [401, { "www-authenticate": 'digest nonce="2", realm="a, b"' }]],
-    ["spelling", ok({ "strict-transport-security": "max-age=1; includeSubDomains" }), ok({ "strict-transport-security": "includesubdomains;max-age=1" })],
+    [
+      "a policy's nonce",
+      ok({ "content-security-policy": "script-src 'nonce-a'" }),
+      ok({ "content-security-policy": "script-src 'nonce-b';" }),
+    ],
+    [
+      "a challenge's nonce",
+      [401, { "www-authenticate": 'Digest realm="a, b", nonce="1"' }],
+      [401, { "www-authenticate": 'digest nonce="2", realm="a, b"' }],
+    ],
+    [
+      "spelling",
+      ok({ "strict-transport-security": "max-age=1; includeSubDomains" }),
+      ok({ "strict-transport-security": "includesubdomains;max-age=1" }),
+    ],
   ])("%s", async (_name, old, now) => {
     expect(await run(await side(old), await side(now))).toMatchObject({ verdict: "same", agreed: 1, findings: [] });
   });
@@ -70,17 +86,29 @@ describe.concurrent("a difference that matters is told", () => {
     [[401], [503], ["difference status: 401 -> 503"]],
     [[401], [403], ["difference status: 401 -> 403"]],
     [ok(), [401], ["difference status: 200 -> 401"]],
-    [to("/oauth2/start"), to("/home"), ["guard status: 302 -> 302", "difference location: https://app.test/oauth2/start -> https://app.test/home"]],
+    [
+      to("/oauth2/start"),
+      to("/home"),
+      ["guard status: 302 -> 302", "difference location: https://app.test/oauth2/start -> https://app.test/home"],
+    ],
     [to("/docs"), ok(), ["difference status: 302 -> 200", "difference location: https://app.test/docs -> none"]],
     [
       () => to(`https://a.test/?state=${randomUUID()}&rd=/a`),
       () => to(`https://a.test/?state=${randomUUID()}&rd=/b`),
       ["difference location: https://a.test/?state=[redacted]&rd=/a -> https://a.test/?state=[redacted]&rd=/b"],
     ],
-    [[401, { "www-authenticate": 'Basic realm="a"' }], [401, { "www-authenticate": 'Basic realm="b"' }], ['difference www-authenticate: basic realm="a" -> basic realm="b"']],
+    [
+      [401, { "www-authenticate": 'Basic realm="a"' }],
+      [401, { "www-authenticate": 'Basic realm="b"' }],
+      ['difference www-authenticate: basic realm="a" -> basic realm="b"'],
+    ],
     [ok({ "x-frame-options": "DENY" }), ok(), ["difference x-frame-options: DENY -> none"]],
     [ok(), ok({ "access-control-allow-origin": "*" }), ["difference access-control-allow-origin: none -> *"]],
-    [ok({ "set-cookie": "a=1; Secure; SameSite=Lax" }), ok({ "set-cookie": "a=1" }), ["difference cookie a: SameSite=lax; Secure -> no attributes"]],
+    [
+      ok({ "set-cookie": "a=1; Secure; SameSite=Lax" }),
+      ok({ "set-cookie": "a=1" }),
+      ["difference cookie a: SameSite=lax; Secure -> no attributes"],
+    ],
   ])("%j and %j", async (old, now, expected) => {
     const result = await run(await side(old), await side(now));
     expect([result.verdict, told(result)]).toEqual(["different", expected]);
@@ -93,7 +121,9 @@ describe.concurrent("a difference that matters is told", () => {
 
   test("another certificate, or none", async () => {
     const old = await side(ok());
-    expect(told(await run(old, await side(ok(), second)))).toEqual([expect.stringMatching(/^difference certificate: app.test, until /)]);
+    expect(told(await run(old, await side(ok(), second)))).toEqual([
+      expect.stringMatching(/^difference certificate: app.test, until /),
+    ]);
     expect(told(await run(old, await side(ok(), null)))).toEqual(["difference status: 200 -> no TLS handshake"]);
   });
 });
@@ -101,7 +131,11 @@ describe.concurrent("a difference that matters is told", () => {
 test("ingress-nginx's placeholder certificate is only noted, unless nothing else was compared", async () => {
   const sides = [await side(ok(), placeholder), await side(ok(), null)];
   const result = await run(...sides, { schemes: ["http", "https"] }, [app({ tls: [] })]);
-  expect([result.verdict, result.agreed, told(result)]).toEqual(["same", 1, ["note certificate: no valid one -> none"]]);
+  expect([result.verdict, result.agreed, told(result)]).toEqual([
+    "same",
+    1,
+    ["note certificate: no valid one -> none"],
+  ]);
   expect((await run(...sides, {}, [app({ tls: [] })])).verdict).toBe("incomplete");
 });
 

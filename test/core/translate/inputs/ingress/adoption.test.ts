@@ -5,9 +5,9 @@ import { diff } from "../../../../../core/inspect/diff/diff.ts";
 import { doctor } from "../../../../../core/inspect/doctor/doctor.ts";
 import { explain } from "../../../../../core/inspect/explain/explain.ts";
 import { explainQuestionSchema } from "../../../../../core/inspect/explain/schema.ts";
+import { openSubject } from "../../../../../core/inspect/subject/open.ts";
 import { topology } from "../../../../../core/inspect/topology/topology.ts";
 import { isRelevant } from "../../../../../core/snapshot/relevance.ts";
-import { openSubject } from "../../../../../core/inspect/subject/open.ts";
 import { endpointSlice } from "../../../../support/fixtures.ts";
 import { bringUp, namespaceNamed, service, usePasses } from "../../../../support/passes.ts";
 import { profile } from "../../proxy/world.ts";
@@ -21,7 +21,13 @@ const INGRESSES = "/apis/networking.k8s.io/v1/namespaces/shop/ingresses";
 const CLASSES = "/apis/networking.k8s.io/v1/ingressclasses";
 const [THEIRS, OURS] = ["198.51.100.1", "192.0.2.1"];
 const SERVED = ["annotated", "classless", "named"];
-const parameters = { apiGroup: "wakegate.dev", kind: "ProxyProfile", scope: "Namespace", namespace: SYSTEM, name: "nginx" };
+const parameters = {
+  apiGroup: "wakegate.dev",
+  kind: "ProxyProfile",
+  scope: "Namespace",
+  namespace: SYSTEM,
+  name: "nginx",
+};
 
 const list = async (path: string) => (await rig.cluster.request("GET", path)).items;
 const subject = () => ({ settings: DEFAULT_SETTINGS, now: Date.now, connection: rig.connection });
@@ -89,7 +95,8 @@ test("the shadow gets an address, and of the users' objects it writes none", asy
 
 test("the doorbell rings for the class and its aliases, and for no other", async () => {
   const { dependencies } = (await (await openSubject(subject()))()).translation;
-  const rings = (ingressClassName) => isRelevant([stored("new", { ingressClassName })], (key) => dependencies.includes(key));
+  const rings = (ingressClassName) =>
+    isRelevant([stored("new", { ingressClassName })], (key) => dependencies.includes(key));
   expect(["nginx", "public", undefined, "traefik"].map(rings)).toEqual([true, true, true, false]);
 });
 
@@ -115,7 +122,9 @@ test("the takeover writes addresses, and leaves the proxy as it is", async () =>
   await rig.cluster.apply(adopting("TakeOver"));
   await settle();
   expect([await addresses(), await workload()]).toEqual([[OURS, OURS, OURS], proxy]);
-  expect((await rig.cluster.request("GET", `${INGRESSES}/closed`)).status.loadBalancer.ingress).toEqual([{ ip: THEIRS }]);
+  expect((await rig.cluster.request("GET", `${INGRESSES}/closed`)).status.loadBalancer.ingress).toEqual([
+    { ip: THEIRS },
+  ]);
 });
 
 test("it gives way to an ingress-nginx that still writes, also without its table, until the profile is touched", async () => {

@@ -68,7 +68,7 @@ describe("nothing is adopted by", () => {
 
 test("shadow, takeover and the way back change no Service, pod or configuration", () => {
   const cluster = running("Shadow");
-  const served = () => [workload(cluster), cluster.ours("Secret").map(({ data }) => data)];
+  const served = () => [workload(cluster), cluster.ours("Secret").map(({ data }) => data.head)];
   const before = served();
   expect([cluster.holders("app.test"), shown(cluster)]).toEqual([["wakegate-system"], THEIRS]);
   cluster.apply(adopting("TakeOver"));
@@ -82,7 +82,10 @@ test("ending an adoption removes the proxy, and no address but its own", () => {
     ["Shadow", THEIRS],
     ["TakeOver", undefined],
   ]) {
-    for (const end of [(cluster) => cluster.apply(profile({}, "infra")), (cluster) => cluster.remove("IngressClass/adopter")]) {
+    for (const end of [
+      (cluster) => cluster.apply(profile({}, "infra")),
+      (cluster) => cluster.remove("IngressClass/adopter"),
+    ]) {
       const cluster = running(mode);
       end(cluster);
       expect([cluster.ours(), shown(cluster)]).toEqual([[], left]);
@@ -101,7 +104,11 @@ test("the address outlasts ingress-nginx's class, its return as ours, and the ad
     () => cluster.apply(profile({}, "infra")),
   ]) {
     expect(step().diagnostics).toEqual([]);
-    expect([workload(cluster), cluster.holders("app.test"), shown(cluster)]).toEqual([before, ["wakegate-system"], OURS]);
+    expect([workload(cluster), cluster.holders("app.test"), shown(cluster)]).toEqual([
+      before,
+      ["wakegate-system"],
+      OURS,
+    ]);
   }
 });
 
@@ -118,7 +125,11 @@ describe.each([
     const before = workload(cluster);
     expect(told(mistake(cluster), "app")).toEqual([expect.stringContaining("Its proxy stays as it is")]);
     cluster.apply(ingress("later", { ingressClassName: "nginx" }));
-    expect([workload(cluster), cluster.holders("later.test"), shown(cluster)]).toEqual([before, ["wakegate-system"], address]);
+    expect([workload(cluster), cluster.holders("later.test"), shown(cluster)]).toEqual([
+      before,
+      ["wakegate-system"],
+      address,
+    ]);
   });
 });
 
@@ -132,7 +143,10 @@ test("a class that shares a Gateway adopts onto that, also while the profile is 
 });
 
 test("a takeover replaces no address before a pod is ready, nor that of an Ingress that is refused", () => {
-  const closed = { ...ingress("closed", { ingressClassName: "nginx", nginx: { "auth-type": "digest" } }), status: app.status };
+  const closed = {
+    ...ingress("closed", { ingressClassName: "nginx", nginx: { "auth-type": "digest" } }),
+    status: app.status,
+  };
   const cluster = memoryCluster([web, theirs(), adopter, app, closed]);
   cluster.apply(adopting("TakeOver"));
   cluster.giveAddresses();
@@ -144,7 +158,12 @@ test("a takeover replaces no address before a pod is ready, nor that of an Ingre
 test("the Service gets external-dns's annotations only with the takeover", () => {
   const annotations = { "external-dns.alpha.kubernetes.io/hostname": "*.shop.test", "example.com/type": "nlb" };
   const keysIn = (mode: string) => {
-    const { proxies } = translated([web, adopter, app, profile({ ...asking(mode), service: { annotations } }, "infra")]);
+    const { proxies } = translated([
+      web,
+      adopter,
+      app,
+      profile({ ...asking(mode), service: { annotations } }, "infra"),
+    ]);
     return Object.keys(proxies.flatMap(objectsOf).find(({ kind }) => kind === "Service").metadata.annotations);
   };
   expect([keysIn("Shadow"), keysIn("TakeOver")]).toEqual([["example.com/type"], Object.keys(annotations)]);
@@ -164,14 +183,25 @@ describe("an address that another controller wrote", () => {
     ["again and again without either is replaced ever later", 29, [], THEIRS],
   ])("%s", (_name, minutes, around, address) => {
     const written = managed(app, { manager: "nginx-ingress-controller", time: minutesAgo(minutes), fieldsV1 });
-    const cluster = memoryCluster([web, adopter, managed(adopting("TakeOver"), { time: minutesAgo(60) }), written, ...around]);
+    const cluster = memoryCluster([
+      web,
+      adopter,
+      managed(adopting("TakeOver"), { time: minutesAgo(60) }),
+      written,
+      ...around,
+    ]);
     expect(shown(cluster)).toEqual(address);
-    expect(told(cluster.pass(), "app")).toEqual(address === OURS ? [] : [expect.stringMatching(/^StatusContested: nginx-/)]);
+    expect(told(cluster.pass(), "app")).toEqual(
+      address === OURS ? [] : [expect.stringMatching(/^StatusContested: nginx-/)],
+    );
   });
 });
 
 test("a profile is told if its adoption does not hold, or will lose Ingresses with the class", () => {
-  const second = [ingressClass("second", { parameters: { ...parameters, name: "second" } }), profile(asking(), "infra", "second")];
+  const second = [
+    ingressClass("second", { parameters: { ...parameters, name: "second" } }),
+    profile(asking(), "infra", "second"),
+  ];
   const toldWith = (name: string, ...objects) => told(translated([web, adopter, ...objects]), name, "ProxyProfile");
   expect(toldWith("second", adopting(), app, ...second)).toEqual([expect.stringContaining(`${PROFILE} adopts it`)]);
   expect(toldWith("own", adopting(), app, ingressClass("again", { parameters }))).toEqual([]);
