@@ -12,7 +12,8 @@ export function shownUrl(url: URL, depth = 0): string {
   const path = withoutTokens(url.pathname.replace(/(;[^=/]*=)[^;/]*/g, `$1${REDACTED}`));
   const parameters = [...url.searchParams].map(([name, value]) => {
     if (value === "") return REDACTED;
-    const inner = /^(?:https?:\/)?\//.test(value) && depth < MAX_DEPTH && !looksSecret(name) && URL.parse(value, url);
+    const inner =
+      /^(?:https?:\/)?\//.test(value) && depth < MAX_DEPTH && !looksSecret(name) && URL.parse(value, url.href);
     const shown = inner ? shownUrl(inner, depth + 1).slice(value.startsWith("/") ? inner.origin.length : 0) : REDACTED;
     return `${withoutTokens(name)}=${shown}`;
   });
