@@ -71,6 +71,7 @@ function resolveIn(index: ObjectIndex): Resolution {
     })),
     policies,
     tlsPolicies: lookups.upstreams.tlsPolicies(),
+    awaited: lookups.upstreams.awaited(),
     lostMatches: lostMatches(attached),
     diagnostics: inputs.flatMap((input) => input.diagnostics).concat(diagnostics),
     dependencies: [
@@ -84,7 +85,10 @@ function resolveIn(index: ObjectIndex): Resolution {
 }
 
 /** The parts of the model that inputs give as they are. */
-type Inputs = Omit<Model, "gateways" | "policies" | "tlsPolicies" | "lostMatches" | "diagnostics" | "dependencies"> &
+type Inputs = Omit<
+  Model,
+  "gateways" | "policies" | "tlsPolicies" | "awaited" | "lostMatches" | "diagnostics" | "dependencies"
+> &
   Pick<References, "clusters"> & { inputs: Input[] };
 
 function resolveInputs(lookups: Lookups): Inputs {
@@ -138,7 +142,7 @@ export function report({ index, model, deployed, proxies }: Rendering, options: 
   const { now, transitionTime = now, snapshot = index.snapshot } = options;
   const observed = observe(deployed, index, snapshot, transitionTime);
   const reached = [...deployed.values()].flatMap(({ upstreams, next }) => [...upstreams, ...(next?.upstreams ?? [])]);
-  const labels = needingLabel(reached, index);
+  const labels = needingLabel([...reached, ...model.awaited], index);
   const labelled = labels.flatMap(({ service, holder }) => (holder === "Service" ? refOf(service) : []));
   return {
     proxies,

@@ -5,7 +5,7 @@ import type { MessageChanges } from "../model/messages.ts";
 import type { Policy } from "../model/policies.ts";
 import { combineChanges, fallbacksOf, upstreamsOf } from "../routing/handling.ts";
 import { type ClusterNames, HASH_OF_CLIENT, type Json } from "../xds/messages.ts";
-import { renderRetries, replayBuffer } from "./retries.ts";
+import { idempotentCauses, renderRetries, replayBuffer } from "./retries.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { idleTimeoutOf } from "./uploads.ts";
@@ -43,9 +43,12 @@ export function renderForward(
   }
   for (const { feature, value } of featuresIn(policy))
     Object.assign(route, feature.envoy.route?.(value, action, route));
+  const headers = isPlain ? renderHeaderChanges(changes) : {};
+  const causes = idempotentCauses(action);
+  if (causes) headers.request_headers_to_add = [headers.request_headers_to_add ?? [], causes].flat();
   return {
     route,
-    ...(isPlain && renderHeaderChanges(changes)),
+    ...headers,
     ...replayBuffer(action),
   };
 }

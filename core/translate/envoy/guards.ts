@@ -3,6 +3,7 @@ import { PHASES, type Phase } from "../features/feature.ts";
 import { type FeatureInUse, featuresIn } from "../features/index.ts";
 import { guardFilters } from "../guards/index.ts";
 import type { OpenGuard } from "../model/guards.ts";
+import type { Forward } from "../model/http.ts";
 import type { Policy } from "../model/policies.ts";
 import { asksService, MAX_GUARD_RUNS, runsOf } from "../routing/guards.ts";
 import { always, firstOf, IS_UPGRADE, not, perRoute, refusal, when } from "../xds/matchers.ts";
@@ -57,20 +58,28 @@ export function renderRouteGuards(
   guards: readonly OpenGuard[],
   policy: Policy | undefined,
   clusterOf: ClusterNames,
+  forward?: Forward,
 ): Json {
   const features = featuresIn(policy);
   const matchers = [
     ...(features.length > 0 ? SLOTS : []).map(({ name, phase, isOnTop }) => {
       const inSlot = features.filter((each) => each.isOnTop === isOnTop);
-      return [name, phaseMatcher(phase, inSlot, clusterOf)] as const;
+      return [name, phaseMatcher(phase, inSlot, clusterOf, forward)] as const;
     }),
     ...runsOf(guards).map((run, index) => [RUNS[index], always(guardFilters(run, clusterOf))] as const),
   ];
   return Object.fromEntries(matchers.flatMap(([name, matcher]) => (matcher ? [[name, perRoute(matcher)]] : [])));
 }
 
-function phaseMatcher(phase: Phase, features: readonly FeatureInUse[], clusterOf: ClusterNames): Json | undefined {
-  const steps = features.flatMap(({ feature, value }) => feature.envoy.filters?.[phase]?.(value, clusterOf) ?? []);
+function phaseMatcher(
+  phase: Phase,
+  features: readonly FeatureInUse[],
+  clusterOf: ClusterNames,
+  forward: Forward | undefined,
+): Json | undefined {
+  const steps = features.flatMap(
+    ({ feature, value }) => feature.envoy.filters?.[phase]?.(value, clusterOf, forward) ?? [],
+  );
   if (phase === "body") return steps.length > 0 ? firstOf(when(not(IS_UPGRADE), ...steps)) : undefined;
   const refusals = (phase === "access" ? features : []).flatMap(({ feature, value }) => {
     const refused = feature.envoy.refusal?.(value);

@@ -16,6 +16,7 @@ import { SESSION_FILTER } from "./sessions.ts";
 import { CHOICES_FILTER } from "./shared-filters.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
+import { THROTTLE_FILTER } from "./throttle.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
 function routeFilters(site: Site): EnvoyResource[] {
@@ -27,6 +28,7 @@ function routeFilters(site: Site): EnvoyResource[] {
     ...routeGuardFilters(site),
     BARRED_PATHS_FILTER,
     SESSION_FILTER,
+    THROTTLE_FILTER,
     DROP_PORT_FILTER,
     ...EDIT_FILTERS,
     ...PAGE_FILTERS,

@@ -40,10 +40,25 @@ export function renderRetries(forward: Forward): Json {
   };
 }
 
-function askedFor({ attempts, codes, backoffMs }: Retry, { backendMs }: Timeouts): Json {
+/** Envoy counts a try that timed out as a reset, so one cannot be repeated without the other. */
+function causesOf({ once }: Retry, { backendMs }: Timeouts): { forAll: string; ifIdempotent?: string } {
+  if (!once) return { forAll: `${UNSENT},unavailable,retriable-status-codes${backendMs > 0 ? ",reset" : ""}` };
+  const ifIdempotent = `retriable-status-codes${once.closed ? ",reset" : ""}`;
+  return { forAll: once.sent === "any method" ? `${UNSENT},${ifIdempotent}` : UNSENT, ifIdempotent };
+}
+
+/** For a route's `request_headers_to_add`, where it takes the place of `REPEAT_IDEMPOTENT`. */
+export function idempotentCauses({ retry, timeouts }: Forward): Json | undefined {
+  const causes = retry && causesOf(retry, timeouts).ifIdempotent;
+  return causes ? setHeader(RETRY_ON, causes, "ADD_IF_ABSENT") : undefined;
+}
+
+function askedFor(retry: Retry, timeouts: Timeouts): Json {
+  const { attempts, codes, backoffMs, once } = retry;
+  const { backendMs, idleMs } = timeouts;
   return {
-    // Envoy counts a try that timed out as a reset, so one cannot be repeated without the other.
-    retry_on: `${UNSENT},unavailable,retriable-status-codes${backendMs > 0 ? ",reset" : ""}`,
+    retry_on: causesOf(retry, timeouts).forAll,
+    ...(once?.silent && idleMs && { per_try_idle_timeout: duration(idleMs) }),
     num_retries: Math.min(attempts, MAX_UINT32),
     ...(codes.length > 0 && { retriable_status_codes: codes }),
     ...(backendMs > 0 && { per_try_timeout: duration(backendMs) }),

@@ -16,6 +16,7 @@ import { renderRedirect, renderResponse } from "./redirects.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
 import { renderSession } from "./sessions.ts";
 import { clusterNames, type Site } from "./site.ts";
+import { throttled } from "./throttle.ts";
 
 /** Mirrors draw on the same random number in millionths. A coarser unit here keeps the two choices independent. */
 const SHARE_UNIT = { count: 10_000, name: "TEN_THOUSAND" };
@@ -66,14 +67,15 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const { action, changes, cors, guards } = handling;
   const status = closedStatus(guards, listener);
   if (status !== undefined) return { direct_response: { status } };
-  const session = action.kind === "forward" ? action.session : undefined;
+  const forward = action.kind === "forward" ? action : undefined;
+  const session = forward?.session;
   if (!cors && !session && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
     return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
   const route = withPages(renderAction(varied, entry, listener, site), action, entry.policy, clusterNames(site));
   const filters = Object.assign(
-    renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site)),
+    renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site), forward),
     route.typed_per_filter_config,
     cors && renderCors(cors),
     session && renderSession(session),
@@ -90,7 +92,7 @@ function renderAction(
 ): Json {
   switch (action.kind) {
     case "forward":
-      return renderForward(action, changes, policy, match.path, site);
+      return throttled(renderForward(action, changes, policy, match.path, site), policy);
     case "redirect":
       return { ...renderRedirect(action, match.path, listener), ...renderHeaderChanges(changes) };
     case "respond":

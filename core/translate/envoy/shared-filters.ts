@@ -1,5 +1,6 @@
 import { digest } from "../../common/digest.ts";
 import { withoutSecretFields } from "../../common/redaction.ts";
+import { SHARED_BY } from "../features/rate-counters.ts";
 import { perRoute } from "../xds/matchers.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
 
@@ -15,7 +16,7 @@ export const CHOICES_FILTER = {
 
 /** About how many bytes it takes to choose a shared filter for a route, and to turn it off for a host. */
 const BYTES = { route: 300, host: 100 };
-/** It counts for the routes that hold it, and each route has limits of its own. */
+/** It counts for the routes that hold it, and each route has limits of its own unless they are `SHARED_BY` several. */
 const HAS_STATE = "local_ratelimit.v3.LocalRateLimit";
 const OFF = { ...FILTER_CONFIG, disabled: true };
 
@@ -70,11 +71,15 @@ function worthSharing(name: string, routes: readonly Json[], hosts: readonly Jso
     return matcher ? [{ route, matcher }] : [];
   });
   const saving = ([text, { length }]: [string, Use[]]): number => (length - 1) * text.length - length * BYTES.route;
-  const groups = [...Map.groupBy(uses, ({ matcher }) => JSON.stringify(matcher))].filter(
-    (group) => saving(group) > 0 && !group[0].includes(HAS_STATE),
+  const repeated = [...Map.groupBy(uses, ({ matcher }) => JSON.stringify(matcher))].filter(
+    ([, { length }]) => length > 1,
   );
+  const needed = repeated.filter(
+    ([text]) => text.includes(HAS_STATE) && text.includes(`"descriptor_key":"${SHARED_BY}"`),
+  );
+  const groups = repeated.filter((group) => saving(group) > 0 && !group[0].includes(HAS_STATE));
   const saved = groups.reduce((sum, group) => sum + saving(group), 0);
-  return saved > hosts.length * BYTES.host ? groups.map(([, alike]) => alike) : [];
+  return needed.length > 0 || saved > hosts.length * BYTES.host ? [...needed, ...groups].map(([, alike]) => alike) : [];
 }
 
 /** A request whose route made no choice meets nothing. */

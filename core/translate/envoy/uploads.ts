@@ -64,7 +64,9 @@ export function uploadHosts(options: ListenerOptions): Json[] {
 }
 
 /** A route's own idle timeout, which replaces an upload's. A gRPC stream may be quiet, and a rule may allow for longer. */
-export function idleTimeoutOf({ timeouts, backends }: Forward, options: ListenerOptions): string | undefined {
+export function idleTimeoutOf({ timeouts, backends, retry }: Forward, options: ListenerOptions): string | undefined {
+  // A request is silent through all of its tries. Each has a timer of its own, which must be the first to end.
+  if (timeouts.idleMs && retry?.once?.silent) return duration(timeouts.idleMs * (retry.attempts + 1) + 1000);
   if (timeouts.idleMs) return duration(timeouts.idleMs);
   if (backends.some((backend) => backend.kind === "upstream" && backend.upstream.protocol === "http2")) return "0s";
   const allowedMs = Math.max(timeouts.requestMs, timeouts.backendMs);

@@ -4,20 +4,30 @@ import { inField, isProblem, type Problem, unsupported } from "../../common/prob
 import type { Forward } from "../model/http.ts";
 import type { Spread, Upstream } from "../model/upstreams.ts";
 import { upstreamsOf } from "../routing/handling.ts";
+import { templateText } from "../routing/templates.ts";
+import { backendName } from "../routing/words.ts";
 import { checkHeaderName, isHost } from "../values/headers.ts";
 import { durationSchema, millisecondsWithin } from "../values/schemas.ts";
 import { hashedBy, type Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
+import { HASH_OF_KEY, type Key, keySteps } from "./keyed-balancing.ts";
 
 interface Hash {
   source: "header" | "cookie" | "query";
   name: string;
 }
 
-/** With neither, it only lifts a wider policy's. */
-interface Balancing {
-  hash?: Hash;
-  spread?: Spread;
+/** With none, it only lifts a wider policy's. */
+interface Choice {
+  hash?: Hash | undefined;
+  /** An Ingress's. Unlike `hash`, it has no say between backends. */
+  key?: Key | undefined;
+  spread?: Spread | undefined;
+}
+
+export interface Balancing extends Choice {
+  /** One backend, by its `backendName`, that has a choice of its own. */
+  canary?: Choice & { backend: string };
 }
 
 const keyName = z.string().min(1).max(256);
@@ -72,6 +82,17 @@ const isSticky = ({ clusterSettings }: Upstream): boolean => Boolean(clusterSett
 const isHashed = (forward: Forward): boolean =>
   upstreamsOf(forward).some(({ clusterSettings }) => clusterSettings?.byKey);
 
+function choiceFor({ canary, ...usual }: Balancing, upstream: Upstream): Choice {
+  return canary?.backend === backendName(upstream) ? canary : usual;
+}
+
+function choiceText({ hash, key, spread }: Choice, { clusterSettings }: Upstream): Phrase | false | undefined {
+  if (!clusterSettings?.byKey) return spread && clusterSettings?.spread && spreadText(spread);
+  if (hash) return `by a hash of the ${hash.source === "query" ? "query parameter" : hash.source} ${hash.name}`;
+  const groups = key?.subsetSize ? `, among groups of ${key.subsetSize} pods` : "";
+  return key && `by a hash of ${templateText(key.template)}${groups}`;
+}
+
 function hashPolicy({ source, name }: Hash): Json {
   if (source === "header") return { header: { header_name: isHost(name) ? ":authority" : name } };
   return source === "cookie" ? { cookie: { name } } : { query_parameter: { name } };
@@ -96,27 +117,40 @@ export const balancing = feature({
     return type === "Hash" ? resolveHash(spec) : resolveSpread(type, spec);
   },
   envoy: {
+    filters: {
+      answer(value, clusterOf, forward): Json[] {
+        const backends = (forward ? upstreamsOf(forward) : []).map((upstream) => ({
+          upstream,
+          key: upstream.clusterSettings?.byKey && choiceFor(value, upstream).key,
+        }));
+        return keySteps(backends, clusterOf);
+      },
+    },
     route({ hash }, forward, action): Json | undefined {
-      if (!hash || !isHashed(forward)) return undefined;
+      if (!isHashed(forward)) return undefined;
       // A Service's own affinity is left for the requests that lack the value.
       const otherwise = (action.hash_policy ?? []) as Json[];
+      if (!hash) return { hash_policy: [{ ...HASH_OF_KEY, terminal: true }, ...otherwise] };
       return hashedBy([{ ...hashPolicy(hash), terminal: true }, ...otherwise], action);
     },
     cluster: {
-      settings({ hash, spread }, { session }, upstream) {
+      settings(value, { session }, upstream) {
         if (isSticky(upstream)) return undefined;
-        if (hash) return { hashed: true, byKey: true };
-        return spread && !upstream.byClient && !upstream.host ? { spread, hasSessions: session && true } : undefined;
+        const { hash, key, spread } = choiceFor(value, upstream);
+        if (key && upstream.byService) return undefined;
+        if (hash ?? key) return { hashed: true, byKey: true };
+        return spread && !upstream.byClient && !upstream.host && !upstream.byService
+          ? { spread, hasSessions: session && true }
+          : undefined;
       },
       needsPods: true,
     },
   },
-  describe: ({ hash, spread }, forwards) => ({
-    balancing: hash
-      ? forwards.some(isHashed) &&
-        `by a hash of the ${hash.source === "query" ? "query parameter" : hash.source} ${hash.name}`
-      : spread &&
-        forwards.flatMap(upstreamsOf).some(({ clusterSettings }) => clusterSettings?.spread) &&
-        spreadText(spread),
-  }),
+  describe(value, forwards) {
+    const texts = forwards.flatMap(upstreamsOf).flatMap((upstream) => {
+      const text = choiceText(choiceFor(value, upstream), upstream);
+      return text ? [value.canary ? joined([text, `for ${backendName(upstream)}`], " ") : text] : [];
+    });
+    return { balancing: value.canary ? joined(texts, "; ") : texts[0] };
+  },
 });

@@ -50,8 +50,13 @@ export const narrowestWinsByField = { byField: true } as const;
 interface EnvoyHooks<Value> {
   /** Answers the requests that meet a predicate, before any filter. */
   refusal?(value: Value): { when: Json; status: number } | undefined;
-  /** The HTTP filters that only this route's requests pass. Within a phase, features go in the order of their list. */
-  filters?: Partial<Record<Phase, { steps(value: Value, clusterOf: ClusterNames): Json[] }["steps"]>>;
+  /**
+   * The HTTP filters that only this route's requests pass. Within a phase, features go in the order of their list.
+   * A check must not depend on `forward`, which is absent where no backend is asked.
+   */
+  filters?: Partial<
+    Record<Phase, { steps(value: Value, clusterOf: ClusterNames, forward?: Forward): Json[] }["steps"]>
+  >;
   /** Fields for the action of a route that forwards. `action` is what it has so far. */
   route?(value: Value, forward: Forward, action: Json): Json | undefined;
   cluster?: {

@@ -6,10 +6,12 @@ import { affinity } from "./affinity.ts";
 import { apiKeys } from "./api-keys.ts";
 import { authorization } from "./authorization.ts";
 import { balancing } from "./balancing.ts";
+import { bandwidth } from "./bandwidth.ts";
 import { basicAuth } from "./basic-auth.ts";
 import { bodyLimit } from "./body-limit.ts";
 import { circuitBreaker } from "./circuit-breaker.ts";
 import { compression } from "./compression.ts";
+import { concurrency } from "./concurrency.ts";
 import { csrf } from "./csrf.ts";
 import { directResponse } from "./direct-response.ts";
 import { errorPages } from "./error-pages.ts";
@@ -60,7 +62,7 @@ export const FEATURES: readonly Feature[] = [
   responseHeaders,
 ];
 
-const WITH_DERIVED: readonly Feature[] = [reservedHeaders, ...FEATURES];
+const WITH_DERIVED: readonly Feature[] = [reservedHeaders, bandwidth, ...FEATURES, concurrency];
 const BY_FIELD = new Map(WITH_DERIVED.map((feature) => [feature.field, feature]));
 
 /** Starts a setting's key in a policy where it applies on top of another with its path. */

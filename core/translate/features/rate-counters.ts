@@ -1,4 +1,6 @@
 import { looksSecret } from "../../common/redaction.ts";
+import { addressNote, LISTED, rangesText } from "../guards/addresses.ts";
+import type { Cidr } from "../model/guards.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { claimPath } from "../values/claims.ts";
 import { CLAIMS_KEY, JWT_METADATA } from "../xds/identity.ts";
@@ -34,6 +36,20 @@ export interface Refusal {
   /** Whether answers tell how much is left. */
   responseHeaders?: true | undefined;
 }
+
+/** A descriptor's key. A route table holds one copy of a counter that has it, for all of its routes. */
+export const SHARED_BY = "wakegate.shared_by";
+
+/** Which requests are counted together, if not those of one route. */
+export interface Reach {
+  /** The routes of a port are, if this is equal. */
+  sharedBy?: string;
+  /** These clients are not counted. */
+  exempt?: Cidr[] | undefined;
+}
+
+export const exemptionText = (exempt: readonly Cidr[] | undefined): string =>
+  exempt ? `, except from ${rangesText(exempt)}` : "";
 
 /** For each limit of each route. Past this, the client that has been quiet the longest starts afresh. */
 const MAX_CLIENTS = 10_000;
@@ -107,23 +123,39 @@ function answerFields({ status, responseHeaders }: Refusal, isLast: boolean): Js
   };
 }
 
+const UNLISTED = {
+  action: { metadata: { descriptor_key: "listed", metadata_key: { key: LISTED.filter, path: [{ key: LISTED.key }] } } },
+  entry: { key: "listed", value: LISTED.no },
+};
+const ENDLESS = { max_tokens: 2 ** 31, tokens_per_fill: 2 ** 31, fill_interval: "1s" };
+
 /** Each replica counts for itself. */
-export function localCounter(limits: readonly Limit[], refusal: Refusal, isLast: boolean): Json[] {
+export function localCounter(limits: readonly Limit[], settings: Refusal & Reach, isLast: boolean): Json[] {
   if (limits.length === 0) return [];
+  const { sharedBy, exempt } = settings;
+  const descriptors = limits.map((limit, index) => {
+    const entry = sharedBy ? { key: SHARED_BY, value: `${sharedBy} ${index}` } : { key: "limit", value: String(index) };
+    const parts = [
+      { entry, action: fixed(entry.key, entry.value) },
+      ...(exempt ? [UNLISTED] : []),
+      // An entry without a value gets a bucket for each value that it meets.
+      ...clientEntries(limit).map(({ key, action }) => ({ entry: { key }, action })),
+    ];
+    return { limit, parts };
+  });
   const counter = typed("filters.http.local_ratelimit.v3.LocalRateLimit", {
     stat_prefix: "routes",
-    status: { code: refusal.status },
+    status: { code: settings.status },
     filter_enabled: ALWAYS,
     filter_enforced: ALWAYS,
-    ...answerFields(refusal, isLast),
-    // Envoy wants a bucket for requests that meet no limit, though each one meets all of them.
-    token_bucket: { max_tokens: 1, fill_interval: "1s" },
+    ...answerFields(settings, isLast),
+    // For the requests that meet no limit, which only an exempt client's do.
+    token_bucket: exempt ? ENDLESS : { max_tokens: 1, fill_interval: "1s" },
     always_consume_default_token_bucket: false,
     max_dynamic_descriptors: MAX_CLIENTS,
-    rate_limits: limits.map((limit, index) => ({ actions: [fixed("limit", String(index)), ...clientActions(limit)] })),
-    descriptors: limits.map((limit, index) => ({
-      // An entry without a value gets a bucket for each value that it meets.
-      entries: [{ key: "limit", value: String(index) }, ...clientEntries(limit).map(({ key }) => ({ key }))],
+    rate_limits: descriptors.map(({ parts }) => ({ actions: parts.map(({ action }) => action) })),
+    descriptors: descriptors.map(({ limit, parts }) => ({
+      entries: parts.map(({ entry }) => entry),
       token_bucket: {
         max_tokens: limit.burst,
         tokens_per_fill: limit.requests,
@@ -131,7 +163,7 @@ export function localCounter(limits: readonly Limit[], refusal: Refusal, isLast:
       },
     })),
   });
-  return [counter];
+  return exempt ? [addressNote(exempt), counter] : [counter];
 }
 
 /** It holds the route's namespace, and no tenant can choose it. So it comes first, and what a client chooses comes last. */

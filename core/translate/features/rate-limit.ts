@@ -10,9 +10,11 @@ import { durationSchema, milliseconds, positiveCount } from "../values/schemas.t
 import type { Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
 import {
+  exemptionText,
   type Limit,
   localCounter,
   PERIODS,
+  type Reach,
   type Refusal,
   type SharedLimits,
   sharedCounter,
@@ -25,8 +27,8 @@ const PER = { Route: "route", Client: "client", Header: "header", Claim: "claim"
 const MAX_TIMEOUT_MS = 10_000;
 
 /** A request must be within all of the limits. */
-export interface RateLimit extends Refusal {
-  /** Each proxy counts these for itself. It cannot limit a client's concurrent requests. */
+export interface RateLimit extends Refusal, Reach {
+  /** Each proxy counts these for itself. */
   limits: Limit[];
   shared?: SharedLimits | undefined;
 }
@@ -104,11 +106,12 @@ export const rateLimit = feature({
       ],
     },
   },
-  describe({ limits, shared, status, responseHeaders }): Record<string, Phrase | false | undefined> {
+  describe({ limits, shared, status, responseHeaders, sharedBy, exempt }): Record<string, Phrase | false | undefined> {
     const then = `then ${status}${responseHeaders ? ", told in headers" : ""}`;
     const local = limits.map((limit) => `${limitText(limit)} (burst ${limit.burst})`);
+    const across = sharedBy ? ` across ${sharedBy}` : "";
     return {
-      "rate limit": limits.length > 0 && `${local.join(" and ")}, ${then}`,
+      "rate limit": limits.length > 0 && `${local.join(" and ")}${across}${exemptionText(exempt)}, ${then}`,
       "shared rate limit": shared && sharedText(shared, then),
     };
   },

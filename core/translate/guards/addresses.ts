@@ -31,6 +31,18 @@ export function addressFilter({ allow, deny = [] }: AddressGuard): Json {
   });
 }
 
+/** Where `addressNote` puts its verdict, in the dynamic metadata. */
+export const LISTED = { filter: "envoy.filters.http.rbac", key: "listed_shadow_engine_result", no: "denied" };
+
+/** A filter that notes whether the client is in one of the ranges, and refuses nobody. */
+export function addressNote(ranges: readonly Cidr[]): Json {
+  const listed = { permissions: [{ any: true }], principals: [anyOf(ranges)] };
+  return typed("filters.http.rbac.v3.RBAC", {
+    shadow_rules: { action: "ALLOW", policies: { listed } },
+    shadow_rules_stat_prefix: "listed_",
+  });
+}
+
 /**
  * Narrows a filter chain to the clients that pass, and closes the others' connections. Envoy's RBAC filter would not
  * do: it waits for the client's first byte, and by then a backend that speaks first has been heard.

@@ -71,6 +71,14 @@ export interface Retry {
   readonly attempts: number;
   readonly codes: readonly number[];
   readonly backoffMs?: number | undefined;
+  /** An Ingress's. It decides on a request that a backend has seen, which `codes` alone would repeat in any method. */
+  readonly once?: {
+    readonly sent: "any method" | "if idempotent";
+    /** The connection ends before the answer. */
+    readonly closed: boolean;
+    /** No answer starts within the idle timeout. It implies `closed`. */
+    readonly silent: boolean;
+  };
 }
 
 export interface Mirror {

@@ -12,7 +12,7 @@ import type {
   ResolvedRoute,
   ResolvedStaticRoute,
 } from "./routes.ts";
-import type { ResolvedTlsPolicy } from "./upstreams.ts";
+import type { ResolvedTlsPolicy, Upstream } from "./upstreams.ts";
 
 export interface DesiredStatus {
   readonly object: ObjectRef;
@@ -79,6 +79,8 @@ export interface Model {
   readonly exposures: readonly ResolvedExposure[];
   readonly exposureLinks: readonly ExposureLink[];
   readonly policies: readonly ResolvedPolicy[];
+  /** The backends that get no traffic until they have a ready pod. */
+  readonly awaited: readonly Upstream[];
   /** By the `namespace/name` of a Service that a route uses: its BackendTLSPolicies, each with its verdict there. */
   readonly tlsPolicies: ReadonlyMap<string, readonly ResolvedTlsPolicy[]>;
   /** By an object's key: its matches that an older object has too. */

@@ -114,6 +114,8 @@ export interface Upstream extends Tuning {
   readonly byClient?: boolean | undefined;
   /** Its pods are reached directly, even if none is ready now. */
   readonly byPod?: boolean | undefined;
+  /** It is reached at its cluster IP, whatever asks for its pods. */
+  readonly byService?: true | undefined;
   /** The ready pods, if they are reached directly. */
   readonly pods: readonly Pod[];
   /** It is reached by pod, and its EndpointSlices are in the snapshot and show none that is ready. */

@@ -33,7 +33,7 @@ function tlsText(tls: BackendTls): Phrase {
 
 /** How a backend is reached, if not in the plainest way. Addresses of pods and Services come and go, so none is here. */
 export function connectionText({ protocol, tls, service, host, ...upstream }: Upstream): Phrase {
-  const { connectTimeoutMs, lifetimeMs, retries, byClient } = upstream;
+  const { connectTimeoutMs, lifetimeMs, retries, byClient, byService } = upstream;
   return joined([
     protocol === "http2" && "HTTP/2",
     tls && tlsText(tls),
@@ -41,6 +41,7 @@ export function connectionText({ protocol, tls, service, host, ...upstream }: Up
     connectTimeoutMs !== undefined && `connect within ${connectTimeoutMs} ms`,
     lifetimeMs !== undefined && `new connections after ${lifetimeMs} ms`,
     retries !== undefined && `${retries} retries by default`,
+    byService && "only at its cluster IP",
     byClient === true && "one pod for each client address",
   ]);
 }

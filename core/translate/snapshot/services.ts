@@ -29,6 +29,8 @@ export interface UpstreamChanges {
   /** Counts only where no BackendTLSPolicy applies. */
   tls?: BackendTls;
   connectTimeoutMs?: number;
+  /** For one that has a cluster IP. */
+  byService?: true;
 }
 
 const serviceSchema = z.object({
@@ -83,6 +85,7 @@ export class Upstreams {
   readonly #resolved = new Map<string, Upstream | Problem>();
   readonly #origins = new Map<Upstream, { namespace: string; name: string; port: number; use: UpstreamUse }>();
   readonly #variants = new Map<string, Upstream>();
+  readonly #awaited = new Set<Upstream>();
   readonly #endpointServices = new Map<string, ObjectRef>();
 
   constructor(index: ObjectIndex, policies: BackendTlsPolicies) {
@@ -139,7 +142,8 @@ export class Upstreams {
     if (known) return known;
     const origin = this.#origins.get(upstream);
     const { pods, byPod, isEmpty } = needsPods ? this.#usedFor(upstream, { pods: true }) : upstream;
-    const variant = { ...upstream, ...fields, name, pods, byPod, isEmpty };
+    const direct = { ...upstream, ...fields, name, pods, byPod, isEmpty };
+    const variant = direct.byService ? { ...direct, pods: [], byPod: false, byClient: false } : direct;
     if (origin) this.#origins.set(variant, origin);
     this.#variants.set(name, variant);
     return variant;
@@ -148,6 +152,15 @@ export class Upstreams {
   /** Has the pass read and follow a Service's EndpointSlices, though traffic goes to its cluster IP. */
   followEndpoints({ metadata: { namespace, name } }: KubeObject): void {
     this.#endpointServices.set(`${namespace}/${name}`, { kind: "Service", namespace, name });
+  }
+
+  /** For one that gets no traffic until it has a ready pod, so that the doorbell hears of that pod. */
+  awaitPods(upstream: Upstream): void {
+    this.#awaited.add({ ...upstream, byPod: true });
+  }
+
+  awaited(): Upstream[] {
+    return [...this.#awaited];
   }
 
   /** The BackendTLSPolicies on each Service that was resolved for a use that takes them. */

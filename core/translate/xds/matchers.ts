@@ -29,16 +29,16 @@ export function when(predicate: Json, ...steps: Json[]): Json {
 }
 
 /** A predicate on a request header. An absent header does not meet it. */
-export function headerIs(name: string, value_match: Json): Json {
+export function headerIs(name: string, value_match: Json, side: "Request" | "Response" = "Request"): Json {
   const typed_config = {
-    "@type": "type.googleapis.com/envoy.type.matcher.v3.HttpRequestHeaderMatchInput",
+    "@type": `type.googleapis.com/envoy.type.matcher.v3.Http${side}HeaderMatchInput`,
     header_name: name,
   };
   return { single_predicate: { input: { name, typed_config }, value_match } };
 }
 
-export function headerMatches(name: string, regex: string): Json {
-  return headerIs(name, { safe_regex: { google_re2: {}, regex } });
+export function headerMatches(name: string, regex: string, side?: "Response"): Json {
+  return headerIs(name, { safe_regex: { google_re2: {}, regex } }, side);
 }
 
 export const not = (predicate: Json): Json => ({ not_matcher: predicate });

@@ -118,7 +118,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-199507.json
+                        path: xds/routes-port-80-8ca745.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -267,6 +267,18 @@ envoy:
                     - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: throttle
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.common.matching.v3.ExtensionWithMatcher
+                        extension_config:
+                          name: throttle
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+                            response_rate_limit:
+                              header_limit: {}
+                              percentage:
+                                numerator: 100
                       disabled: true
                     - name: drop-host-port
                       typed_config:
@@ -522,5 +534,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: "199507"
+              filters: 8ca745
     secrets: []

@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-199507.json
+                        path: xds/routes-port-443-8ca745.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -350,6 +350,18 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
+                    - name: throttle
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.common.matching.v3.ExtensionWithMatcher
+                        extension_config:
+                          name: throttle
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+                            response_rate_limit:
+                              header_limit: {}
+                              percentage:
+                                numerator: 100
+                      disabled: true
                     - name: drop-host-port
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
@@ -447,7 +459,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-199507.json
+                        path: xds/routes-port-443-8ca745.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -601,6 +613,18 @@ envoy:
                     - name: session
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
+                      disabled: true
+                    - name: throttle
+                      typed_config:
+                        "@type": type.googleapis.com/envoy.extensions.common.matching.v3.ExtensionWithMatcher
+                        extension_config:
+                          name: throttle
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.filters.http.fault.v3.HTTPFault
+                            response_rate_limit:
+                              header_limit: {}
+                              percentage:
+                                numerator: 100
                       disabled: true
                     - name: drop-host-port
                       typed_config:
@@ -801,7 +825,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: "199507"
+              filters: 8ca745
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

@@ -1,5 +1,6 @@
 import { ANY_HOST, coveringHostnames } from "../../../common/hostnames.ts";
 import { objectKey } from "../../../common/kube-object.ts";
+import { defaultRule } from "./schema.ts";
 import type { IngressRule, ServedIngress } from "./served-ingress.ts";
 
 /**
@@ -33,13 +34,6 @@ export function defaultRules(ingresses: readonly ServedIngress[], isShared: bool
       (host) => !taken.has(host),
     );
     for (const host of hosts) taken.add(host);
-    const rule = {
-      field: "spec.defaultBackend",
-      path: "/",
-      pathType: "Prefix",
-      backend: spec.defaultBackend ?? {},
-      isDefault: true,
-    } as const;
-    return hosts.map((host) => ({ ingress, rule: { ...rule, host } }));
+    return hosts.map((host) => ({ ingress, rule: defaultRule(host, spec.defaultBackend ?? {}) }));
   });
 }

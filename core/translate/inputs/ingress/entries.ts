@@ -43,7 +43,7 @@ export function ruleEntries(main: IngressRule, around: SharedByIngresses): HostE
   const { ingress, rule } = main;
   const { nginx, findings } = ingress;
   const scope = scopeOf(ingress, rule.host);
-  if (nginx.canary && !around.canaries.orphans.has(rule)) return entriesOf(main, [], [], around);
+  if (nginx.canary && !around.canaries.closed.has(rule)) return entriesOf(main, [], [], around);
 
   const clients = stricterCheck(nginx.clients, around.clientChecks.get(scope));
   const isGuarded = Boolean(findings.isRefused || clients || hasGuard(nginx.policy) || nginx.guards.length);
@@ -106,8 +106,9 @@ function entriesOf(
     (nginx.toHttps === "always" || (nginx.toHttps === "with-certificate" && tlsHosts.wantsTls(ingress, host)));
   const entries = paths
     .flatMap((path) =>
-      branches.map(({ headers, handling }) => ({
+      branches.map(({ headers, handling, policy }) => ({
         ...common,
+        ...(Object.keys(policy ?? {}).length > 0 && { policy: { ...common.policy, ...policy } }),
         match: { path, headers, query: [], ...wildcard },
         handling,
         ...(headers.length > 0 && { isBranch: true }),

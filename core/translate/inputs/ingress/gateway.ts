@@ -57,6 +57,7 @@ export function serveOn(
   shapeHandshakes(mains, tlsHosts);
   secureBackends(mains);
   const scopes = regexScopes(mains);
+  const defaults = defaultRules(ingresses, !isIngressClass(gateway.object));
   const around: SharedByIngresses = {
     lookups,
     tlsHosts,
@@ -64,7 +65,7 @@ export function serveOn(
     regexScopes: scopes,
     regexExcesses: regexExcesses(ingresses, scopes),
     clientChecks: checkClients(mains, port, tlsHosts),
-    canaries: pairCanaries(ingresses),
+    canaries: pairCanaries(ingresses, defaults),
     rootHolders: rootHolders(mains),
   };
 
@@ -73,7 +74,7 @@ export function serveOn(
     ...ingresses.flatMap((ingress) => challengeEntries(ingress, lookups)),
     ...wwwRedirects.filter(({ ingress }) => !ingress.findings.isRefused),
     ...mains.flatMap((ingress) => appRootEntries(ingress, around)),
-    ...[...rules, ...defaultRules(ingresses, !isIngressClass(gateway.object))].map((rule) => ruleEntries(rule, around)),
+    ...[...rules, ...defaults].map((rule) => ruleEntries(rule, around)),
   ];
   return {
     listeners: [...port.implied.values()].map((listener) => ({ gateway: gateway.object, listener })),

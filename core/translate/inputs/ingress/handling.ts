@@ -1,14 +1,13 @@
 import { isProblem } from "../../../common/problem.ts";
 import type { Guard } from "../../model/guards.ts";
-import type { Backend, Forward, Handling, ValueMatch } from "../../model/http.ts";
-import { unmetTlsPolicy } from "../../snapshot/services.ts";
+import type { Forward, Handling, ValueMatch } from "../../model/http.ts";
+import type { Policy } from "../../model/policies.ts";
 import { captureRewrite } from "../../values/paths.ts";
 import type { ClassLookups } from "../input.ts";
-import { resolveBackend } from "./backends.ts";
 import type { ClientCheck } from "./nginx/client-certificates.ts";
-import type { NginxOptions } from "./nginx/options.ts";
 import { encodePath } from "./paths.ts";
 import type { IngressRule } from "./served-ingress.ts";
+import { splitsOf } from "./splits.ts";
 
 export function answering(status: number): Handling {
   return { action: { kind: "respond", status }, changes: {}, guards: [] };
@@ -20,6 +19,8 @@ export const NOT_SERVED = answering(503);
 export interface Branch {
   headers: ValueMatch[];
   handling: Handling;
+  /** On top of the Ingress's. */
+  policy?: Policy;
 }
 
 export function branchesOf(
@@ -45,18 +46,10 @@ export function branchesOf(
     ];
 
   const forwarding = forwardingOf(main);
-  const to = (...backends: Backend[]): Handling => {
-    const action = { ...forwarding, backends: backends.filter(({ weight }) => weight > 0) };
-    return { action, changes, cors, guards };
-  };
-  const usual = backendOf(main, nginx, lookups);
-  if (!canary?.ingress.nginx.canary) return [{ headers: [], handling: to(usual) }];
-  const { choices, weight, total } = canary.ingress.nginx.canary;
-  const other = backendOf(canary, nginx, lookups);
-  return [
-    ...choices.map(({ header, isCanary }) => ({ headers: [header], handling: to(isCanary ? other : usual) })),
-    { headers: [], handling: to({ ...usual, weight: total - weight }, { ...other, weight }) },
-  ];
+  return splitsOf(main, canary, lookups).map(({ backends, ...split }) => ({
+    ...split,
+    handling: { action: { ...forwarding, backends }, changes, cors, guards },
+  }));
 }
 
 function forwardingOf({ ingress: { nginx }, rule }: IngressRule): Omit<Forward, "backends"> {
@@ -68,23 +61,8 @@ function forwardingOf({ ingress: { nginx }, rule }: IngressRule): Omit<Forward, 
     // Both the path and the target were checked before.
     path: isProblem(rewrite) ? undefined : rewrite,
     timeouts: { requestMs: 0, backendMs: 0, idleMs },
+    ...(nginx.retry && { retry: nginx.retry }),
     mirrors: [],
     unresolvedStatus: 503,
   };
-}
-
-function backendOf(
-  { ingress, rule }: IngressRule,
-  { upstream: changes = {} }: NginxOptions,
-  lookups: ClassLookups,
-): Backend {
-  const found = resolveBackend(ingress.object, rule.backend, lookups);
-  if (isProblem(found)) {
-    ingress.findings.fail(found, rule.field);
-    return { kind: "unresolved", weight: 1 };
-  }
-  const unmet = unmetTlsPolicy(found);
-  if (unmet) ingress.findings.fail(unmet, rule.field);
-  const upstream = Object.keys(changes).length > 0 ? lookups.upstreams.variant(found, changes) : found;
-  return { kind: "upstream", weight: 1, upstream, changes: {} };
 }

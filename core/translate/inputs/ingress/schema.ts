@@ -38,6 +38,10 @@ export interface Rule extends z.output<typeof path> {
   isDefault?: boolean;
 }
 
+export function defaultRule(host: string, backend: BackendSpec): Rule {
+  return { field: "spec.defaultBackend", host, path: "/", pathType: "Prefix", backend, isDefault: true };
+}
+
 export interface IngressSpec {
   rules: Rule[];
   /** Those of its rules, with or without paths. An Ingress with only a default backend is for any host. */

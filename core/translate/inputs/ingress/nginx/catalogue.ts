@@ -4,6 +4,11 @@ import { CORS_ROWS } from "./cors.ts";
 import { HANDSHAKE_ROWS } from "./handshake.ts";
 import { HEADER_ROWS } from "./headers.ts";
 import { OTHER_NAME_ROWS } from "./other-names.ts";
+import { AFFINITY_ROWS } from "./affinity.ts";
+import { BALANCING_ROWS } from "./balancing.ts";
+import { CANARY_ROWS } from "./canary.ts";
+import { LIMIT_ROWS } from "./limits.ts";
+import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import type { AnnotationRow } from "./row.ts";
 
@@ -14,15 +19,14 @@ export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   ].flat(),
   "Addresses and limits": [
     // Address lists and rates.
+    LIMIT_ROWS,
   ].flat(),
   "Signing in": [
     // Passwords and external authentication.
   ].flat(),
   "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),
-  "Canaries and balancing": [
-    // Which backend and which pod get a request.
-  ].flat(),
+  "Canaries and balancing": [CANARY_ROWS, AFFINITY_ROWS, BALANCING_ROWS, NEXT_UPSTREAM_ROWS].flat(),
   "Backends and bodies": [PROXYING_ROWS].flat(),
 };
 

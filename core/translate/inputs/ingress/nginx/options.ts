@@ -7,9 +7,11 @@ import type { Policy } from "../../../model/policies.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
+import { readAffinity, type Stickiness } from "./affinity.ts";
 import { Annotations, flag } from "./annotations.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { type ProxySsl, readBackendTls } from "./backend-tls.ts";
+import { type Reaching, readReaching } from "./balancing.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type Canary, readCanary } from "./canary.ts";
 import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
@@ -22,10 +24,12 @@ import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
 import { reportUnread } from "./unread.ts";
 
-/** What an Ingress's annotations ask for. A canary and a passthrough Ingress ask for nothing else. */
+/** What an Ingress's annotations ask for. A passthrough Ingress asks for nothing else, and a canary only for `reaching`. */
 export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Partial<HeaderOptions> {
   annotations: Annotations;
   canary?: Canary;
+  reaching?: Reaching;
+  sticky?: Stickiness | undefined;
   passthrough?: boolean;
   usesRegex?: boolean | undefined;
   rewriteTarget?: string | undefined;
@@ -44,7 +48,7 @@ const IMPLIED_BY_PASSTHROUGH = ["backend-protocol", "ssl-redirect", "force-ssl-r
 export function readNginxOptions(ingress: KubeObject, findings: Findings, lookups: ClassLookups): NginxOptions {
   const annotations = new Annotations(ingress, findings);
   const canary = readCanary(annotations);
-  if (canary) return { annotations, canary, guards: [] };
+  if (canary) return { annotations, canary, reaching: readReaching(annotations, ingress), guards: [] };
   if (annotations.guarding("ssl-passthrough", flag)) {
     for (const name of IMPLIED_BY_PASSTHROUGH) annotations.text(name);
     reportUnread(annotations, "With ssl-passthrough the proxy sees no request.");
@@ -55,12 +59,14 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
   const nginx = {
     annotations,
     ...readProxying(annotations),
+    reaching: readReaching(annotations, ingress),
+    sticky: readAffinity(annotations),
     ...readRedirects(annotations),
     usesRegex: annotations.optional("use-regex", flag),
     rewriteTarget: readRewriteTarget(annotations),
     ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
-    policy: readPolicyAnnotations(annotations),
+    policy: readPolicyAnnotations(annotations, ingress),
     clients: readClientCheck(annotations, ingress, lookups),
     backendTls: readBackendTls(annotations, ingress, lookups),
     handshake: readHandshake(annotations, lookups.profile),

@@ -1,8 +1,10 @@
 import { bodyLimit } from "../../../features/body-limit.ts";
 import { timeouts } from "../../../features/timeouts.ts";
+import type { Retry } from "../../../model/http.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { UpstreamChanges } from "../../../snapshot/services.ts";
 import { type Annotations, oneOf, size, wholeNumber } from "./annotations.ts";
+import { readNextUpstream } from "./next-upstream.ts";
 import type { AnnotationRow } from "./row.ts";
 
 export const NGINX_DEFAULTS = bodyLimit.of(2 ** 20);
@@ -21,6 +23,7 @@ const PROTOCOLS = {
 export interface Proxying {
   upstream: UpstreamChanges;
   idleMs: number | undefined;
+  retry: Retry | undefined;
   /** Those that annotations state, which win over a RoutePolicy's. */
   timeouts: Policy;
 }
@@ -43,6 +46,7 @@ export function readProxying(annotations: Annotations): Proxying {
   checkBuffering(annotations);
   return {
     upstream: { ...PROTOCOLS[protocol ?? "HTTP"], ...(connect && { connectTimeoutMs: connect * 1000 }) },
+    retry: readNextUpstream(annotations, idleMs),
     idleMs: hasDefaults ? idleMs : undefined,
     timeouts: timeouts.of({ idle: (read ?? send) && idleMs, connect: connect && connect * 1000 }),
   };

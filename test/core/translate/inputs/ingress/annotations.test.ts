@@ -102,7 +102,7 @@ const { translation, proxy, open, send, reach, spread } = await serve(
         "cors-allow-credentials": "false",
       },
     }),
-    ingress("rpm", { nginx: { "limit-rpm": "1", "limit-connections": "3" } }),
+    ingress("rpm", { nginx: { "limit-rpm": "1" } }),
     ingress("rps", { nginx: { "limit-rps": "1", "limit-burst-multiplier": "1" } }),
     ingress("sticky", { paths: { "/": "pods" }, nginx: { affinity: "cookie" } }),
     ingress("named", {
@@ -114,7 +114,7 @@ const { translation, proxy, open, send, reach, spread } = await serve(
     ...withCanary("valued", { "canary-by-header": "x-try", "canary-by-header-value": "yes" }),
     ...withCanary("pattern", { "canary-by-header": "x-try", "canary-by-header-pattern": "^b.t" }),
     ...withCanary("half", { "canary-weight": "50" }),
-    ...withCanary("all", { "canary-weight": "10", "canary-weight-total": "10", "canary-by-header": "x-try" }),
+    ...withCanary("all", { "canary-weight": "1000", "canary-weight-total": "1000", "canary-by-header": "x-try" }),
     ingress("alien"),
     canary("alien", { "canary-weight": "100" }, { namespace: "team", year: 2019 }),
   ],
@@ -265,10 +265,10 @@ describe("enable-cors", () => {
 });
 
 describe("limits and affinity", () => {
-  test("limit-rpm allows a burst of five times the rate for each client, then answers 503", async () => {
-    expect(await spread("http://rpm.test/", 7)).toEqual({ web: 5, 503: 2 });
+  test("limit-rpm allows a client one request and a burst of five times the rate, then answers 503", async () => {
+    expect(await spread("http://rpm.test/", 7)).toEqual({ web: 6, 503: 1 });
     expect(await reach("http://rpm.test/", { localAddress: "127.0.0.2" })).toBe("web");
-    expect(told(translation, "rpm")).toEqual([expect.stringContaining("limit-connections is ignored")]);
+    expect(told(translation, "rpm")).toEqual([]);
   });
 
   test("limit-rps", async () => {

@@ -56,7 +56,6 @@ const UNHONOURED = [
   { "rewrite-target": "/$uri" },
   { "permanent-redirect": "elsewhere" },
   { "enable-cors": "true", "cors-allow-origin": "not an origin" },
-  { canary: "true" },
   { canary: "perhaps" },
 ].map((nginx, position) => ({ nginx, name: `closed${position}` }));
 
