@@ -50,7 +50,7 @@ function hasRow(rows: string[][], row: string[]): boolean {
 /** What all its subcommands take is listed once, with the command. */
 function sharedRows({ commands }: Command): string[][] {
   const [first = [], ...others] = commands.map(ownRows);
-  return first.filter((row) => others.every((rows) => hasRow(rows, row)));
+  return others.length === 0 ? [] : first.filter((row) => others.every((rows) => hasRow(rows, row)));
 }
 
 function renderNote(note: string): string {
@@ -68,7 +68,7 @@ function section(command: Command): string {
     `${parent ? "###" : "##"} ${nameOf(command)}`,
     `${code(`wakegate ${nameOf(command)} ${command.usage()}`)}: ${prose(command.description())}.`,
     table(
-      [command.commands.length > 0 ? "Every subcommand takes" : "Argument", "Meaning", "Default", "Variable"],
+      [sharedRows(command).length > 0 ? "Every subcommand takes" : "Argument", "Meaning", "Default", "Variable"],
       rows,
     ),
     ...helpNotes(command)
