@@ -22,6 +22,8 @@ const SUITES = {
   deploy: { ...WITH_PROGRAMS, testTimeout: 120_000 },
   // These need nginx: at /usr/sbin/nginx, or at WAKEGATE_NGINX_PATH.
   nginx: WITH_PROGRAMS,
+  // These need oauth2-proxy on PATH.
+  "oauth2-proxy": WITH_PROGRAMS,
   package: { ...WITH_PROGRAMS, testTimeout: 300_000, hookTimeout: 900_000 },
   // These need prometheus and promtool on PATH.
   prometheus: WITH_PROGRAMS,

@@ -17,6 +17,7 @@ import type { Deployed, RenderedProxy } from "./model/proxies.ts";
 import type { Snapshot } from "./model/snapshot.ts";
 import type { Model, References, Translation } from "./model/translation.ts";
 import { applyPolicies } from "./policies/apply.ts";
+import { withRefusals } from "./policies/judges.ts";
 import { deploy, proxiesOf } from "./proxy/deploy.ts";
 import { type Lookups, lookupsIn } from "./snapshot/backends.ts";
 import { ObjectIndex } from "./snapshot/object-index.ts";
@@ -69,6 +70,7 @@ function resolveIn(index: ObjectIndex): Resolution {
       ...withRevocation(gateway, index),
       collector: collectorOf(gateway, lookups),
     })),
+    ingresses: withRefusals(resolved.ingresses, diagnostics),
     policies,
     tlsPolicies: lookups.upstreams.tlsPolicies(),
     awaited: lookups.upstreams.awaited(),

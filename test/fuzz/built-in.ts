@@ -163,6 +163,10 @@ const FEATURES = [
           "https://a.invalid",
           "http://[2001:db8::1]",
           "https://127.1",
+          "https://$host",
+          "$scheme://a.test",
+          "http://web.odd:8080/$arg_a",
+          "http://auth.$http_host:4180",
         ),
         v.loosePath,
       )
@@ -170,6 +174,23 @@ const FEATURES = [
     "auth-signin": maybe(url),
     "auth-signin-redirect-param": seldom(v.text),
     "auth-response-headers": maybe(listOf(v.looseHeaderName)),
+    "auth-method": seldom(one("POST", "head", "CONNECT")),
+    "auth-request-redirect": seldom(url),
+    "auth-proxy-set-headers": seldom(secretName),
+    "auth-always-set-cookie": seldom(flag),
+    "auth-cache-key": seldom(mostly(one("$remote_user$http_authorization", "$"), v.text)),
+    "auth-cache-duration": seldom(mostly(one("200 1h 30m, any 0s", "5m", "200"), v.text)),
+    "auth-snippet": seldom(
+      fc.oneof(
+        fc.tuple(v.looseHeaderName, v.text).map(([name, value]) => `proxy_set_header ${name} "${value}";`),
+        one('if ($arg_a != "") { return 204; }', "proxy_pass_request_headers off; proxy_read_timeout 1ms;"),
+      ),
+    ),
+  },
+  {
+    satisfy: mostly(one("any"), v.text),
+    "allowlist-source-range": maybe(listOf(v.cidr)),
+    "enable-global-auth": seldom(flag),
   },
   {
     "auth-tls-secret": secretName,

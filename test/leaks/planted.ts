@@ -71,6 +71,10 @@ export async function plantedObjects(markers: Markers) {
     guarded("basic", { "auth-type": "basic", "auth-secret": "users" }),
     guarded("map", { "auth-type": "basic", "auth-secret": "swapped", "auth-secret-type": "auth-map" }),
     guarded("url", { "auth-url": `https://ann:${markers.plant("password in a URL")}@auth.test/` }),
+    guarded("snippet", {
+      "auth-url": "http://api.shop.svc:8080/",
+      "auth-snippet": `proxy_set_header X-Key ${markers.plant("key for a judge")};`,
+    }),
     guarded("mutual", { "auth-tls-secret": "authority" }, { tls: tls("served", "mutual.test") }),
     guarded("proxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "client" }, { paths: { "/": "sealed" } }),
     guarded("unproxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "swapped" }),

@@ -1,7 +1,7 @@
 import type { Handling, HttpEntry } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import { isBehindProxy } from "../profile/listener-options.ts";
-import { closedStatus, isOpen } from "../routing/guards.ts";
+import { closedStatus, isOpen, withoutPassword } from "../routing/guards.ts";
 import { combineChanges, isSplit, redirects } from "../routing/handling.ts";
 import { sessionsWith } from "../routing/sessions.ts";
 import type { Json } from "../xds/messages.ts";
@@ -29,7 +29,8 @@ export function renderRoutes(
   site: Site,
 ): Json[] {
   const { name, match, handling } = entry;
-  const withCors = (condition: Json, how: Handling): Json[] => {
+  const withCors = (condition: Json, given: Handling): Json[] => {
+    const how = given.guards.length > 0 ? withoutPassword(given) : given;
     const rendered = renderHandling(how, entry, listener, site);
     const isClosed = closedStatus(how.guards, listener) !== undefined;
     const route = { name, match: condition, ...(isClosed ? rendered : withEdits(rendered, how)) };

@@ -23,12 +23,25 @@ export function rangesText(ranges: readonly Cidr[]): string {
   return texts.sort().join(",") || "nobody";
 }
 
-export function addressFilter({ allow, deny = [] }: AddressGuard): Json {
+export function addressFilter(guard: AddressGuard): Json {
+  return typed("filters.http.rbac.v3.RBAC", { rules: rulesOf(guard) });
+}
+
+/** Refuses nobody. A script after it learns the verdict from `is_listed(request)`. */
+export function addressNote(guard: AddressGuard): Json {
+  return typed("filters.http.rbac.v3.RBAC", { shadow_rules: rulesOf(guard), shadow_rules_stat_prefix: "any_of_" });
+}
+
+export const IS_LISTED_LUA = `
+local function is_listed(request)
+  local noted = request:streamInfo():dynamicMetadata():get("envoy.filters.http.rbac")
+  return noted ~= nil and noted.any_of_shadow_engine_result == "allowed"
+end`;
+
+function rulesOf({ allow, deny = [] }: AddressGuard): Json {
   const ids = [allow ? anyOf(allow) : { any: true }, ...(deny.length > 0 ? [{ not_id: anyOf(deny) }] : [])];
   const policy = { permissions: [{ any: true }], principals: [{ and_ids: { ids } }] };
-  return typed("filters.http.rbac.v3.RBAC", {
-    rules: { action: "ALLOW", policies: allow?.length === 0 ? {} : { addresses: policy } },
-  });
+  return { action: "ALLOW", policies: allow?.length === 0 ? {} : { addresses: policy } };
 }
 
 /** Where `addressNote` puts its verdict, in the dynamic metadata. */

@@ -1,132 +1,135 @@
+import { digest } from "../../common/digest.ts";
 import { hiding, type Phrase, spelled } from "../../common/phrases.ts";
 import { isProblem, type Problem, unsupported } from "../../common/problem.ts";
 import { withoutQuery } from "../../common/redaction.ts";
-import type { AuthRequest } from "../model/guards.ts";
+import type { AuthRequest, Question, Shortcut } from "../model/guards.ts";
+import type { Template, Variable } from "../model/templates.ts";
 import type { Upstream } from "../model/upstreams.ts";
-import { askingText, urlText } from "../routing/words.ts";
+import { templateText } from "../routing/templates.ts";
+import { askingText } from "../routing/words.ts";
 import { checkHeaderName } from "../values/headers.ts";
+import { type KnownVariables, parseTemplate } from "../values/templates.ts";
 import { urlTemplate } from "../values/urls.ts";
-import { type Json, scriptStep } from "../xds/messages.ts";
-import { VARIABLES_LUA } from "../xds/variables.ts";
+import { type ClusterNames, type Json, scriptStep } from "../xds/messages.ts";
 import type { GuardKind } from "./guard.ts";
+import { JUDGE_SCRIPT } from "./judge-script.ts";
 
 const NOT_COPIED = /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|x-wakegate-.*)$/;
 /** Envoy takes these in place of the route's timeouts, which a class may enforce. */
 const SETS_TIMEOUT = /^x-envoy-upstream-(?:rq|stream)-/i;
+/** nginx's, which `proxy-read-timeout` does not change for the judge. */
+const TIMEOUT_MS = 60_000;
+const WHOLE_DIGEST = 64;
 
-/** As in nginx, a sign-in URL that lacks `signInParameter` gets it, with the URL that was asked for. */
-export function authRequest(settings: {
-  upstream: Upstream;
-  host: string;
+const of = (variable: Variable): Template => [{ variable }];
+
+/** What ingress-nginx tells every judge. */
+const USUAL_HEADERS: Record<string, Template> = {
+  "x-request-id": of("req_id"),
+  "x-original-url": [...of("scheme"), "://", ...of("http_host"), ...of("request_uri")],
+  "x-original-method": of("request_method"),
+  "x-sent-from": ["nginx-ingress-controller"],
+  "x-real-ip": of("remote_addr"),
+  "x-forwarded-for": of("remote_addr"),
+  "x-auth-request-redirect": of("request_uri"),
+};
+
+export interface QuestionTexts {
   path: string;
   returnedHeaders: readonly string[];
   signIn?: string | undefined;
   signInParameter?: string | undefined;
-}): AuthRequest | Problem {
-  const { upstream, host, path, signInParameter: parameter = "rd" } = settings;
+  known?: KnownVariables | undefined;
+}
+
+export function authRequest(settings: QuestionTexts & { upstream: Upstream; host: string }): AuthRequest | Problem {
+  const { upstream, host } = settings;
   if (!/^[\w\-.:[\]]{1,260}$/.test(host)) return unsupported(`${JSON.stringify(host)} is not a host name.`);
-  if (!/^\/[!"%-~]{0,4096}$/.test(path)) {
-    return unsupported(`${JSON.stringify(withoutQuery(path).slice(0, 200))} is not a path without variables.`);
+  const question = questionOf(settings);
+  return isProblem(question) ? question : { kind: "auth-request", upstream, host, ...question };
+}
+
+export function questionOf({ path, known, ...texts }: QuestionTexts): Question | Problem {
+  if (!/^\/[!"$-~]{0,4096}$/.test(path)) {
+    return unsupported(`${JSON.stringify(withoutQuery(path).slice(0, 200))} is not a path.`);
   }
-  if (!/^[\w-]+$/.test(parameter)) return unsupported(`${JSON.stringify(parameter)} is not a parameter name.`);
-  const copied = settings.returnedHeaders.filter((name) => !SETS_TIMEOUT.test(name));
+  const whole = parseTemplate(path, { known });
+  if (isProblem(whole)) return whole;
+  const [start, ...rest] = whole;
+  if (typeof start !== "string" || /[^!"$-~]/.test(start)) return unsupported("Its variables make no path.");
+  const copied = texts.returnedHeaders.filter((name) => !SETS_TIMEOUT.test(name));
   const returnedHeaders = [...new Set(copied.map((name) => name.toLowerCase()))];
   const reserved = returnedHeaders.find((name) => NOT_COPIED.test(name));
   if (reserved) return unsupported(`The header ${reserved} cannot be copied to the request.`);
-  const signIn = settings.signIn ? urlTemplate(withReturnUrl(settings.signIn, parameter), "sign-in") : undefined;
+  const signIn = texts.signIn ? signInUrl(texts.signIn, texts.signInParameter, known) : undefined;
   if (isProblem(signIn)) return signIn;
   const problem = returnedHeaders.map(checkHeaderName).find(isProblem);
-  return problem ?? { kind: "auth-request", upstream, host, path, returnedHeaders, signIn };
+  return problem ?? { path: start, ...(rest.length > 0 && { pathRest: rest }), returnedHeaders, signIn };
 }
 
-function withReturnUrl(url: string, parameter: string): string {
-  if (new RegExp(`[?&]${parameter}=`).test(url)) return url;
-  return `${url}${url.includes("?") ? "&" : "?"}${parameter}=$scheme://$http_host$escaped_request_uri`;
+/** As in ingress-nginx, the URL that was asked for is added, unless the first such parameter has a value. */
+export function signInUrl(url: string, parameter: string | undefined, known?: KnownVariables): Template | Problem {
+  const name = parameter || "rd";
+  if (!/^[\w.~-]+$/.test(name)) return unsupported(`${JSON.stringify(name.slice(0, 100))} is not a parameter name.`);
+  const query = /\?([^#]*)/.exec(url)?.[1];
+  const separator = query === undefined ? "?" : query && "&";
+  const wayBack = new URLSearchParams(query).get(name)
+    ? ""
+    : `${separator}${name}=$scheme://$http_host$escaped_request_uri`;
+  return urlTemplate(url + wayBack, "sign-in", known);
 }
 
-/**
- * Envoy's own filter repeats the client's method, and passes on any refusal as it is. Envoy lets a request go on when
- * a script fails, so this one catches its own errors.
- */
-const SCRIPT = `${VARIABLES_LUA}
-local NOT_SENT = {["content-length"] = true, ["transfer-encoding"] = true, connection = true, upgrade = true,
-  expect = true, te = true}
+/** `more` are further settings for the script. */
+export function judgeFilter(guard: AuthRequest, clusterOf: ClusterNames, more: Json = {}): Json {
+  const { upstream, host, path, method = "GET", headers = [], shortcuts, cache } = guard;
+  const sent = new Map([...Object.entries(USUAL_HEADERS), ...headers.map(({ name, value }) => [name, value] as const)]);
+  const optional = {
+    path_rest: guard.pathRest,
+    sign_in: guard.signIn,
+    omits_client_headers: guard.omitsClientHeaders,
+    always_sets_cookies: guard.alwaysSetsCookies,
+    is_outside: upstream.host !== undefined,
+  };
+  const secret = {
+    headers: [...sent].map(([name, value]) => ({ name, value })),
+    ...(shortcuts && { shortcuts: shortcuts.map(renderShortcut) }),
+    // A verdict holds only for the same question to the same judge.
+    ...(cache && {
+      cache: { ...cache, id: digest(JSON.stringify({ ...guard, upstream: upstream.name }), WHOLE_DIGEST) },
+    }),
+  };
+  const settings = {
+    ...{ cluster: clusterOf(upstream), host, path, method, timeout_ms: guard.timeoutMs ?? TIMEOUT_MS },
+    ...Object.fromEntries(Object.entries(optional).filter(([, value]) => value)),
+    ...{ returned: guard.returnedHeaders, secret, ...more },
+  };
+  return scriptStep("auth-request", JUDGE_SCRIPT, { settings });
+}
 
-local function list(value) return type(value) == "table" and value or {value} end
-
-local function ask(request, settings, known)
-  local sent = {}
-  for name, value in pairs(request:headers()) do
-    if name:sub(1, 1) ~= ":" and not name:find("^x%-wakegate%-") and not NOT_SENT[name] then
-      sent[name] = sent[name] or {}
-      table.insert(sent[name], value)
-    end
-  end
-  local client = request:streamInfo():downstreamRemoteAddress():gsub(":%d+$", ""):gsub("[%[%]]", "")
-  sent[":method"], sent[":authority"], sent[":path"] = "GET", settings.host, settings.path
-  sent["x-original-url"] = known.scheme .. "://" .. known.http_host .. known.request_uri
-  sent["x-original-method"] = request:headers():get(":method")
-  sent["x-original-uri"], sent["x-auth-request-redirect"] = known.request_uri, known.request_uri
-  sent["x-forwarded-for"], sent["x-real-ip"] = client, client
-  local options = {timeout_ms = 10000, send_xff = false, return_duplicate_headers = true}
-  return (request:httpCall(settings.cluster, sent, nil, options))
-end
-
-local function copy(answer, names, headers)
-  local listed, forged = {}, {}
-  for _, name in ipairs(names) do listed[name:gsub("%W", "-")] = true end
-  for name in pairs(headers) do
-    if listed[name:gsub("%W", "-")] then table.insert(forged, name) end
-  end
-  for _, name in ipairs(forged) do headers:remove(name) end
-  for _, name in ipairs(names) do
-    for _, value in ipairs(list(answer[name])) do headers:add(name, value) end
-  end
-end
-
-local function refusal(request)
-  -- The context cannot be read once the request has waited, but a table taken from it can.
-  local settings, from = request:filterContext():get("settings"), {headers = request:headers(), info = request:streamInfo()}
-  local known, location = {}, fill(settings.sign_in or {}, from)
-  for _, name in ipairs({"scheme", "http_host", "request_uri"}) do known[name] = variable(name, from) end
-  local answer = ask(request, settings, known)
-  local status, cookies = answer[":status"], answer["set-cookie"]
-  if status:sub(1, 1) == "2" then
-    copy(answer, settings.returned, request:headers())
-    if cookies then request:streamInfo():dynamicMetadata():set("wakegate.auth", "cookies", list(cookies)) end
-    return nil
-  end
-  if status == "401" and settings.sign_in then
-    return {[":status"] = "302", location = location, ["set-cookie"] = cookies}
-  end
-  if status == "401" then return {[":status"] = status, ["www-authenticate"] = answer["www-authenticate"]} end
-  return {[":status"] = status == "403" and status or "500"}
-end
-
-function envoy_on_request(request)
-  local ok, headers = pcall(refusal, request)
-  if not ok then request:logErr(tostring(headers)) end
-  if not ok or headers then request:respond(ok and headers or {[":status"] = "500"}, nil) end
-end
-
-function envoy_on_response(response)
-  local kept = response:streamInfo():dynamicMetadata():get("wakegate.auth")
-  for _, cookie in ipairs(kept and kept.cookies or {}) do response:headers():add("set-cookie", cookie) end
-end`;
+function renderShortcut({ status, when }: Shortcut): Json {
+  const comparison = when?.equals && { compares: true, equals: when.equals };
+  return {
+    status: `${status}`,
+    ...(when && { when: { text: when.text, ...comparison, is_negated: !!when.isNegated } }),
+  };
+}
 
 export const authRequestGuard: GuardKind<AuthRequest> = {
-  filters({ upstream, host, path, returnedHeaders: returned, signIn }, clusterOf): Json[] {
-    const settings = { cluster: clusterOf(upstream), host, path, returned, ...(signIn && { sign_in: signIn }) };
-    return [scriptStep("auth-request", SCRIPT, { settings })];
-  },
-  describe({ upstream, host, path, returnedHeaders, signIn = [] }): Phrase {
-    const url = urlText(signIn);
+  filters: (guard, clusterOf) => [judgeFilter(guard, clusterOf)],
+  describe(guard): Phrase {
+    const { upstream, host, returnedHeaders, method, timeoutMs, headers, shortcuts, cache } = guard;
+    const [path, url] = [templateText([guard.path, ...(guard.pathRest ?? [])]), templateText(guard.signIn ?? [])];
     const text = spelled({
-      host,
-      returnedHeaders,
+      ...{ host, returnedHeaders, method, timeoutMs },
       path: withoutQuery(path),
       signIn: withoutQuery(url).replace(/(?<=:\/\/)[^/]*@/, ""),
+      setHeaders: headers?.map(({ name }) => name),
+      clientHeaders: guard.omitsClientHeaders ? "none" : undefined,
+      cookies: guard.alwaysSetsCookies ? "always" : undefined,
+      answersUnasked: shortcuts?.map(({ status }) => status),
+      cacheSeconds: cache?.seconds,
     });
-    return askingText(upstream, hiding(text, `${path} ${url}`));
+    const unseen = [headers, shortcuts, cache?.key].flatMap((part) => (part ? JSON.stringify(part) : []));
+    return askingText(upstream, hiding(text, [path, url, ...unseen].join(" ")));
   },
 };

@@ -15,12 +15,17 @@ export function checkRealm(realm: string): string | Problem {
   return isText ? realm : unsupported("A realm is one line of up to 256 characters.");
 }
 
+/** `place` is for a password that is one of several ways in. Before a judge, it leaves the refusal to that. */
+export function passwordFilters(guard: BasicAuth, place?: "last" | "before-judge"): Json[] {
+  const { users, realm = DEFAULT_REALM, userHeader: header } = guard;
+  const challenge = `Basic realm="${realm.replace(/["\\]/g, "\\$&")}", charset="UTF-8"`;
+  const context = { users, secret: digest(users, WHOLE_DIGEST), challenge, ...(header && { header }) };
+  const step = scriptStep("basic-auth", PASSWORD_SCRIPT, { ...context, ...(place && { any_of: place }) });
+  return [...withoutClientsOwn(header), step];
+}
+
 export const basicAuthGuard = {
-  filters({ users, realm = DEFAULT_REALM, userHeader: header }): Json[] {
-    const challenge = `Basic realm="${realm.replace(/["\\]/g, "\\$&")}", charset="UTF-8"`;
-    const context = { users, secret: digest(users, WHOLE_DIGEST), challenge, ...(header && { header }) };
-    return [...withoutClientsOwn(header), scriptStep("basic-auth", PASSWORD_SCRIPT, context)];
-  },
+  filters: (guard) => passwordFilters(guard),
   describe({ users, realm, userHeader }): Phrase {
     const count = users.split("\n").length;
     const who = hiding(`basic authentication of ${count} ${count === 1 ? "user" : "users"}`, users);

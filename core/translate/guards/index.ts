@@ -4,6 +4,7 @@ import type { Judgement, RequestFacts } from "../model/messages.ts";
 import { isOpen } from "../routing/guards.ts";
 import type { ClusterNames, Json } from "../xds/messages.ts";
 import { addressGuard } from "./addresses.ts";
+import { anyOfGuard } from "./any-of.ts";
 import { authRequestGuard } from "./auth-request.ts";
 import { basicAuthGuard } from "./basic-auth.ts";
 import { clientCertificateGuard } from "./client-certificate.ts";
@@ -12,6 +13,7 @@ import type { GuardKind } from "./guard.ts";
 
 const KINDS: { [Name in OpenGuard["kind"]]: GuardKind<Extract<OpenGuard, { kind: Name }>> } = {
   addresses: addressGuard,
+  "any-of": anyOfGuard,
   "auth-request": authRequestGuard,
   "basic-auth": basicAuthGuard,
   "client-certificate": clientCertificateGuard,

@@ -1,4 +1,5 @@
 import { SHA1_AND_MD5 } from "../xds/lua-digests.ts";
+import { IS_LISTED_LUA } from "./addresses.ts";
 
 // Envoy's own filter knows only {SHA}. Each worker thread runs this script in one interpreter for all routes, so what it
 // keeps between requests belongs to the worker.
@@ -200,10 +201,18 @@ local function check(request)
   if context:get("header") then headers:replace(context:get("header"), name) end
 end
 
+local function attempt(request)
+  local place = request:filterContext():get("any_of")
+  if place and is_listed(request) then return end
+  local refusal = check(request)
+  if place ~= "before-judge" then return refusal end
+  request:streamInfo():dynamicMetadata():set("wakegate.auth", "password", refusal or {[":status"] = "200"})
+end
+
 -- Envoy lets a request go on when a script fails.
 local quiet_until = 0
 function envoy_on_request(request)
-  local ok, headers = pcall(check, request)
+  local ok, headers = pcall(attempt, request)
   if ok and not headers then return end
   if not ok and os.time() >= quiet_until then
     quiet_until = os.time() + 10
@@ -212,5 +221,8 @@ function envoy_on_request(request)
   request:respond(ok and headers or {[":status"] = "500"}, nil)
 end`;
 
-/** Its context has `users`, their digest as `secret`, a `challenge`, and perhaps a `header` for the user's name. */
-export const PASSWORD_SCRIPT = [SHA1_AND_MD5, BASICS, HASHES, BUDGET, CHECK].join("\n");
+/**
+ * Its context has `users`, their digest as `secret`, a `challenge`, and perhaps a `header` for the user's name.
+ * `any_of` is its place among guards of which one is enough.
+ */
+export const PASSWORD_SCRIPT = [SHA1_AND_MD5, BASICS, HASHES, BUDGET, IS_LISTED_LUA, CHECK].join("\n");

@@ -1,4 +1,4 @@
-import type { UrlTemplate } from "./messages.ts";
+import type { Template } from "./templates.ts";
 import type { Upstream } from "./upstreams.ts";
 
 export interface Cidr {
@@ -20,19 +20,72 @@ export interface BasicAuth {
   readonly realm?: string | undefined;
   /** In lower case. It tells the backend the user's name. */
   readonly userHeader?: string | undefined;
+  /** The backend does not get the client's Authorization. */
+  readonly hidesPassword?: true;
 }
 
-/** A bodiless GET with the client's headers, X-Original-URL and X-Original-Method. 2xx allows; 401 and 403 are returned. */
-export interface AuthRequest {
+/** An answer that stands in for the judge's, if a text is what it should be. */
+export interface Shortcut {
+  readonly status: number;
+  /** Without it, always. */
+  readonly when?: { readonly text: Template; readonly equals?: Template; readonly isNegated?: true } | undefined;
+}
+
+export interface VerdictCache {
+  readonly key: Template;
+  /** By status, or under `any`. */
+  readonly seconds: Readonly<Record<string, number>>;
+}
+
+/** What a judge is asked, in a request without a body, and what is done with its answer. */
+export interface Question {
+  /** With its query, up to the first variable. */
+  readonly path: string;
+  readonly pathRest?: Template | undefined;
+  /** The default is GET. */
+  readonly method?: string | undefined;
+  /** In lower case. They replace the usual ones, and one that comes out empty is not sent. */
+  readonly headers?: readonly { readonly name: string; readonly value: Template }[] | undefined;
+  readonly omitsClientHeaders?: boolean | undefined;
+  readonly timeoutMs?: number | undefined;
+  readonly shortcuts?: readonly Shortcut[] | undefined;
+  readonly cache?: VerdictCache | undefined;
+  /** In lower case: copied from the answer to the request, in place of the client's own. */
+  readonly returnedHeaders: readonly string[];
+  /** The judge's cookies also go with errors. */
+  readonly alwaysSetsCookies?: boolean | undefined;
+  /** Where a 401 sends the client. */
+  readonly signIn?: Template | undefined;
+}
+
+/** Asks a service, the judge, about each request. 2xx allows; 401 and 403 are returned. */
+export interface AuthRequest extends Question {
   readonly kind: "auth-request";
   readonly upstream: Upstream;
   readonly host: string;
-  /** With its query. */
-  readonly path: string;
-  /** In lower case: copied from the answer to the request, in place of the client's own. */
-  readonly returnedHeaders: readonly string[];
-  /** Where a 401 sends the client. */
-  readonly signIn?: UrlTemplate | undefined;
+}
+
+/** Guards of which a request needs to pass only one. They are tried in this order, and there are at least two. */
+export interface AnyOf {
+  readonly kind: "any-of";
+  /** It has `allow`. */
+  readonly addresses?: AddressGuard | undefined;
+  readonly password?: BasicAuth | undefined;
+  readonly judge?: AuthRequest | undefined;
+}
+
+/** A judge at a host that the proxy may serve itself, which is known only once every rule has its policies. */
+export interface SoughtJudge {
+  readonly question: Question;
+  /** Its only variable is `host`. */
+  readonly hostname: Template;
+  /** Absent for the scheme of the request. */
+  readonly isTls?: boolean | undefined;
+  readonly port?: number | undefined;
+  /** The class named it, so it may be any host. */
+  readonly isOfClass: boolean;
+  /** Passing one of these is enough too. */
+  readonly alternatives?: Pick<AnyOf, "addresses" | "password"> | undefined;
 }
 
 /**
@@ -69,13 +122,17 @@ export interface ExternalAuth {
   readonly maxBodyBytes: number;
 }
 
-/** A check that a request must pass. `closed` stands for one that cannot be made, and answers `status` or 500. */
+/**
+ * A check that a request must pass. `closed` stands for one that cannot be made, and answers `status` or 500.
+ * One that `seeks` a judge gives way to a check by that judge, if it is found.
+ */
 export type Guard =
   | ExternalAuth
   | AuthRequest
+  | AnyOf
   | BasicAuth
   | ClientCertificate
   | AddressGuard
-  | { readonly kind: "closed"; readonly status?: number | undefined };
+  | { readonly kind: "closed"; readonly status?: number | undefined; readonly seeks?: SoughtJudge };
 
 export type OpenGuard = Exclude<Guard, { readonly kind: "closed" }>;

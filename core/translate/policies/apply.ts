@@ -10,6 +10,7 @@ import { scopeOf } from "../snapshot/scope.ts";
 import { classPolicyOf } from "./class-policy.ts";
 import { judgeClassPolicy, judgePolicy, type Use } from "./findings.ts";
 import { type FindLevels, Governor } from "./govern.ts";
+import { withJudges } from "./judges.ts";
 import { attachedAt, type Level, levelOf } from "./level.ts";
 import { readRoutePolicy } from "./read.ts";
 import { servedListeners } from "./served-listeners.ts";
@@ -56,7 +57,7 @@ export function applyPolicies(
     const governor = new Governor(gateway, classPolicy, find, upstreams);
     const governed = new Map(gateway.allListeners.map((listener) => [listener, governor.govern(listener)]));
     diagnostics.push(...governor.diagnostics);
-    const served = servedListeners(gateway, governed);
+    const served = withJudges(servedListeners(gateway, governed), gateway.gatewayClass.profile, diagnostics);
     return { ...gateway, served, classPolicy: classPolicy && judgeClassPolicy(classPolicy, governor) };
   });
   const served = new Set([...attached, ...routes].map(({ object }) => objectKey(object)));

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { DeepReadonly } from "../../common/collections.ts";
 
 const text = (most: number): z.ZodString => z.string().min(1).max(most);
 
@@ -15,7 +16,7 @@ const globalAuth = z.strictObject({
   cacheDuration: text(1024).optional().describe("As `auth-cache-duration`."),
   alwaysSetCookie: z.boolean().optional().describe("As `auth-always-set-cookie`."),
 });
-export type GlobalAuth = z.output<typeof globalAuth>;
+export type GlobalAuth = DeepReadonly<z.output<typeof globalAuth>>;
 
 /** The fields of `spec.ingress` that tell how clients sign in. */
 export const SIGN_IN_FIELDS = {

@@ -1,14 +1,42 @@
-import type { ClientCertificate, Guard, OpenGuard } from "../model/guards.ts";
+import type { ClientCertificate, Guard, OpenGuard, Question } from "../model/guards.ts";
 import type { Handling, HttpEntry } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
-import { isSplit } from "./handling.ts";
+import type { Upstream } from "../model/upstreams.ts";
+import { combineChanges, isSplit } from "./handling.ts";
 
 /** How many of a rule's guards can wait for a service. The proxy has a filter for each. */
 export const MAX_GUARD_RUNS = 2;
 
 /** Such a guard waits for an answer, and may change the request's headers. */
-export function asksService({ kind }: Guard): boolean {
-  return kind === "external-auth" || kind === "auth-request";
+export function asksService(guard: Guard): boolean {
+  return serviceAskedBy(guard) !== undefined;
+}
+
+export function serviceAskedBy(guard: Guard): Upstream | undefined {
+  if (guard.kind === "any-of") return guard.judge?.upstream;
+  return guard.kind === "external-auth" || guard.kind === "auth-request" ? guard.upstream : undefined;
+}
+
+/** Also of a judge that is still sought. */
+export function questionIn(guard: Guard): Question | undefined {
+  if (guard.kind === "any-of") return guard.judge;
+  if (guard.kind === "closed") return guard.seeks?.question;
+  return guard.kind === "auth-request" ? guard : undefined;
+}
+
+/** The removal comes before the rule's own changes, so that one of them can still pass the password on. */
+export function withoutPassword(handling: Handling): Handling {
+  const { guards, changes, action } = handling;
+  const passwords = guards.map((guard) => (guard.kind === "any-of" ? guard.password : guard));
+  if (action.kind !== "forward" || !passwords.some((guard) => guard?.kind === "basic-auth" && guard.hidesPassword)) {
+    return handling;
+  }
+  // Such a judge's header has taken the place of the client's.
+  if (guards.some((guard) => questionIn(guard)?.returnedHeaders.includes("authorization"))) return handling;
+  return {
+    ...handling,
+    changes: combineChanges({ request: { set: [], add: [], remove: ["authorization"] } }, changes),
+  };
 }
 
 export function isOpen(guard: Guard): guard is OpenGuard {

@@ -2,7 +2,7 @@ import type { AddressGuard, Guard } from "../model/guards.ts";
 import type { Handling, HttpAction, HttpEntry } from "../model/http.ts";
 import type { ServedPort, StreamRoute, VirtualHost } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
-import { closedStatus, isOpen } from "./guards.ts";
+import { closedStatus, isOpen, serviceAskedBy } from "./guards.ts";
 import { fallbacksOf, hasBackend, isSplit, upstreamsOf } from "./handling.ts";
 import { unmatchedPolicy } from "./pages.ts";
 import { hostnamesOf, serverNames } from "./ports.ts";
@@ -60,5 +60,5 @@ function forwardedTo(action: HttpAction): Upstream[] {
 }
 
 function askedBy(guards: readonly Guard[]): Upstream[] {
-  return guards.flatMap((guard) => ("upstream" in guard ? guard.upstream : []));
+  return guards.flatMap((guard) => serviceAskedBy(guard) ?? []);
 }

@@ -5,6 +5,7 @@ import { CLIENT_HEADERS } from "../../guards/client-certificate.ts";
 import type { AddressGuard } from "../../model/guards.ts";
 import type { Handling, HttpEntry, PathMatch } from "../../model/http.ts";
 import type { MessageChanges } from "../../model/messages.ts";
+import { questionIn } from "../../routing/guards.ts";
 import { combineChanges, forwardTo } from "../../routing/handling.ts";
 import { ACME_PATH, ANY_CHALLENGE } from "../../routing/patterns.ts";
 import { requestChanges } from "../../values/headers.ts";
@@ -122,12 +123,13 @@ function handlingOf(
   const isSolver = SOLVER.test(rule.backend.service?.name ?? "");
   const upstream = isSolver || Object.keys(settings).length === 0 ? found : lookups.upstreams.variant(found, settings);
   const own = isSolver ? {} : (nginx.changesFor?.(rule, encodePath(rule.path)) ?? {});
-  return { ...forwardTo(upstream, undefined), changes: combineChanges(withoutIdentity(annotations), own) };
+  return { ...forwardTo(upstream, undefined), changes: combineChanges(withoutIdentity(nginx), own) };
 }
 
 /** The guards that would have replaced these headers do not run. */
-function withoutIdentity({ values }: Annotations): MessageChanges {
+function withoutIdentity({ annotations: { values }, guards }: NginxOptions): MessageChanges {
   const isRemovable = (name: string): boolean => isValid(requestChanges({ set: [], add: [], remove: [name] }));
-  const returned = list(values.get("auth-response-headers") ?? "").filter(isRemovable);
+  const own = values.has("auth-url") ? list(values.get("auth-response-headers") ?? "") : undefined;
+  const returned = (own ?? guards.flatMap((guard) => questionIn(guard)?.returnedHeaders ?? [])).filter(isRemovable);
   return { request: { set: [], add: [], remove: [...CLIENT_HEADERS, ...returned] } };
 }

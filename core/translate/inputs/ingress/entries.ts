@@ -46,7 +46,7 @@ export function ruleEntries(main: IngressRule, around: SharedByIngresses): HostE
   if (nginx.canary && !around.canaries.closed.has(rule)) return entriesOf(main, [], [], around);
 
   const clients = stricterCheck(nginx.clients, around.clientChecks.get(scope));
-  const isGuarded = Boolean(findings.isRefused || clients || hasGuard(nginx.policy) || nginx.guards.length);
+  const isGuarded = Boolean(findings.isRefused || clients || hasGuard(nginx.policy) || nginx.guardsFor?.(rule).length);
   const isRegex = around.regexScopes.has(scope);
   const excess = isRegex ? around.regexExcesses.get(ingress) : undefined;
   const paths = rule.isDefault ? [EVERY_REQUEST.path] : (excess ?? pathsOf(rule, isRegex, isGuarded));

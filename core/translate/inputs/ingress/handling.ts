@@ -34,7 +34,7 @@ export function branchesOf(
   // The request came on a connection for another host, since this one's are never decrypted.
   if (nginx.passthrough) return [{ headers: [], handling: answering(421) }];
 
-  const guards: Guard[] = [...(clients ? [clients] : []), ...nginx.guards];
+  const guards: Guard[] = [...(clients ? [clients] : []), ...(nginx.guardsFor?.(main.rule) ?? [])];
   const changes = nginx.changesFor?.(main.rule, encodePath(main.rule.path)) ?? {};
   const { cors, elsewhere } = nginx;
   if (elsewhere)

@@ -28,7 +28,7 @@ export function readBasicAuth(annotations: Annotations, namespace: string, index
   if (!file) return undefined;
   const why = unusableText(file.unusable, unit);
   if (why) annotations.warn("auth-secret", `has users who cannot sign in (${file.unusable.length}). ${why}`);
-  return { kind: "basic-auth", users: file.users.join("\n"), realm };
+  return { kind: "basic-auth", users: file.users.join("\n"), realm, hidesPassword: true };
 }
 
 function passwordsIn(namespace: string, name: string, isMap: boolean, index: ObjectIndex): string | Problem {

@@ -11,6 +11,7 @@ import { LIMIT_ROWS } from "./limits.ts";
 import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import type { AnnotationRow } from "./row.ts";
+import { SIGN_IN_ROWS } from "./sign-in-rows.ts";
 
 /** The rows of every reader, under the reference's headings. */
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
@@ -21,9 +22,7 @@ export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
     // Address lists and rates.
     LIMIT_ROWS,
   ].flat(),
-  "Signing in": [
-    // Passwords and external authentication.
-  ].flat(),
+  "Signing in": [SIGN_IN_ROWS].flat(),
   "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),
   "Canaries and balancing": [CANARY_ROWS, AFFINITY_ROWS, BALANCING_ROWS, NEXT_UPSTREAM_ROWS].flat(),

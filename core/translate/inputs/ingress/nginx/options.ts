@@ -1,4 +1,4 @@
-import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts";
+import type { KubeObject } from "../../../../common/kube-object.ts";
 import { isProblem } from "../../../../common/problem.ts";
 import type { Guard } from "../../../model/guards.ts";
 import type { Cors } from "../../../model/http.ts";
@@ -9,10 +9,8 @@ import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
 import { readAffinity, type Stickiness } from "./affinity.ts";
 import { Annotations, flag } from "./annotations.ts";
-import { readAuthUrl } from "./auth-url.ts";
 import { type ProxySsl, readBackendTls } from "./backend-tls.ts";
 import { type Reaching, readReaching } from "./balancing.ts";
-import { readBasicAuth } from "./basic-auth.ts";
 import { type Canary, readCanary } from "./canary.ts";
 import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
 import { readCors } from "./cors.ts";
@@ -22,6 +20,7 @@ import { type OtherNames, readOtherNames } from "./other-names.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
+import { readSignIn, type SignInOptions, warnOfUnguardedStream } from "./sign-in.ts";
 import { reportUnread } from "./unread.ts";
 
 /** What an Ingress's annotations ask for. A passthrough Ingress asks for nothing else, and a canary only for `reaching`. */
@@ -40,6 +39,7 @@ export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Par
   handshake?: Handshake | undefined;
   otherNames?: OtherNames;
   guards: Guard[];
+  guardsFor?: SignInOptions["guardsFor"];
 }
 
 /** They come with most passthrough Ingresses, and ask for what happens anyway. */
@@ -51,11 +51,10 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
   if (canary) return { annotations, canary, reaching: readReaching(annotations, ingress), guards: [] };
   if (annotations.guarding("ssl-passthrough", flag)) {
     for (const name of IMPLIED_BY_PASSTHROUGH) annotations.text(name);
+    warnOfUnguardedStream(annotations, findings, lookups.profile);
     reportUnread(annotations, "With ssl-passthrough the proxy sees no request.");
     return { annotations, passthrough: true, toHttps: "always", guards: [] };
   }
-  const namespace = namespaceOf(ingress);
-  const guards = [readBasicAuth(annotations, namespace, lookups.index), readAuthUrl(annotations, ingress, lookups)];
   const nginx = {
     annotations,
     ...readProxying(annotations),
@@ -66,12 +65,11 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     rewriteTarget: readRewriteTarget(annotations),
     ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
-    policy: readPolicyAnnotations(annotations, ingress),
+    ...readSignIn(annotations, ingress, findings, lookups, readPolicyAnnotations(annotations, ingress)),
     clients: readClientCheck(annotations, ingress, lookups),
     backendTls: readBackendTls(annotations, ingress, lookups),
     handshake: readHandshake(annotations, lookups.profile),
     otherNames: readOtherNames(annotations),
-    guards: guards.filter((guard) => guard !== undefined),
   };
   reportUnread(annotations, "It is not supported, or lacks the annotation that it goes with.");
   return nginx;

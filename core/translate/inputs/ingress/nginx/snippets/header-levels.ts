@@ -3,7 +3,7 @@ import { isProblem, isValid, type Problem, unsupported } from "../../../../../co
 import type { HeaderEdit } from "../../../../model/header-edits.ts";
 import type { Handling } from "../../../../model/http.ts";
 import type { HeaderChanges, MessageChanges } from "../../../../model/messages.ts";
-import { asksService } from "../../../../routing/guards.ts";
+import { questionIn } from "../../../../routing/guards.ts";
 import { combineChanges } from "../../../../routing/handling.ts";
 import { asEdits, NO_CHANGES, touches } from "../../../../routing/header-edits.ts";
 import { plainText } from "../../../../routing/templates.ts";
@@ -92,7 +92,7 @@ function backendEdits({ guards }: Handling, levels: readonly Level[], known: Kno
   const edits = editsIn(directives, known);
   if (isProblem(edits)) return edits;
   const isOwn = levels.some((level) => ownLocation(level) && directives.some((each) => level.settings.includes(each)));
-  const returned = guards.flatMap((guard) => (guard.kind === "auth-request" ? guard.returnedHeaders : []));
+  const returned = guards.flatMap((guard) => questionIn(guard)?.returnedHeaders ?? []);
   const kept = new Set(isOwn ? [...FORWARDING, "x-request-id", ...returned] : []);
   const seen = new Set<string>();
   return edits.flatMap((edit): HeaderEdit[] => {
@@ -131,7 +131,7 @@ function responseEdits(handling: Handling, levels: readonly Level[], known: Know
       : [],
   ]);
   // For the service's cookies, ingress-nginx's location has an `add_header` of its own.
-  const addsCookie = (level: Level): boolean => ownLocation(level) && handling.guards.some(asksService);
+  const addsCookie = (level: Level): boolean => ownLocation(level) && handling.guards.some(questionIn);
   return all([
     handling.action.kind === "forward" ? fromBackend(levels, known) : [],
     ...more,

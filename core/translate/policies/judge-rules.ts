@@ -1,0 +1,94 @@
+// Which of a proxy's rules would get a request for a judge's URL. It is settled here once, so no client has a say.
+import { RE2JS } from "re2js";
+import { memoize } from "../../common/collections.ts";
+import { ANY_HOST, closestHostname, coveringHostnames, wildcardOver } from "../../common/hostnames.ts";
+import { refOfKey } from "../../common/kube-object.ts";
+import type { Question } from "../model/guards.ts";
+import type { Forward, Handling, HttpEntry, PathMatch } from "../model/http.ts";
+import type { HttpListener, ServedListener } from "../model/listeners.ts";
+import type { Upstream } from "../model/upstreams.ts";
+import { isSplit } from "../routing/handling.ts";
+import { byPrecedence } from "../routing/precedence.ts";
+
+/** A rule, and the hostname that it named. */
+export interface Candidate {
+  entry: HttpEntry;
+  hostname: string;
+}
+
+const ordered = memoize((entries: readonly HttpEntry[]) => entries.toSorted(byPrecedence));
+const compiled = memoize(({ kind, value }: PathMatch) =>
+  RE2JS.compile(value, kind === "regex" ? 0 : RE2JS.CASE_INSENSITIVE),
+);
+
+export function takesPath(match: PathMatch, path: string): boolean {
+  const { kind, value } = match;
+  if (kind === "exact") return path === value;
+  if (kind === "prefix") return value === "/" || `${path}/`.startsWith(`${value}/`);
+  return kind === "regex" ? compiled(match).matches(path) : compiled(match).matcher(path).lookingAt();
+}
+
+export const namespaceOfRule = ({ source }: HttpEntry): string | undefined => refOfKey(source).namespace;
+
+export const pathOf = ({ path }: Question): string => path.replace(/\?.*/s, "");
+
+/** Whether a request decides where below `pathOf` it is asked about. */
+export const hasOpenPath = ({ path, pathRest }: Question): boolean => pathRest !== undefined && !path.includes("?");
+
+/** A gateway's HTTP listeners, by port and hostname. */
+export class Listeners {
+  readonly #byPort: Map<number, Map<string, HttpListener>>;
+
+  constructor(served: readonly ServedListener[]) {
+    const byPort = Map.groupBy(
+      served.filter((listener) => "entries" in listener),
+      ({ port }) => port,
+    );
+    this.#byPort = new Map([...byPort].map(([port, all]) => [port, new Map(all.map((one) => [one.hostname, one]))]));
+  }
+
+  /** Those that could get the URL, the likeliest first. A load balancer that ends TLS passes 443 on to another port. */
+  at(host: string, port: number): HttpListener[] {
+    const others = port === 80 || port === 443 ? [...this.#byPort.keys()].filter((each) => each !== port) : [];
+    return [port, ...others].flatMap((each) => {
+      const byHostname = this.#byPort.get(each);
+      return byHostname?.get(closestHostname(host, byHostname) ?? ANY_HOST) ?? [];
+    });
+  }
+}
+
+/** The rules of these hostnames that could get the question, in order of precedence. `host` may be a wildcard. */
+export function rulesFor(listener: HttpListener, host: string, question: Question): Candidate[] {
+  const path = pathOf(question);
+  const couldTake = ({ match }: HttpEntry): boolean =>
+    !match.insecure &&
+    !match.rpc &&
+    (match.method ?? question.method ?? "GET") === (question.method ?? "GET") &&
+    (!match.oneLabelOf || match.oneLabelOf === wildcardOver(host)) &&
+    (takesPath(match.path, path) || (hasOpenPath(question) && match.path.value.startsWith(path)));
+  return coveringHostnames(host).flatMap((hostname) => {
+    const entries = listener.entries.get(hostname);
+    return (entries ? ordered(entries) : []).filter(couldTake).map((entry) => ({ entry, hostname }));
+  });
+}
+
+/** Whether it takes the question whatever the client has sent. */
+export function isCertain({ match }: HttpEntry, question: Question): boolean {
+  const isWhole = !hasOpenPath(question) || match.path.kind === "prefix" || match.path.kind === "start-regex";
+  return match.headers.length + match.query.length === 0 && isWhole && takesPath(match.path, pathOf(question));
+}
+
+/** The way that most of a rule's requests go. A canary is not asked, or a client could choose it. */
+export function mainWay({ handling }: HttpEntry): (Handling & { action: Forward; upstream: Upstream }) | undefined {
+  const heaviest = <T extends { weight: number }>(parts: readonly T[]): T | undefined =>
+    parts.toSorted((a, b) => b.weight - a.weight)[0];
+  const main = isSplit(handling) ? heaviest(handling) : handling;
+  if (main?.action.kind !== "forward") return undefined;
+  const backend = heaviest(main.action.backends);
+  return backend?.kind === "upstream" ? { ...main, action: main.action, upstream: backend.upstream } : undefined;
+}
+
+/** Such a rule takes whatever the others leave, and so tells nothing of what its backend is for. */
+export function isFallback({ match }: HttpEntry, asker: HttpEntry): boolean {
+  return takesPath(match.path, "/") || takesPath(match.path, asker.match.path.value);
+}

@@ -1,0 +1,223 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
+import { translated } from "../../../../support/fixtures.ts";
+import { backends, serve } from "../../../../support/serve.ts";
+import { backend, ingress, inNamespace, OWN_PROXY, rule, secret, told } from "./fixtures.ts";
+import { classWith, policyOn, startJudge } from "./sign-in-fixtures.ts";
+
+// `web` answers 200 for any path, so it would let everybody in if it were ever taken for the judge.
+const [web] = await backends("web");
+const { judge, asked } = await startJudge();
+const OWN_HOST = "https://$host/oauth2/auth";
+const guarded = (name: string, url = OWN_HOST, { nginx = {}, ...rest } = {}) =>
+  ingress(name, { nginx: { "auth-url": url, ...nginx }, ...rest });
+const serving = (name: string, rest = {}) =>
+  ingress(`${name}-judge`, { host: `${name}.test`, paths: { "/oauth2": "judge" }, ...rest });
+const intruding = (name: string, rest = {}) =>
+  ingress(`${name}-intruder`, {
+    host: `${name}.test`,
+    namespace: "team",
+    year: 2021,
+    paths: { "Exact /oauth2/auth": "web" },
+    ...rest,
+  });
+const grant = (namespace: string, name: string) => ({
+  apiVersion: "gateway.networking.k8s.io/v1beta1",
+  kind: "ReferenceGrant",
+  metadata: { name: "ingresses", namespace },
+  spec: {
+    from: [{ group: "networking.k8s.io", kind: "Ingress", namespace: "shop" }],
+    to: [{ group: "", kind: "Service", name }],
+  },
+});
+const SERVICES = [web, judge].flatMap((each) =>
+  ["shop", "team", "granting", "central"].map((namespace) => inNamespace(namespace, each)),
+);
+const JWT = { jwt: { providers: [{ name: "a", issuer: "a", keys: { url: "http://web.shop.svc:8080/" } }] } };
+
+/** Where DNS would lead. */
+const addresses = { "sso.example": judge.spec.clusterIP };
+
+const { translation, send, reach } = await serve(
+  [
+    ...SERVICES,
+    ...classWith({ ingress: { authHosts: ["judge.central.svc", "sso.example:8080"] } }),
+    grant("granting", "judge"),
+    grant("team", "web"),
+    secret("users", { auth: "ann:{PLAIN}secret" }),
+
+    guarded("short", "http://judge.shop:8080/"),
+    guarded("granted", "http://judge.granting.svc:8080/"),
+    guarded("granted-short", "http://judge.granting:8080"),
+    guarded("listed", "http://judge.central.svc.cluster.local.:8080/"),
+    guarded("outside", "http://sso.example:8080/"),
+    guarded("ungranted", "http://judge.team.svc.cluster.local:8080/"),
+    guarded("unlisted", "https://elsewhere.example.com/"),
+    guarded("other-port", "http://sso.example:9090/"),
+    guarded("by-header", "http://$http_x_judge/"),
+
+    ...[guarded("own"), serving("own")],
+    guarded("named", "https://own.test/oauth2/auth?to=$host"),
+    ...[guarded("central"), serving("central", { namespace: "central" }), intruding("central", { year: 2010 })],
+    guarded("rewritten"),
+    serving("rewritten", {
+      paths: { "ImplementationSpecific /oauth2/(.*)": "judge" },
+      nginx: { "rewrite-target": "/v1/$1", "upstream-vhost": "inner.test" },
+    }),
+    ...[guarded("canaried"), serving("canaried")],
+    ingress("canary", {
+      host: "canaried.test",
+      paths: { "/oauth2": "web" },
+      nginx: { canary: "true", "canary-by-header": "x-try", "canary-weight": "40" },
+    }),
+    guarded("any", OWN_HOST, { nginx: { satisfy: "any", "allowlist-source-range": "127.0.0.2" } }),
+    serving("any"),
+
+    guarded("wild", OWN_HOST, { host: "*.wild.test" }),
+    serving("wild", { host: "*.wild.test" }),
+    intruding("wild", { host: "evil.wild.test" }),
+    guarded("wild-suffix", "https://auth.$host/", { host: "*.suffix.test" }),
+    ...[guarded("intruded"), serving("intruded"), intruding("intruded")],
+    ...[guarded("captured"), intruding("captured")],
+    ...[guarded("beside", OWN_HOST, { paths: { "/admin": "web" } }), ingress("public", { host: "beside.test" })],
+    intruding("beside"),
+    ...[guarded("squatted", "https://sso.squat.test/oauth2/auth"), intruding("sso.squat")],
+    ...[guarded("under-wild", "https://sso.apps.test/check"), ingress("apps", { host: "*.apps.test" })],
+
+    guarded("loop"),
+    guarded("pair", OWN_HOST, { paths: { "/": "web", "/oauth2": "judge" } }),
+    ...[guarded("ping", "http://pong.test/"), guarded("pong", "http://ping.test/")],
+    guarded("alone", OWN_HOST, { paths: { "/app": "web" } }),
+    ...[guarded("refused"), serving("refused", { nginx: { "allowlist-source-range": "office" } })],
+
+    ...[guarded("fenced"), serving("fenced", { nginx: { "allowlist-source-range": "127.0.0.2" } })],
+    ...[guarded("locked"), serving("locked", { nginx: { "auth-type": "basic", "auth-secret": "users" } })],
+    ...[guarded("tokens"), serving("tokens"), policyOn("tokens-judge", JWT)],
+  ],
+  { ...OWN_PROXY, lookUp: (name: string) => addresses[name] && [addresses[name]] },
+);
+
+const outcomes = (url: string, { headers = {}, ...options } = {}) =>
+  Promise.all(
+    [200, 401].map((status) => reach(`http://${url}`, { ...options, headers: { ...headers, "x-verdict": status } })),
+  );
+
+test.each([
+  "short",
+  "granted",
+  "granted-short",
+  "listed",
+  "outside",
+  "own",
+  "named",
+  "central",
+  "rewritten",
+  "intruded",
+])("the judge of %s decides", async (name) => {
+  await expect.poll(() => outcomes(`${name}.test/`)).toEqual(["web", 401]);
+  expect(told(translation, name)).toEqual([]);
+});
+
+test.each([
+  ["ungranted", /Add judge.team.svc to spec.ingress.authHosts .* or apply \{.*kind: ReferenceGrant/],
+  ["unlisted", /add it to spec.ingress.authHosts/],
+  ["other-port", /add it to spec.ingress.authHosts/],
+  ["by-header", /no variable but \$host/],
+  ["captured", /Ingress\/team\/captured-intruder, of another namespace, .* add web.team.svc to/],
+  ["beside", /of another namespace/],
+  ["squatted", /of another namespace/],
+  ["under-wild", /No rule of this proxy serves sso.apps.test/],
+  ["tokens", /behind a guard \(jwt\)/],
+])("%s is closed, and told why", async (name, why) => {
+  expect(await outcomes(`${name}.test/admin`)).toEqual([503, 503]);
+  expect(told(translation, name)).toEqual([expect.stringMatching(why)]);
+  expect(told(translation, name)[0]).toMatch(/^NotServed: .*auth-url cannot be honoured/);
+});
+
+test("the ReferenceGrant that a refusal prints lifts it", () => {
+  const printed = parse(told(translation, "ungranted")[0].split(" or apply ")[1]);
+  const again = translated([...SERVICES, printed, guarded("it", "http://judge.team.svc.cluster.local:8080/")]);
+  expect(told(again, "it")).toEqual([]);
+});
+
+describe("a judge that the proxy serves", () => {
+  test("gets what its rule's backend would get", async () => {
+    await send("http://named.test/a");
+    expect(asked.at(-1)).toMatchObject({
+      url: "/oauth2/auth?to=named.test",
+      headers: {
+        host: "own.test",
+        "x-forwarded-host": "own.test",
+        "x-forwarded-proto": "https",
+        "x-forwarded-port": "443",
+        "x-original-url": "http://named.test/a",
+      },
+    });
+    await send("http://rewritten.test/");
+    expect(asked.at(-1)).toMatchObject({ url: "/v1/auth", headers: { host: "inner.test" } });
+  });
+
+  test("is not chosen by the Host of a wildcard rule, nor by a canary's header", async () => {
+    expect(await outcomes("evil.wild.test/")).toEqual(["web", 401]);
+    expect(asked.at(-1).headers.host).toBe("evil.wild.test");
+    expect(await outcomes("canaried.test/", { headers: { "x-try": "always" } })).toEqual(["web", 401]);
+    expect(await outcomes("a.suffix.test/")).toEqual([503, 503]);
+  });
+
+  test("nor by the Host of a rule for any host", async () => {
+    const objects = [guarded("all", OWN_HOST, { host: "" }), serving("all", { host: "" }), intruding("evil")];
+    const { reach } = await serve([...SERVICES, ...objects], { ...OWN_PROXY, until: onTestFinished });
+    const status = (verdict: number) => reach("http://evil.test/", { headers: { "x-verdict": verdict } });
+    expect([await status(200), await status(401)]).toEqual(["web", 401]);
+  });
+
+  test("can be one of several ways in", async () => {
+    expect(await outcomes("any.test/")).toEqual(["web", 401]);
+    expect(await outcomes("any.test/", { localAddress: "127.0.0.2" })).toEqual(["web", "web"]);
+  });
+
+  test("stays behind its own rule's address list and password", async () => {
+    expect(await outcomes("fenced.test/")).toEqual([403, 403]);
+    expect(await outcomes("fenced.test/", { localAddress: "127.0.0.2" })).toEqual(["web", 401]);
+    expect(await outcomes("locked.test/")).toEqual([401, 401]);
+    const headers = { authorization: `Basic ${btoa("ann:secret")}` };
+    expect(await outcomes("locked.test/", { headers })).toEqual(["web", 401]);
+  });
+
+  test.each([
+    ["loop", "falls under the rules that it guards"],
+    ["pair", "falls under the rules that it guards"],
+    ["ping", "asks a judge itself"],
+    ["alone", "No rule serves alone.test/oauth2/auth"],
+    ["refused", "to no backend"],
+  ])("that %s lacks is not replaced, and nobody gets in", async (name, why) => {
+    const before = asked.length;
+    expect(await outcomes(`${name}.test/app`)).toEqual([500, 500]);
+    expect(await reach(`http://${name}.test/oauth2/auth`)).toBeGreaterThanOrEqual(404);
+    expect(asked.length).toBe(before);
+    expect(told(translation, name)).toEqual([expect.stringMatching(`^JudgeNotServed: .*${why}`)]);
+  });
+
+  test.each([
+    ["a default backend", { rules: [rule("a.test")], defaultBackend: backend("web") }],
+    ["the / of a rule for any host", { host: "" }],
+    ["the / of a wildcard", { host: "*.test" }],
+  ])("is never %s", (_name, rest) => {
+    const objects = [guarded("it", OWN_HOST, { paths: { "/app": "web" } }), ingress("rest", rest)];
+    expect(told(translated([...SERVICES, ...objects]), "it")).toEqual([
+      expect.stringMatching(/^NotServed: .*Only a default/),
+    ]);
+  });
+});
+
+test("a question that DNS leads back to a proxy is not passed on for ever", async () => {
+  const again = (headers = {}) => reach("http://outside.test/", { headers });
+  expect(await again()).toBe("web");
+  const marks = [];
+  for (let mark = asked.at(-1).headers["x-wakegate-judges"]; marks.length < 9; ) {
+    marks.push(mark);
+    if ((await again({ "x-wakegate-judges": mark })) !== "web") break;
+    mark = asked.at(-1).headers["x-wakegate-judges"];
+  }
+  expect(marks).toEqual(["1", "2", "3"]);
+});
