@@ -11,7 +11,7 @@ import {
 } from "../common/phrases.ts";
 import { describeGuard, featuresIn } from "../translate/index.ts";
 import type { Guard } from "../translate/model/guards.ts";
-import type { Forward, Handling, HttpEntry } from "../translate/model/http.ts";
+import type { Forward, Handling, HttpEntry, Mirror } from "../translate/model/http.ts";
 import type { HeaderChanges, MessageChanges } from "../translate/model/messages.ts";
 import type { Upstream } from "../translate/model/upstreams.ts";
 import { hasBackend, hasContent, isSplit, redirects } from "../translate/routing/handling.ts";
@@ -84,9 +84,16 @@ function describeForward({ backends, path, timeouts, retry, mirrors, session }: 
       idleMs !== undefined && `idle ${idleMs} ms`,
     ]),
     retries: spelled(retry),
-    mirrors: joined(mirrors.map(({ upstream, share }) => `${backendName(upstream)} (${percent(share)})`)),
+    mirrors: joined(mirrors.map(mirrorText)),
     sessions: spelled(session),
   });
+}
+
+function mirrorText({ upstream, share, host, path, isBodiless }: Mirror): Phrase {
+  const rest = { path: "$request_uri", query: "$is_args$args" }[path?.rest ?? "path"];
+  // Only an annotation gives a host, and the words for other mirrors are in the history as they were.
+  const sent = host && joined([`as ${host}${path?.text ?? ""}${rest}`, connectionText(upstream)], " ");
+  return joined([`${backendName(upstream)} (${percent(share)})`, sent, isBodiless && "without the body"], " ");
 }
 
 /** Only what takes effect: where the proxy answers by itself, no request goes on to be changed. */

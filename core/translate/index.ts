@@ -5,6 +5,12 @@
 export { type Rendering, type Resolution, render, report, resolve, type Translated, translate } from "./translate.ts";
 export { type ReadableTranslation, readable, withoutKeys } from "./readable.ts";
 
+// What is known of ingress-nginx's annotations, for their reference.
+export { PREFIX as NGINX_PREFIX } from "./inputs/ingress/nginx/annotations.ts";
+export { CATALOGUE, ROWS } from "./inputs/ingress/nginx/catalogue.ts";
+export { ALIASES, DOCUMENTED } from "./inputs/ingress/nginx/names.ts";
+export type { AnnotationRow } from "./inputs/ingress/nginx/row.ts";
+
 // What their results mean, for passes and questions.
 export { errorPages } from "./features/error-pages.ts";
 export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";

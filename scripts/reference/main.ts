@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { buildProgram } from "../../cli/program.ts";
+import { annotationsPage } from "./annotations.ts";
 import { apiPage } from "./api.ts";
 import { commandsPage } from "./commands.ts";
 import { crdsPage } from "./crds.ts";
@@ -12,6 +13,7 @@ export const REFERENCE = join(import.meta.dirname, "../../docs/reference");
 export async function referencePages(): Promise<[string, string][]> {
   const program = await buildProgram();
   const pages = {
+    annotations: annotationsPage(),
     api: await apiPage(),
     commands: commandsPage(program),
     crds: crdsPage(),

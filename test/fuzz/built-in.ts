@@ -124,6 +124,25 @@ const hostName = mostly(one("alias.test", "*.alias.test", ".A.test", "www.a.test
 const cipherList = mostly(one("ALL", "HIGH:!ECDHE", "AES128-SHA", "!ALL:ALL", "+:@STRENGTH:SHA+aRSA"), v.text);
 const FEATURES = [
   { "use-regex": flag },
+  {
+    "custom-http-errors": maybe(listOf(mostly(one("404", "503", "599", "200"), v.text))),
+    "default-backend": maybe(v.nameAmong("web", "s0", "odd/s1")),
+    "disable-proxy-intercept-errors": maybe(flag),
+  },
+  {
+    "mirror-target": fc
+      .tuple(
+        one("http://web.odd.svc:8080", "https://s0.odd.svc:8080", "https://a.invalid.", "https://[2001:db8::1]"),
+        mostly(one("", "/", "/%REQ(a)%"), v.loosePath),
+        one("", "$request_uri"),
+      )
+      .map((parts) => parts.join("")),
+    "mirror-host": maybe(mostly(one("a.test:99999", "[::1]"), v.text)),
+    "mirror-request-body": maybe(one("on", "off")),
+  },
+  { "proxy-buffer-size": one("61k", "1m", "9g"), "connection-proxy-header": maybe(one("close", "upgrade")) },
+  { "enable-access-log": flag, "enable-opentelemetry": flag, "opentelemetry-operation-name": maybe(v.text) },
+  { "modsecurity-snippet": seldom(mostly(one("SecRuleEngine DetectionOnly"), v.text)) },
   { "rewrite-target": fc.oneof(v.loosePath, one("/$1", "$2$9", "/\\$1\\")) },
   { "ssl-redirect": flag, "force-ssl-redirect": maybe(flag) },
   { "ssl-passthrough": flag },

@@ -1,3 +1,4 @@
+import { UNLOGGED } from "../features/telemetry.ts";
 import { CONNECTION_FIELDS, HOLDS_URL, type LogField, REQUEST_FIELDS } from "../profile/access-log.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
 import { type Json, typed } from "../xds/messages.ts";
@@ -61,8 +62,19 @@ export function requestLog(site: Site): Json[] {
     ...headers("response_headers", "RESP", responseHeaders),
   };
   const wanted = joined(filter.match, [...statusRange(filter), ...conditions(filter)]);
-  return [logger(format, joined("All", [...wanted, ...(filter.exceptPaths ?? []).flatMap(otherPaths)]))];
+  const exceptions = [
+    ...(filter.exceptPaths ?? []).flatMap(otherPaths),
+    ...(settings.ignoreOptOut ? [] : [NOT_OPTED_OUT]),
+  ];
+  return [logger(format, joined("All", [...wanted, ...exceptions]))];
 }
+
+const NOT_OPTED_OUT = {
+  metadata_filter: {
+    matcher: { filter: UNLOGGED.filter, path: [{ key: UNLOGGED.key }], value: { bool_match: false } },
+    match_if_key_not_found: true,
+  },
+};
 
 /** Fields of a TCP proxy. `route` is the key of its route. */
 export function connectionLog(site: Site, route: string): Json {

@@ -2,6 +2,7 @@ import { sortedBy } from "../../common/collections.ts";
 import type { Endpoint, Pod, Spread, Upstream } from "../model/upstreams.ts";
 import { BY_HASH, duration, type Json, socketAddress, typed } from "../xds/messages.ts";
 import { frontOf, isFrontChecked, UNCHECKED } from "./pod-health.ts";
+import { standInMetadata } from "./stand-ins.ts";
 
 // By default a tier passes on a part of its traffic once 29% of it is unhealthy. This keeps all with the last healthy pod.
 const WHILE_ANY_IS_HEALTHY = { policy: { overprovisioning_factor: 100_000 } };
@@ -17,9 +18,16 @@ export function loadAssignment(name: string, upstream: Upstream, isChecked: bool
   const frontTier = front
     ? [{ priority, lb_endpoints: [lbEndpoint(front, isChecked && !isFrontChecked(upstream) && UNCHECKED)] }]
     : [];
+  const tiers: Json[] = [...(pods.length > 0 ? podTier : []), ...frontTier];
+  const told = standInMetadata(upstream);
   return {
     cluster_name: name,
-    endpoints: [...(pods.length > 0 ? podTier : []), ...frontTier],
+    endpoints: told
+      ? tiers.map((tier) => ({
+          ...tier,
+          lb_endpoints: (tier.lb_endpoints as Json[]).map((each) => ({ ...each, ...told })),
+        }))
+      : tiers,
     ...((byZone || active || passive || fallback) && WHILE_ANY_IS_HEALTHY),
   };
 }

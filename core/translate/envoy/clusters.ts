@@ -9,6 +9,7 @@ import { balancer, loadAssignment } from "./balancing.ts";
 import { byTry, firstHealthy } from "./failover.ts";
 import { checkIntervals, ejection, healthChecks } from "./pod-health.ts";
 import { clusterNames, type Site } from "./site.ts";
+import { upstreamFilters } from "./upstream-filters.ts";
 
 // The defaults of 1,024 connections and 3 retries would refuse traffic that the backend can take.
 const UNLIMITED = 1_000_000;
@@ -109,8 +110,14 @@ function clustersFor(upstream: Upstream, surroundings: Surroundings): EnvoyResou
   const choosers = fallback?.afterTries
     ? [firstHealthy(either, members), byTry(name, [...Array(fallback.afterTries).fill(either), ...spare])]
     : [firstHealthy(name, members)];
+  const telling = fallback?.upstream.told && {
+    typed_extension_protocol_options: protocolOptions("http1", fallback.upstream),
+  };
   // Retries are counted where the route points.
-  return [...own, ...choosers.map((chooser) => ({ ...chooser, circuit_breakers: circuitBreakers(breaker) }))];
+  return [
+    ...own,
+    ...choosers.map((chooser) => ({ ...chooser, ...telling, circuit_breakers: circuitBreakers(breaker) })),
+  ];
 }
 
 function renderCluster(name: string, upstream: Upstream, { client, checkMs }: Surroundings): EnvoyResource {
@@ -141,7 +148,8 @@ function connectTimeoutMs(upstream: Upstream, isByPod: boolean, isTls: boolean):
   return upstream.connectTimeoutMs || (isByPod ? POD_CONNECT_TIMEOUT_MS[isTls ? "tls" : "plain"] : CONNECT_TIMEOUT_MS);
 }
 
-function protocolOptions(protocol: "http1" | "http2", { host, lifetimeMs: chosen }: Upstream): Json {
+function protocolOptions(protocol: "http1" | "http2", upstream: Upstream): Json {
+  const { host, lifetimeMs: chosen, responseHeadersKiB, closesConnections } = upstream;
   const lifetimeMs = chosen ?? LIFETIME_MS[host ? "host" : "service"];
   return {
     "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": typed("upstreams.http.v3.HttpProtocolOptions", {
@@ -152,7 +160,10 @@ function protocolOptions(protocol: "http1" | "http2", { host, lifetimeMs: chosen
         max_headers_count: 1_000,
         max_connection_duration: duration(lifetimeMs),
         max_requests_per_connection: REQUESTS_PER_CONNECTION[host || chosen ? "http1" : protocol],
+        ...(closesConnections && { max_requests_per_connection: 1 }),
+        ...(responseHeadersKiB && { max_response_headers_kb: responseHeadersKiB }),
       },
+      ...upstreamFilters(upstream),
       explicit_http_config: PROTOCOLS[protocol],
     }),
   };

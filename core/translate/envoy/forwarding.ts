@@ -1,11 +1,12 @@
 import { UNRESOLVED } from "../../delivery/envoy-config.ts";
 import { featuresIn } from "../features/index.ts";
-import type { Backend, Forward, Mirror, PathMatch } from "../model/http.ts";
+import type { Backend, Forward, PathMatch } from "../model/http.ts";
 import type { MessageChanges } from "../model/messages.ts";
 import type { Policy } from "../model/policies.ts";
 import { combineChanges, fallbacksOf, upstreamsOf } from "../routing/handling.ts";
 import { type ClusterNames, HASH_OF_CLIENT, type Json } from "../xds/messages.ts";
 import { idempotentCauses, renderRetries, replayBuffer } from "./retries.ts";
+import { renderMirror } from "./mirrors.ts";
 import { renderHeaderChanges, renderPathChange } from "./rewrites.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { idleTimeoutOf } from "./uploads.ts";
@@ -70,13 +71,4 @@ function renderShares(backends: readonly Backend[], ruleChanges: MessageChanges,
 
 function renderHost({ host }: MessageChanges): Json {
   return host === undefined ? {} : { host_rewrite_literal: host };
-}
-
-function renderMirror({ upstream, share }: Mirror, clusterOf: ClusterNames): Json {
-  const fraction = { numerator: Math.round(share * 1_000_000), denominator: "MILLION" };
-  return {
-    cluster: clusterOf(upstream),
-    disable_shadow_host_suffix_append: true,
-    ...(share < 1 && { runtime_fraction: { default_value: fraction } }),
-  };
 }

@@ -3,6 +3,7 @@ import { responseHeaders } from "../features/headers.ts";
 import { ON_TOP } from "../features/index.ts";
 import type { HttpListener } from "../model/listeners.ts";
 import type { HeaderChanges } from "../model/messages.ts";
+import type { Policy } from "../model/policies.ts";
 import type { Json } from "../xds/messages.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
 
@@ -10,7 +11,11 @@ import { renderHeaderChanges } from "./rewrites.ts";
 // and a tenant's error page can be its body.
 
 export function enforcedResponseHeaders({ policies }: HttpListener): HeaderChanges | undefined {
-  return policies.inherited[ON_TOP + responseHeaders.field]?.value as HeaderChanges | undefined;
+  return enforcedIn(policies.inherited);
+}
+
+export function enforcedIn(policy: Policy | undefined): HeaderChanges | undefined {
+  return policy?.[ON_TOP + responseHeaders.field]?.value as HeaderChanges | undefined;
 }
 
 /** Gives the changes to those of a host's routes, and shares of them, that answer without a backend and have none. */

@@ -5,8 +5,10 @@ import type { VirtualHost } from "../model/listeners.ts";
 import type { Policy } from "../model/policies.ts";
 import { errorPageFor, MAX_PAGE_BYTES, unmatchedPolicy } from "../routing/pages.ts";
 import { entriesOf } from "../routing/virtual-hosts.ts";
+import { setHeader } from "../xds/headers.ts";
 import { type ClusterNames, enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
-import { CHOOSE_PAGE, SEND_PAGE } from "./page-scripts.ts";
+import { enforcedIn } from "./own-answers.ts";
+import { CAUSE_HEADER, CHOOSE_PAGE, SEND_PAGE } from "./page-scripts.ts";
 
 // A Gateway's policy can give one large page to a thousand routes. So the route table holds each page once, and a route
 // names its own in metadata. These are filters of their own, because a composite one misses earlier filters' refusals.
@@ -66,22 +68,51 @@ export function withPages(
     };
   const errors = errorPagesIn(policy).map((each) => ({
     ranges: each.ranges,
-    ...("page" in each ? { page: each.page.id } : { cluster: clusterOf(each.upstream) }),
+    ...("page" in each
+      ? { page: each.page.id, ...(each.status && { status: String(each.status) }) }
+      : { cluster: clusterOf(each.upstream), ...(each.told && { told: each.told }) }),
+    ...(each.ownOnly && { own_only: true }),
   }));
   if (!answer && errors.length === 0) return route;
-  const own = { ...(answer && { answer }), ...(errors.length > 0 && { errors }) };
+  const isMarked = action?.kind === "forward" && route.route && errors.some(({ own_only }) => own_only);
+  const own = {
+    ...(answer && { answer }),
+    ...(errors.length > 0 && { errors }),
+    ...(errorPagesIn(policy).some(isNewResponse) && { decided: decidedHeaders(route, policy) }),
+  };
   const filters = enabled(errors.length > 0 ? [SEND, CHOOSE] : [CHOOSE]);
   return {
     ...route,
     typed_per_filter_config: Object.assign(filters, route.typed_per_filter_config),
     ...roomFor(route, errorPagesIn(policy)),
+    ...(isMarked ? { response_headers_to_add: [...addedTo(route), MARK_CAUSE] } : {}),
     metadata: { filter_metadata: { [CHOOSE]: own } },
   };
 }
 
+const MARK_CAUSE = setHeader(CAUSE_HEADER, "%RESPONSE_CODE_DETAILS%");
+
+const isNewResponse = (each: ErrorPage): boolean => Boolean("page" in each ? each.status : each.told);
+
+function addedTo({ response_headers_to_add: added = [] }: Json): { header: { key: string } }[] {
+  return added as { header: { key: string } }[];
+}
+
+/** The response headers that the rule or its class changes. An error's service has no say in them. */
+function decidedHeaders(route: Json, policy: Policy | undefined): string[] {
+  const { weighted_clusters: shares } = (route.route ?? {}) as { weighted_clusters?: { clusters: Json[] } };
+  const ofRule = [route, ...(shares?.clusters ?? [])].flatMap((each) => [
+    ...addedTo(each).map(({ header }) => header.key),
+    ...((each.response_headers_to_remove ?? []) as string[]),
+  ]);
+  const { set = [], add = [], remove = [] } = enforcedIn(policy) ?? {};
+  const names = [...ofRule, ...[...set, ...add].map(({ name }) => name), ...remove];
+  return [...new Set(["alt-svc", ...names.map((name) => name.toLowerCase())])];
+}
+
 /** Envoy would join the page's own type to that one. */
-function setsType({ response_headers_to_add: added = [] }: Json): boolean {
-  return (added as { header: { key: string } }[]).some(({ header }) => header.key.toLowerCase() === "content-type");
+function setsType(route: Json): boolean {
+  return addedTo(route).some(({ header }) => header.key.toLowerCase() === "content-type");
 }
 
 /** The page for an error without a body is written into the stream's buffer, which must not overflow. */

@@ -22,6 +22,7 @@ import { renderRoutes } from "./routes.ts";
 import { shareFilters } from "./shared-filters.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { readingsHostFor, spellingMetadata, spellingRoute } from "./spellings.ts";
+import { routeTracing } from "./tracing.ts";
 import { UPGRADE_HEADER } from "./upgrades.ts";
 import { CHUNKED_HEADER, uploadHosts } from "./uploads.ts";
 
@@ -99,6 +100,7 @@ function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | u
     for (const entry of entries) {
       const metadata = spellingMetadata(entry, sensitivity);
       const labels = routeLabels(entry, site);
+      const spans = routeTracing(entry.policy);
       const barred = barredFor(entry);
       const added = [barred && renderBarredPaths(barred), forwarding?.isWanted(entry) && forwarding.config].filter(
         Boolean,
@@ -106,6 +108,8 @@ function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | u
       for (const route of renderRoutes(entry, onlyFor, host.listener, site)) {
         if (metadata) addMetadata(route, metadata);
         if (labels) addMetadata(route, labels);
+        if (spans.metadata) addMetadata(route, spans.metadata);
+        Object.assign(route, spans.fields);
         if (added.length > 0)
           route.typed_per_filter_config = Object.assign({}, route.typed_per_filter_config, ...added);
         routes.push(route);

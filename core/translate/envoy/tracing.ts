@@ -1,7 +1,10 @@
+import { telemetry } from "../features/telemetry.ts";
+import type { Policy } from "../model/policies.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { HOLDS_URL } from "../profile/access-log.ts";
 import { isTraced, type Tracing } from "../profile/tracing.ts";
 import { type Json, typed } from "../xds/messages.ts";
+import { literally } from "./access-logs.ts";
 import { ROUTE_LABELS } from "./metrics.ts";
 import { clusterNames, type Site } from "./site.ts";
 
@@ -36,6 +39,16 @@ export function renderTracing(site: Site): Json {
   };
 }
 
+/** In the metadata of a route that the sampler passes over. */
+const UNTRACED = "wakegate.untraced";
+
+/** What an entry's routes say of their spans. */
+export function routeTracing(policy: Policy | undefined): { fields?: Json; metadata?: Json } {
+  const { isUntraced, spanName } = telemetry.in(policy) ?? {};
+  if (isUntraced) return { metadata: { filter_metadata: { [UNTRACED]: {} } } };
+  return spanName ? { fields: { tracing: { operation: literally(spanName) } } } : {};
+}
+
 function exporter({ service, url, protocol }: Tracing["collector"] = {}, cluster: string): Json {
   const written = url ?? `http://${service?.name}:${service?.port}`;
   const [, scheme, authority, path = "/"] = /^(\w+):\/\/([^/]+)(.+)?$/.exec(written) ?? [];
@@ -52,7 +65,7 @@ function exporter({ service, url, protocol }: Tracing["collector"] = {}, cluster
  */
 function sampler({ samplingPercent = 100, trustClientSampling }: Tracing): Json {
   const bound = Math.floor((samplingPercent / 100) * 2 ** 32);
-  const expr = idBelow(samplingPercent === 100 ? "g" : bound.toString(16).padStart(8, "0"));
+  const expr = isSampled(samplingPercent === 100 ? "g" : bound.toString(16).padStart(8, "0"));
   const named = (name: string, type: string, fields: Json): Json => ({
     name: `envoy.tracers.opentelemetry.samplers.${name}`,
     typed_config: typed(`tracers.opentelemetry.samplers.v3.${type}`, fields),
@@ -61,10 +74,23 @@ function sampler({ samplingPercent = 100, trustClientSampling }: Tracing): Json 
   return trustClientSampling ? named("parent_based", "ParentBasedSamplerConfig", { wrapped_sampler: own }) : own;
 }
 
-/** `request.id < BOUND` in CEL, which the sampler takes only as a syntax tree. */
-function idBelow(bound: string): Json {
-  const id = { id: 2, select_expr: { operand: { id: 1, ident_expr: { name: "request" } }, field: "id" } };
-  return { id: 4, call_expr: { function: "_<_", args: [id, { id: 3, const_expr: { string_value: bound } }] } };
+/**
+ * `request.id < BOUND && !(has(xds.route_metadata) && UNTRACED in xds.route_metadata.filter_metadata)` in CEL, which
+ * the sampler takes only as a syntax tree.
+ */
+function isSampled(bound: string): Json {
+  let id = 0;
+  const call = (name: string, ...args: Json[]): Json => ({ id: ++id, call_expr: { function: name, args } });
+  const text = (string_value: string): Json => ({ id: ++id, const_expr: { string_value } });
+  const root = (name: string): Json => ({ id: ++id, ident_expr: { name } });
+  const select = (operand: Json, field: string, more = {}): Json => ({
+    id: ++id,
+    select_expr: { operand, field, ...more },
+  });
+  const hasRoute = select(root("xds"), "route_metadata", { test_only: true });
+  const isUntraced = call("@in", text(UNTRACED), select(select(root("xds"), "route_metadata"), "filter_metadata"));
+  const isDrawn = call("_<_", select(root("request"), "id"), text(bound));
+  return call("_&&_", isDrawn, call("!_", call("_&&_", hasRoute, isUntraced)));
 }
 
 /** These replace Envoy's own attributes that hold the query string. */

@@ -25,6 +25,7 @@ import { oidc } from "./oidc.ts";
 import { rateLimit } from "./rate-limit.ts";
 import { reservedHeaders } from "./reserved-headers.ts";
 import { rewrite } from "./rewrite.ts";
+import { telemetry } from "./telemetry.ts";
 import { timeouts } from "./timeouts.ts";
 import { webSockets } from "./web-sockets.ts";
 
@@ -62,7 +63,7 @@ export const FEATURES: readonly Feature[] = [
   responseHeaders,
 ];
 
-const WITH_DERIVED: readonly Feature[] = [reservedHeaders, bandwidth, ...FEATURES, concurrency];
+const WITH_DERIVED: readonly Feature[] = [reservedHeaders, bandwidth, ...FEATURES, concurrency, telemetry];
 const BY_FIELD = new Map(WITH_DERIVED.map((feature) => [feature.field, feature]));
 
 /** Starts a setting's key in a policy where it applies on top of another with its path. */

@@ -39,7 +39,11 @@ export function readPage(spec: PageContent, field: string, scope: Scope): Page |
   if (!MEDIA_TYPE.test(contentType)) {
     return unsupported(`${field}.contentType: ${JSON.stringify(contentType)} is not a type such as text/html.`);
   }
-  return { id: digest(`${contentType}\n${body}`, 32), contentType, body, bytes };
+  return pageOf(body, contentType);
+}
+
+export function pageOf(body: string, contentType: string): Page {
+  return { id: digest(`${contentType}\n${body}`, 32), contentType, body, bytes: Buffer.byteLength(body) };
 }
 
 function textIn({ name, key }: z.output<typeof keyRef>, scope: Scope): string | Problem {

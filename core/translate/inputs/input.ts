@@ -44,6 +44,8 @@ export const NO_INPUT: Input = { gateways: [], listeners: [], attachments: [], d
 /** Where references lead, under one class. */
 export interface ClassLookups extends Lookups {
   profile: Profile;
+  /** The Gateway's over the class's, where one Gateway is concerned. */
+  proxyProfile?: Profile | undefined;
 }
 
 /** With no certificate, guard or parent. TLS passes through it. */

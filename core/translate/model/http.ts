@@ -1,5 +1,5 @@
 import type { Guard } from "./guards.ts";
-import type { MessageChanges, UrlTemplate } from "./messages.ts";
+import type { Header, MessageChanges, UrlTemplate } from "./messages.ts";
 import type { Policy, PolicyAttachment } from "./policies.ts";
 import type { Upstream } from "./upstreams.ts";
 
@@ -85,6 +85,11 @@ export interface Mirror {
   readonly upstream: Upstream;
   /** From 0 to 1. */
   readonly share: number;
+  /** The Host that it receives, in place of the backend's. */
+  readonly host?: string | undefined;
+  /** Its path: `text`, and then so much of the request's. This and `isBodiless` need an upstream that `takesCopies`. */
+  readonly path?: { readonly text: string; readonly rest: "path" | "query" } | undefined;
+  readonly isBodiless?: true | undefined;
 }
 
 /** Keeps a client with one pod. */
@@ -128,9 +133,21 @@ export interface Page {
 }
 
 /** Takes the place of the body of an error with one of its statuses. An upstream is asked for it each time. */
-export type ErrorPage = { readonly ranges: readonly { readonly from: number; readonly to: number }[] } & (
-  | { readonly page: Page }
-  | { readonly upstream: Upstream }
+export type ErrorPage = {
+  readonly ranges: readonly { readonly from: number; readonly to: number }[];
+  /** A backend's errors stay as they are. */
+  readonly ownOnly?: true;
+} & (
+  | {
+      readonly page: Page;
+      /** With this, the page is a new response that has this status. */
+      readonly status?: number;
+    }
+  | {
+      readonly upstream: Upstream;
+      /** With this, it is also told these headers, and its answer is a new response with its own status and headers. */
+      readonly told?: readonly Header[];
+    }
 );
 
 /** With a `location` from `urlTemplate`, it redirects to that URL. */

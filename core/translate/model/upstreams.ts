@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import type { Problem } from "../../common/problem.ts";
 import type { Certificate } from "./certificates.ts";
+import type { Header } from "./messages.ts";
 
 export interface Endpoint {
   readonly address: string;
@@ -109,6 +110,14 @@ export interface Upstream extends Tuning {
   readonly clusterIp?: Endpoint | undefined;
   /** Looked up in DNS by the proxy, unless it is an IP address. */
   readonly host?: Endpoint | undefined;
+  /** The room for a response's headers, where that is more than usual. */
+  readonly responseHeadersKiB?: number | undefined;
+  /** A connection carries one request. */
+  readonly closesConnections?: boolean | undefined;
+  /** It is a mirror's, whose copies get another path or lose their body. */
+  readonly takesCopies?: boolean | undefined;
+  /** It stands in for a backend without pods. Its requests get these headers, and those that tell of an error. */
+  readonly told?: readonly Header[] | undefined;
   readonly clusterSettings?: ClusterSettings | undefined;
   /** The Service's own `sessionAffinity: ClientIP`. Through the cluster IP, the proxy would be the only client. */
   readonly byClient?: boolean | undefined;

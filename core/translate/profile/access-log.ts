@@ -78,6 +78,9 @@ export const mergedAccessLogSchema = z
     requestHeaders: recordedHeaders.describe("Request headers to add. Those that hold credentials are refused."),
     responseHeaders: recordedHeaders.describe("Response headers to add. Those that hold credentials are refused."),
     filter,
+    ignoreOptOut: z
+      .boolean()
+      .describe("Whether an Ingress with enable-access-log: false is logged too. The default is false."),
   })
   .partial();
 

@@ -42,6 +42,8 @@ export function connectionText({ protocol, tls, service, host, ...upstream }: Up
     lifetimeMs !== undefined && `new connections after ${lifetimeMs} ms`,
     retries !== undefined && `${retries} retries by default`,
     byService && "only at its cluster IP",
+    upstream.responseHeadersKiB !== undefined && `response headers up to ${upstream.responseHeadersKiB} KiB`,
+    upstream.closesConnections === true && "a connection for each request",
     byClient === true && "one pod for each client address",
   ]);
 }

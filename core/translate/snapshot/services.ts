@@ -24,7 +24,8 @@ export interface UpstreamUse {
 }
 
 /** What a route changes of an upstream. */
-export interface UpstreamChanges {
+export interface UpstreamChanges
+  extends Pick<Upstream, "responseHeadersKiB" | "closesConnections" | "takesCopies" | "told"> {
   protocol?: Upstream["protocol"];
   /** Counts only where no BackendTLSPolicy applies. */
   tls?: BackendTls;

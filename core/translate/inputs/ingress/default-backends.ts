@@ -1,6 +1,15 @@
 import { ANY_HOST, coveringHostnames } from "../../../common/hostnames.ts";
 import { objectKey } from "../../../common/kube-object.ts";
 import { defaultRule } from "./schema.ts";
+import { isIngressClass } from "../../../common/placement.ts";
+import { isProblem } from "../../../common/problem.ts";
+import type { ResolvedGateway } from "../../model/gateways.ts";
+import type { Backend, HttpEntry } from "../../model/http.ts";
+import type { ResolvedListener } from "../../model/listeners.ts";
+import { EVERY_REQUEST } from "../../routing/handling.ts";
+import { LAST_RESORT } from "../../routing/precedence.ts";
+import { type ClassLookups, type HttpAttachment, takesHttp } from "../input.ts";
+import { classDefaultBackend } from "./nginx/custom-errors.ts";
 import type { IngressRule, ServedIngress } from "./served-ingress.ts";
 
 /**
@@ -36,4 +45,36 @@ export function defaultRules(ingresses: readonly ServedIngress[], isShared: bool
     for (const host of hosts) taken.add(host);
     return hosts.map((host) => ({ ingress, rule: defaultRule(host, spec.defaultBackend ?? {}) }));
   });
+}
+
+/** The profile's default backend takes what no Ingress does. On a shared Gateway, that is for its routes to say. */
+export function classDefault(
+  { object, listeners }: ResolvedGateway,
+  implied: Iterable<ResolvedListener>,
+  ingresses: readonly ServedIngress[],
+  lookups: ClassLookups,
+): HttpAttachment[] {
+  const upstream = isIngressClass(object) ? classDefaultBackend(lookups) : undefined;
+  if (!upstream) return [];
+  if (isProblem(upstream)) {
+    // An IngressClass has no status, and one Event is enough.
+    ingresses[0]?.findings.warn(upstream.reason, `The class's default backend is ignored. ${upstream.message}`);
+    return [];
+  }
+  const backends: Backend[] = [{ kind: "upstream", weight: 1, upstream, changes: {} }];
+  const timeouts = { requestMs: 0, backendMs: 0 };
+  const entry: HttpEntry = {
+    source: objectKey(object),
+    name: `${objectKey(object)}/ingress.defaultBackend`,
+    // After the default backends of Ingresses.
+    seniority: LAST_RESORT + LAST_RESORT,
+    match: EVERY_REQUEST,
+    handling: {
+      action: { kind: "forward", backends, timeouts, mirrors: [], unresolvedStatus: 503 },
+      changes: {},
+      guards: [],
+    },
+    trustsForwardingHeaders: true,
+  };
+  return [{ listeners: [...listeners, ...implied].filter(takesHttp), hostnames: [ANY_HOST], entries: [entry] }];
 }

@@ -14,6 +14,7 @@ import { redirectToHttps } from "./https-redirects.ts";
 import type { ClientCheck } from "./nginx/client-certificates.ts";
 import { NGINX_DEFAULTS } from "./nginx/proxying.ts";
 import { enclosingPath, pathsOf } from "./paths.ts";
+import { errorPolicy } from "./rule-errors.ts";
 import { type IngressRule, type ServedIngress, scopeOf } from "./served-ingress.ts";
 import type { TlsHosts } from "./tls-hosts.ts";
 
@@ -84,7 +85,7 @@ function entriesOf(
   { ingress, rule }: IngressRule,
   paths: readonly PathMatch[],
   branches: readonly Branch[],
-  { tlsHosts, httpsPort }: SharedByIngresses,
+  { tlsHosts, httpsPort, lookups }: SharedByIngresses,
 ): HostEntries {
   const { object, nginx, findings } = ingress;
   const { host, field, isDefault } = rule;
@@ -96,7 +97,7 @@ function entriesOf(
     trustsForwardingHeaders: true,
     ...(nginx.annotations.values.size > 0 &&
       !findings.isRefused && {
-        policy: { ...nginx.policy, ...nginx.timeouts },
+        policy: { ...nginx.policy, ...nginx.timeouts, ...nginx.telemetry, ...errorPolicy({ ingress, rule }, lookups) },
         defaults: NGINX_DEFAULTS,
       }),
   };

@@ -12,7 +12,7 @@ import { secureBackends } from "./backend-tls.ts";
 import { pairCanaries } from "./canaries.ts";
 import { challengeEntries, withChallengesApart } from "./challenges.ts";
 import { checkClients } from "./client-checks.ts";
-import { defaultRules } from "./default-backends.ts";
+import { classDefault, defaultRules } from "./default-backends.ts";
 import { defaultListener } from "./default-certificate.ts";
 import { appRootEntries, rootHolders, ruleEntries, type SharedByIngresses } from "./entries.ts";
 import { shapeHandshakes } from "./handshakes.ts";
@@ -43,6 +43,7 @@ export function serveOn(
     ...base,
     backends: base.backends.under([gatewayClass]),
     profile: gatewayClass.profile,
+    proxyProfile: gateway.infrastructure?.profile,
   };
   const admission = admissionTo(gateway, base.index);
   const ingresses = candidates.flatMap((candidate) => admit(candidate, gateway, admission, lookups) ?? []);
@@ -78,7 +79,11 @@ export function serveOn(
   ];
   return {
     listeners: [...port.implied.values()].map((listener) => ({ gateway: gateway.object, listener })),
-    attachments: [...streams, ...hostAttachments(entries, admission, port)],
+    attachments: [
+      ...streams,
+      ...hostAttachments(entries, admission, port),
+      ...classDefault(gateway, port.implied.values(), ingresses, lookups),
+    ],
   };
 }
 

@@ -62,7 +62,7 @@ function forwardingOf({ ingress: { nginx }, rule }: IngressRule): Omit<Forward, 
     path: isProblem(rewrite) ? undefined : rewrite,
     timeouts: { requestMs: 0, backendMs: 0, idleMs },
     ...(nginx.retry && { retry: nginx.retry }),
-    mirrors: [],
+    mirrors: nginx.mirrors ?? [],
     unresolvedStatus: 503,
   };
 }

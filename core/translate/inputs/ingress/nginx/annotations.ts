@@ -112,7 +112,7 @@ export function ownSecretName(text: string, namespace: string): string | Problem
 const GUARDING = /auth|snippet|modsecurity|owasp|(?:white|allow|deny|black|block)-?list|satisfy|^proxy-ssl-verify$/;
 /** Named like guards, but without them no more requests get through. */
 const HARMLESS =
-  /^(?:auth-(?:realm|signin.*|cache-.*|keepalive.*|tls-(?:error-page|verify-depth|pass-.*))|limit-(?:white|allow)list)$/;
+  /^(?:auth-(?:realm|signin.*|cache-.*|keepalive.*|tls-(?:error-page|verify-depth|pass-.*))|limit-(?:white|allow)list|modsecurity-transaction-id)$/;
 const SWITCHED_OFF = /^(?:enable-\S+ false|proxy-ssl-verify off|satisfy all|\S+-snippet )$/i;
 
 export function isGuarding(name: string, value: string): boolean {

@@ -9,9 +9,14 @@ import { BALANCING_ROWS } from "./balancing.ts";
 import { CANARY_ROWS } from "./canary.ts";
 import { LIMIT_ROWS } from "./limits.ts";
 import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
+import { BUFFER_ROWS } from "./buffers.ts";
+import { CUSTOM_ERROR_ROWS } from "./custom-errors.ts";
+import { MIRROR_ROWS } from "./mirrors.ts";
+import { MODSECURITY_ROWS } from "./modsecurity.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import type { AnnotationRow } from "./row.ts";
 import { SIGN_IN_ROWS } from "./sign-in-rows.ts";
+import { TELEMETRY_ROWS } from "./telemetry.ts";
 
 /** The rows of every reader, under the reference's headings. */
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
@@ -26,7 +31,10 @@ export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),
   "Canaries and balancing": [CANARY_ROWS, AFFINITY_ROWS, BALANCING_ROWS, NEXT_UPSTREAM_ROWS].flat(),
-  "Backends and bodies": [PROXYING_ROWS].flat(),
+  "Backends and bodies": [PROXYING_ROWS, BUFFER_ROWS].flat(),
+  "Errors and mirrors": [CUSTOM_ERROR_ROWS, MIRROR_ROWS].flat(),
+  "Logs and traces": TELEMETRY_ROWS,
+  ModSecurity: MODSECURITY_ROWS,
 };
 
 export const ROWS: ReadonlyMap<string, AnnotationRow> = new Map(

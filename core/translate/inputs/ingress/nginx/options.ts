@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../../../common/kube-object.ts";
 import { isProblem } from "../../../../common/problem.ts";
 import type { Guard } from "../../../model/guards.ts";
-import type { Cors } from "../../../model/http.ts";
 import type { Handshake } from "../../../model/listeners.ts";
+import type { Cors, Mirror } from "../../../model/http.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import { captureRewrite } from "../../../values/paths.ts";
@@ -17,10 +17,14 @@ import { readCors } from "./cors.ts";
 import { readHandshake } from "./handshake.ts";
 import { type HeaderOptions, readHeaders } from "./headers.ts";
 import { type OtherNames, readOtherNames } from "./other-names.ts";
+import { type CustomErrors, readCustomErrors } from "./custom-errors.ts";
+import { readMirrors } from "./mirrors.ts";
+import { checkModSecurity } from "./modsecurity.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
 import { readSignIn, type SignInOptions, warnOfUnguardedStream } from "./sign-in.ts";
+import { readTelemetry } from "./telemetry.ts";
 import { reportUnread } from "./unread.ts";
 
 /** What an Ingress's annotations ask for. A passthrough Ingress asks for nothing else, and a canary only for `reaching`. */
@@ -38,6 +42,9 @@ export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Par
   backendTls?: ProxySsl | undefined;
   handshake?: Handshake | undefined;
   otherNames?: OtherNames;
+  errors?: CustomErrors;
+  mirrors?: Mirror[];
+  telemetry?: Policy;
   guards: Guard[];
   guardsFor?: SignInOptions["guardsFor"];
 }
@@ -70,7 +77,11 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     backendTls: readBackendTls(annotations, ingress, lookups),
     handshake: readHandshake(annotations, lookups.profile),
     otherNames: readOtherNames(annotations),
+    errors: readCustomErrors(annotations, ingress, lookups),
+    mirrors: readMirrors(annotations, ingress, lookups),
+    telemetry: readTelemetry(annotations, lookups.proxyProfile ?? lookups.profile),
   };
+  checkModSecurity(annotations);
   reportUnread(annotations, "It is not supported, or lacks the annotation that it goes with.");
   return nginx;
 }

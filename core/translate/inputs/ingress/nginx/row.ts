@@ -12,6 +12,8 @@ export interface AnnotationRow {
   readonly effect: string;
   /** Sentences in Markdown: how that differs from ingress-nginx. */
   readonly differs?: string;
+  /** Values that ask for what the proxy does anyway. Left unread, such a value gives a note. */
+  readonly needless?: readonly string[];
   /** It does nothing, in ingress-nginx too, without one of these. Left unread for that reason, it gives a note. */
   readonly goesWith?: readonly string[];
 }

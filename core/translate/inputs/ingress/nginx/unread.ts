@@ -15,6 +15,7 @@ function reportKnown(annotations: Annotations, name: string, value: string, why:
   const isOff = (other: string): boolean => flag(annotations.values.get(other) || "false") === false;
   const reason = row?.support === "unsupported" ? row.effect : why;
   if (row?.support === "needs nothing") annotations.note(name, `needs nothing. ${row.effect}`);
+  else if (row?.needless?.includes(value.toLowerCase())) annotations.note(name, `needs nothing when it is ${value}.`);
   else if (isGuarding(name, value)) annotations.refuse(name, `It may guard access. ${reason}`);
   else if (row?.goesWith?.every(isOff)) annotations.note(name, `has no effect without ${row.goesWith.join(" or ")}.`);
   else annotations.warn(name, `is ignored. ${reason}`);

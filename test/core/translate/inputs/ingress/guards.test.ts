@@ -114,7 +114,7 @@ const { translation, target, send, reach } = await serve(
     ...UNHONOURED.map(({ name, nginx }) => ingress(name, { nginx, paths: { "/private": "api" } })),
     ...FOREIGN_GUARDS.map(({ name, key }) => ingress(name, { annotations: { [key]: "x" } })),
     ingress("harmless", {
-      nginx: { "server-alias": "~^b", "enable-modsecurity": "false", "proxy-read-timeout": "1m" },
+      nginx: { "server-alias": "~^b", "enable-rewrite-log": "true", "proxy-read-timeout": "soon" },
       annotations: { "haproxy.org/timeout-server": "5s", "cert-manager.io/cluster-issuer": "auth" },
     }),
     ingress("twice", { nginx: ONLY_2, annotations: { "ingress.kubernetes.io/whitelist-source-range": "127.0.0.2" } }),
@@ -268,7 +268,7 @@ describe("failing closed", () => {
   test("an unknown or unreadable annotation that guards nothing gets a warning", async () => {
     expect(await reach("http://harmless.test/")).toBe("web");
     expect(told(translation, "harmless")).toEqual(
-      ["timeout-server", "enable-modsecurity", "proxy-read-timeout", "server-alias"].map((name) =>
+      ["timeout-server", "enable-rewrite-log", "proxy-read-timeout", "server-alias"].map((name) =>
         expect.stringMatching(`^AnnotationIgnored: .*/${name} is ignored`),
       ),
     );
