@@ -74,11 +74,13 @@ function findListener(listeners: readonly ServedListener[], request: HttpRequest
   }
   const listener = closest(host, byHostname);
   if (!listener) return { kind: "refused", status: 404, why: `no listener on port ${port} has the host ${host}` };
-  const through = connected?.kind === "http" ? connected.listener.hostname : "";
-  if (listener.protocol !== "TLS" && (isPlain || [listener.hostname, listener.alsoThrough].flat().includes(through))) {
-    return { kind: "http", listener };
-  }
+  if (listener.protocol !== "TLS" && (isPlain || takesFrom(listener, connected))) return { kind: "http", listener };
   return { kind: "refused", listener, status: 421, why: "the TLS server name chose another listener than the Host" };
+}
+
+function takesFrom({ hostname, alsoThrough = [] }: HttpListener, connected: Arrival | undefined): boolean {
+  if (connected?.kind !== "http") return false;
+  return alsoThrough === "any" || [hostname, ...alsoThrough].includes(connected.listener.hostname);
 }
 
 /** By server name, as Envoy's filter chains are. */

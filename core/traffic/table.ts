@@ -102,7 +102,7 @@ function listenerRow(listener: ServedListener): TrafficListener {
       clients && joined([clients.required ? "required from" : "optional from", fingerprint(clients.authorities)], " "),
     "intermediate certificates": clients?.maxIntermediates !== undefined && `at most ${clients.maxIntermediates}`,
     handshake: spelled(listener.declaration.handshake),
-    "also on connections for": "alsoThrough" in listener && listener.alsoThrough?.join(","),
+    "also on connections for": "alsoThrough" in listener && spelled(listener.alsoThrough),
     "revocation lists": clients?.revocation && revocationText(clients.revocation),
     access: guardsText(guards),
   });

@@ -130,9 +130,12 @@ function otherwise(name: string, status: number): Json {
 
 function misdirected({ hostname, alsoThrough = [], guards }: HttpListener): Json {
   const isNot = (exact: string): Json => ({ name: LISTENER_HEADER, string_match: { exact }, invert_match: true });
+  // Only the proxy sets this header, and only if the client has shown a certificate to a listener that asked.
+  const hasCertificate = { name: "x-forwarded-client-cert", present_match: true };
+  const headers = alsoThrough === "any" ? [hasCertificate] : [hostname, ...alsoThrough].map(isNot);
   return {
     name: "misdirected",
-    match: { prefix: "/", headers: [hostname, ...alsoThrough].map(isNot) },
+    match: { prefix: "/", headers },
     direct_response: { status: 421 },
     ...(guards.length > 0 && { typed_per_filter_config: SKIP_LISTENER_GUARDS }),
   };

@@ -129,8 +129,11 @@ export interface HttpListener extends Origins {
   readonly hostname: string;
   readonly certificates: readonly Certificate[];
   readonly clients?: ClientValidation | undefined;
-  /** The hostnames of the other listeners on whose connections its requests may come. On the rest they get 421. */
-  readonly alsoThrough?: readonly string[] | undefined;
+  /**
+   * The hostnames of the other listeners on whose connections its requests may come. On the rest they get 421. `any`
+   * stands for every connection whose client has shown no certificate.
+   */
+  readonly alsoThrough?: readonly string[] | "any" | undefined;
   /** Every request passes these before it is matched. */
   readonly guards: readonly Guard[];
   /** By the hostname that their route named, which sets precedence and may be wider than the listener's. */

@@ -1,4 +1,5 @@
 import { ANY_HOST, coveringHostnames } from "../../common/hostnames.ts";
+import { isIngressClass } from "../../common/placement.ts";
 import type { AttachedGateway } from "../model/gateways.ts";
 import type { AddressGuard, Guard } from "../model/guards.ts";
 import type { ListenerRoutes, ResolvedListener, ServedListener } from "../model/listeners.ts";
@@ -18,7 +19,7 @@ export function servedListeners({ allListeners }: AttachedGateway, governed: Gov
     if (!own) return [];
     if (isServed(listener)) {
       const served = servedListener(listener, { ...own, ...parentsRoutes(listener, governed) });
-      const alsoThrough = widerConnections(listener, byAddress);
+      const alsoThrough = otherConnections(listener, byAddress);
       return alsoThrough.length > 0 ? { ...served, alsoThrough } : served;
     }
     // A rejected listener can only close its hostname on a port that an accepted one opened.
@@ -30,11 +31,14 @@ export function servedListeners({ allListeners }: AttachedGateway, governed: Gov
  * A load balancer that encrypts again sends no server name, or its own, so a 421 could never be mended. An implied
  * listener therefore takes requests from the connections that its host would get without it, if they check clients alike.
  */
-function widerConnections(
+function otherConnections(
   { parent, port, protocol, hostname, clients }: ResolvedListener,
   byAddress: ReadonlyMap<string, ResolvedListener>,
-): string[] {
+): string[] | "any" {
   if (!parent || protocol !== "HTTPS") return [];
+  // A class with a default certificate does as nginx, where the server name only chooses the certificate.
+  const widest = byAddress.get(`${port} ${ANY_HOST}`);
+  if (widest && isIngressClass(widest.owner) && !clients) return "any";
   const names = coveringHostnames(hostname);
   // Between listeners that a Gateway declares, the specification asks for the 421.
   const wider = names.slice(1, parent.port === port ? names.indexOf(parent.hostname) + 1 : undefined);

@@ -22,6 +22,8 @@ export class TlsHosts {
   readonly #reliedOn = new Map<string, { namespace: string; listener: ResolvedListener }>();
   /** The listener with the class's default certificate, or why it has none. */
   readonly #default: ResolvedListener | Problem | undefined;
+  /** Those with a Secret that cannot be used, and that may have covered any of their names. */
+  readonly #lacking = new Set<ServedIngress>();
   /** By host, the namespace of the oldest Ingress that names it. */
   readonly #firstUsers = new Map<string, string>();
 
@@ -50,8 +52,10 @@ export class TlsHosts {
       const certificate = entry.secretName
         ? loadCertificate({ namespace, name: entry.secretName }, this.#index)
         : undefined;
-      if (isProblem(certificate)) findings.fail(certificate, field);
-      else if (certificate) loaded.push(certificate);
+      if (isProblem(certificate)) {
+        findings.fail(certificate, field);
+        this.#lacking.add(ingress);
+      } else if (certificate) loaded.push(certificate);
       for (const named of entry === firstWithoutHosts ? spec.hosts : entry.hosts) {
         this.#secured.add(scopeOf(ingress, named));
         const isWhole = !this.#port.holderOf(named) && !isProblem(this.#port.parentOf(named, object));
@@ -66,7 +70,7 @@ export class TlsHosts {
       // As in nginx, `spec.tls` is also for the hosts that it does not list.
       if (spec.tls.length > 0 && !this.wantsTls(ingress, host) && host !== ANY_HOST) {
         const isCovered = this.#offer(ingress, host, loaded);
-        if (isCovered || this.#default) this.#secured.add(scopeOf(ingress, host));
+        if (isCovered || this.#default || this.#lacking.has(ingress)) this.#secured.add(scopeOf(ingress, host));
       }
       this.#use(host, namespace);
       if (isProblem(this.#default) && !this.#port.impliedFor(host)) {
@@ -81,7 +85,8 @@ export class TlsHosts {
     const listener = this.#port.impliedFor(host) ?? this.#port.holderOf(host);
     const own = listener?.certificates.filter(({ source }) => source.startsWith(`${namespace}/`)) ?? [];
     const isCovered = this.#offer(ingress, otherName, listener === this.#default ? [] : own);
-    if (isCovered && this.wantsTls(ingress, host)) this.#secured.add(scopeOf(ingress, otherName));
+    if ((isCovered || this.#lacking.has(ingress)) && this.wantsTls(ingress, host))
+      this.#secured.add(scopeOf(ingress, otherName));
     this.#use(otherName, namespace);
   }
 

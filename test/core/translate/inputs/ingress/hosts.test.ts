@@ -3,6 +3,9 @@ import { once } from "node:events";
 import { connect } from "node:tls";
 import { SubjectAlternativeNameExtension } from "@peculiar/x509";
 import { describe, expect, test } from "vitest";
+import { DEFAULT_SETTINGS } from "../../../../../core/common/settings.ts";
+import { trafficTable } from "../../../../../core/traffic/table.ts";
+import { render, resolve } from "../../../../../core/translate/translate.ts";
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { gateway, HTTP, https, route, to, translated } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
@@ -80,6 +83,7 @@ describe("a class with a default certificate", async () => {
       nginx: { canary: "true", "canary-by-header": "x-try" },
     }),
     ingress("site-guest", { host: "site.test", namespace: "team", paths: { "/guest": "api" } }),
+    ingress("lost", { tls: tls("absent", "gone.test"), nginx: { "server-alias": "lost-too.test" } }),
     ingress("second", { year: 2021, paths: { "/": "api" }, nginx: { "server-alias": "plain.test" } }),
     ingress("long", { host: "www.long.test", nginx: { "from-to-www-redirect": "true" } }),
     ingress("apex", { year: 2019, nginx: { "from-to-www-redirect": "true" } }),
@@ -97,6 +101,7 @@ describe("a class with a default certificate", async () => {
     ["mismatched.apps.test", "default", 308],
     ["uncovered.test", "default", 308],
     ["alias.test", "site", 308],
+    ["lost-too.test", "default", 308],
     ["plain.test", "default", "web"],
   ])("%s has the certificate %s, and HTTP gives %s", async (host, name, plain) => {
     const { certificate, status } = await send(`https://${host}/`);
@@ -117,7 +122,8 @@ describe("a class with a default certificate", async () => {
     ["bare.apps.test", "", "web"],
     ["narrow.wild.test", "", "web"],
     ["narrow.wild.test", "balancer.wild.test", "web"],
-    ["own.test", "balancer.wild.test", 421],
+    ["own.test", "balancer.wild.test", "web"],
+    ["bare.apps.test", "own.test", "web"],
     ["mutual.apps.test", "", 421],
     ["mutual.apps.test", "bare.apps.test", 421],
     ["mutual.apps.test", "mutual.apps.test", 400],
@@ -130,6 +136,13 @@ describe("a class with a default certificate", async () => {
     if (outcome === 400) return;
     const [answer] = askerOf(objects)(`https://${servername || "127.0.0.1"}/`, { headers: [["host", host]] }).answers;
     expect(answer.outcomes.map(({ status }) => status ?? "web")).toEqual([outcome]);
+  });
+
+  test("a certificate that was shown to one host reaches no other's backend, and a client cannot claim one", async () => {
+    const { chain: cert, key } = await keyPair("ann");
+    expect(await reach("https://own.test/", { servername: "mutual.apps.test", cert, key })).toBe(421);
+    const { received } = await send("https://own.test/", { headers: { "x-forwarded-client-cert": "Hash=1" } });
+    expect(received.headers["x-forwarded-client-cert"]).toBeUndefined();
   });
 
   test("another namespace cannot have a host on the default certificate ask for clients'", () => {
@@ -204,6 +217,15 @@ test("an Ingress cannot add to the ciphers that its class lists", async () => {
   expect(new Set(JSON.stringify(envoy.listeners).match(/[\w-]*AES[\w-]+/g))).toEqual(new Set([AES256]));
 });
 
+test("diff and the history see a host's ciphers, depth and connections", async () => {
+  const nginx = { "ssl-ciphers": AES256, "auth-tls-secret": "ca", "auth-tls-verify-depth": "3" };
+  const objects = [...withDefault(), CA, await certified("default", ["a.test"], "infra"), ingress("a", { nginx })];
+  const rendering = render(resolve({ objects: [...services, ...objects], offline: true }, DEFAULT_SETTINGS));
+  const text = JSON.stringify(trafficTable(rendering));
+  for (const words of [`ciphers=${AES256}`, "at most 3", '"also on connections for":"any"'])
+    expect(text).toContain(words);
+});
+
 describe("a shared Gateway with a listener for every host", async () => {
   const { send, reach } = await serve([
     ...services,
@@ -225,6 +247,7 @@ describe("a shared Gateway with a listener for every host", async () => {
     ["own.test", "fallback.test", "web"],
     ["own.test", "own.test", "web"],
     ["bare.test", "", "web"],
+    ["bare.test", "own.test", 421],
     ["mutual.test", "", 421],
     ["a.b.declared.test", "x.declared.test", "web"],
     ["a.b.declared.test", "", 421],
