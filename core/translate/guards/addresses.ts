@@ -28,7 +28,7 @@ export function addressFilter(guard: AddressGuard): Json {
 }
 
 /** Refuses nobody. A script after it learns the verdict from `is_listed(request)`. */
-export function addressNote(guard: AddressGuard): Json {
+export function listedNote(guard: AddressGuard): Json {
   return typed("filters.http.rbac.v3.RBAC", { shadow_rules: rulesOf(guard), shadow_rules_stat_prefix: "any_of_" });
 }
 

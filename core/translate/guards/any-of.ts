@@ -1,7 +1,7 @@
 import { joined, type Phrase } from "../../common/phrases.ts";
 import type { AnyOf } from "../model/guards.ts";
 import type { Judgement } from "../model/messages.ts";
-import { addressGuard, addressNote } from "./addresses.ts";
+import { addressGuard, listedNote } from "./addresses.ts";
 import { authRequestGuard, judgeFilter } from "./auth-request.ts";
 import { basicAuthGuard, passwordFilters } from "./basic-auth.ts";
 import type { GuardKind } from "./guard.ts";
@@ -9,7 +9,7 @@ import type { GuardKind } from "./guard.ts";
 /** Each step but the last only notes its verdict, and the last refuses unless it finds one that admits. */
 export const anyOfGuard: GuardKind<AnyOf> = {
   filters: ({ addresses, password, judge }, clusterOf) => [
-    ...(addresses ? [addressNote(addresses)] : []),
+    ...(addresses ? [listedNote(addresses)] : []),
     ...(password ? passwordFilters(password, judge ? "before-judge" : "last") : []),
     ...(judge ? [judgeFilter(judge, clusterOf, { any_of: true })] : []),
   ],
