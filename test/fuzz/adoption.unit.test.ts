@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { ingress, ingressClass } from "../core/translate/inputs/ingress/fixtures.ts";
 import { memoryCluster } from "../core/translate/proxy/memory-cluster.ts";
