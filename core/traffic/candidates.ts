@@ -1,12 +1,14 @@
 import { memoize } from "../common/collections.ts";
 import { shortText } from "../common/phrases.ts";
-import type { HttpEntry, HttpMatch, ValueMatch } from "../translate/model/http.ts";
+import type { HttpEntry, HttpMatch, RequestTest, ValueMatch } from "../translate/model/http.ts";
 import type { HttpListener } from "../translate/model/listeners.ts";
 import { withPlainSpellings } from "../translate/routing/spellings.ts";
-import { conditionText } from "./match-words.ts";
+import { headerOfVariable } from "../translate/routing/templates.ts";
+import { conditionText, testText } from "./match-words.ts";
 import { Matcher, takesHost, takesPath } from "./matcher.ts";
 import { matchesWhole } from "./patterns.ts";
 import { clientScheme, type HttpRequest } from "./request.ts";
+import { variableValue } from "./variables.ts";
 
 /** An entry for the request's host, and how the request fares against it. */
 export interface Candidate {
@@ -58,9 +60,17 @@ export function valueMatches({ kind, value }: ValueMatch, found: readonly string
   return found.some((each) => (kind === "exact" ? each === value : matchesWhole(value, each)));
 }
 
+/** The proxy tests a repeated header once for each value, and the path as rules see it. */
+function passes({ variable, pattern, isNegated = false }: RequestTest, request: HttpRequest): boolean {
+  const value = variableValue(variable, { ...request, sentPath: request.path }) ?? "";
+  const header = variable === "http_cookie" ? undefined : headerOfVariable(variable);
+  const values = header ? (request.headers.get(header) ?? []) : [value];
+  return values.some((each) => matchesWhole(pattern, each)) !== isNegated;
+}
+
 /** Each condition besides the path that the request fails, in words. */
 function unmetConditions(match: HttpMatch, request: HttpRequest): string[] {
-  const { method, headers, query, oneLabelOf, insecure } = match;
+  const { method, headers, query, oneLabelOf, insecure, tests = [] } = match;
   const unmet = (what: "header" | "query", wanted: ValueMatch, found: readonly string[] | undefined): string[] =>
     valueMatches(wanted, found)
       ? []
@@ -69,6 +79,7 @@ function unmetConditions(match: HttpMatch, request: HttpRequest): string[] {
     ...(method && method !== request.method ? [`needs method ${method}`] : []),
     ...headers.flatMap((header) => unmet("header", header, request.headers.get(header.name.toLowerCase()))),
     ...query.flatMap((parameter) => unmet("query", parameter, firstValue(request.query, parameter.name))),
+    ...tests.flatMap((test) => (passes(test, request) ? [] : `needs ${shortText(testText(test))}`)),
     ...(takesHost(match, request.host) ? [] : [`an Ingress's ${oneLabelOf} stands for one label only`]),
     ...(insecure && clientScheme(request) === "https" ? ["takes only requests without TLS"] : []),
   ];

@@ -16,9 +16,11 @@ import type { HeaderChanges, MessageChanges } from "../translate/model/messages.
 import type { Upstream } from "../translate/model/upstreams.ts";
 import { hasBackend, hasContent, isSplit, redirects } from "../translate/routing/handling.ts";
 import { pageText } from "../translate/routing/pages.ts";
+import { templateText } from "../translate/routing/templates.ts";
 import { backendName, connectionText } from "../translate/routing/words.ts";
 import { httpDestination } from "./destinations.ts";
 import { editText } from "./edit-words.ts";
+import { testText } from "./match-words.ts";
 
 export const guardsText = (guards: readonly Guard[]): Phrase => joined(guards.map(describeGuard), "; ");
 
@@ -66,6 +68,7 @@ export function backendPart(upstream: Upstream, changes: MessageChanges = {}): {
 }
 
 function rewriteText(path: NonNullable<Forward["path"]>): string {
+  if (path.replace === "target") return `to ${templateText(path.query?.length ? [...path.path, "?", ...path.query] : path.path)}`;
   if (path.replace !== "captures") return `${path.replace} to ${path.value || "/"}`;
   return `${path.pattern} to ${path.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")}`;
 }
@@ -107,6 +110,7 @@ export function describeHandling(handling: Handling): Description {
     "direct response":
       action.kind === "respond" && action.direct && (action.direct.page ? pageText(action.direct.page) : "no body"),
     ...describeCors(handling),
+    captures: joined(handling.captures?.map((each, at) => joined([`$capture_${at + 1} from`, testText(each)], " ")) ?? []),
     access: guardsText(guards),
   });
 }

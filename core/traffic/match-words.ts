@@ -2,7 +2,7 @@ import { sortedBy } from "../common/collections.ts";
 import { ANY_HOST } from "../common/hostnames.ts";
 import { hiddenValue, type Phrase, shortText, textOf } from "../common/phrases.ts";
 import { looksSecret } from "../common/redaction.ts";
-import type { HttpMatch, PathMatch, ValueMatch } from "../translate/model/http.ts";
+import type { HttpMatch, PathMatch, RequestTest, ValueMatch } from "../translate/model/http.ts";
 import type { TrafficListener } from "./schema.ts";
 import type { RuleMatch } from "./table-port.ts";
 
@@ -14,12 +14,19 @@ export function conditionText(what: "header" | "query", { name, kind, value }: V
   return looksSecret(name) ? hiddenValue(start, value) : `${start}${value}`;
 }
 
+export function testText({ variable, pattern, isNegated }: RequestTest): Phrase {
+  const start = `$${variable} ${isNegated ? "!~" : "~"} `;
+  // An argument or a cookie that lets a request in is a password, whatever its name.
+  return looksSecret(variable) || /^(?:arg|cookie)/.test(variable) ? hiddenValue(start, pattern) : start + pattern;
+}
+
 /** All but the path, sorted. */
-export function conditionsOf({ method, headers, query, insecure }: HttpMatch): Phrase[] {
+export function conditionsOf({ method, headers, query, insecure, tests = [] }: HttpMatch): Phrase[] {
   const conditions = [
     ...(method ? [`method ${method}`] : []),
     ...headers.map((header) => conditionText("header", header)),
     ...query.map((parameter) => conditionText("query", parameter)),
+    ...tests.map(testText),
     ...(insecure ? ["no TLS"] : []),
   ];
   return sortedBy(conditions, String);

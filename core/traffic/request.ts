@@ -17,6 +17,8 @@ export interface HttpRequest extends RequestFacts {
   sentPath: string;
   /** The other end of the connection. That is the `client` too, unless a trusted hop names another. */
   peer: string | undefined;
+  /** The values of its rule's captures, once it has a rule. */
+  captures?: readonly string[];
 }
 
 /** A request as a client is told to send it. */

@@ -24,6 +24,7 @@ const FIXED: Partial<Record<FixedVariable, (request: HttpRequest) => string | un
 
 /** Undefined if only the proxy can know. */
 export function variableValue(variable: Variable, request: HttpRequest): string | undefined {
+  if (variable.startsWith("capture_")) return request.captures?.[Number(variable.slice("capture_".length)) - 1];
   const header = headerOfVariable(variable);
   // The proxy has added its peer.
   if (header === "x-forwarded-for" && request.peer) return headerOf(request, header).replace(/,?[^,]*$/, "");

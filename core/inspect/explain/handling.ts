@@ -3,7 +3,7 @@ import { valueMatches } from "../../traffic/candidates.ts";
 import { describeCors, describeFeatures, describeHandling } from "../../traffic/handling-words.ts";
 import { matchesWhole } from "../../traffic/patterns.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
-import { barredPath, changedPath, redirectLocation } from "../../traffic/rewrites.ts";
+import { barredPath, changedPath, redirectLocation, refusedTarget, withCaptures } from "../../traffic/rewrites.ts";
 import { editedHost, filledText } from "../../traffic/variables.ts";
 import { checksIn, errorPages, featuresIn, type ObjectIndex } from "../../translate/index.ts";
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
@@ -98,15 +98,17 @@ function answerPreflight(handling: Handling, isClosed: boolean, request: HttpReq
     : undefined;
 }
 
-function act(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
+function act(handling: Handling, entry: HttpEntry, arrived: Visit): Outcome[] {
   const { action } = handling;
+  const visit = { ...arrived, request: withCaptures(arrived.request, handling) };
   const { request } = visit;
   if (action.kind === "forward") return forward({ ...handling, action }, entry, visit);
   const location =
     action.kind === "redirect"
       ? redirectLocation(action, entry.match.path, request)
       : action.location && filledText(action.location, request);
-  const why = hasContent(action) ? "a policy's direct response" : "the rule cannot be served";
+  const usual = hasContent(action) ? "a policy's direct response" : "the rule cannot be served";
+  const why = (action.kind === "respond" && action.why) || usual;
   const fail = action.kind === "respond" && action.direct?.page ? respond : failing(entry.policy, request);
   const answer = location ? redirect(action.status, location) : fail(action.status, why);
   return [{ ...answer, filters: [...filtersOf(handling, entry), ...answer.filters] }];
@@ -122,6 +124,8 @@ function forward(
   if (!hasBackend(action)) return [fail(action.unresolvedStatus, "the rule has no usable backend")];
   const barred = barredPath(entry, hosts, request);
   if (barred) return [fail(403, `the rewrite leads to ${barred}, which could go round another rule's guards`)];
+  const refused = refusedTarget(action.path, request);
+  if (refused) return [fail(refused, "the rewrite leads to a path that is not safe to send")];
   return byWeight(action.backends, (chosen) => {
     if (chosen.kind === "unresolved") return [fail(action.unresolvedStatus, "the backend is not resolved")];
     const spare = standInFor(chosen.upstream, live);

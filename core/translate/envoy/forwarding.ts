@@ -31,7 +31,8 @@ export function renderForward(
   if (action.unresolvedStatus === 500 && backends.some(({ kind }) => kind === "unresolved")) {
     route.cluster_not_found_response_code = "INTERNAL_SERVER_ERROR";
   }
-  Object.assign(route, renderRetries(action), action.path && renderPathChange(action.path, matched));
+  Object.assign(route, renderRetries(action));
+  if (action.path && action.path.replace !== "target") Object.assign(route, renderPathChange(action.path, matched));
   if (action.mirrors.length > 0) {
     route.request_mirror_policies = action.mirrors.map((mirror) => renderMirror(mirror, clusterOf));
   }

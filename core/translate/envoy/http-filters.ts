@@ -17,6 +17,7 @@ import { CHOICES_FILTER } from "./shared-filters.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 import { THROTTLE_FILTER } from "./throttle.ts";
+import { CAPTURES_FILTER, TARGET_FILTER } from "./targets.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
 function routeFilters(site: Site): EnvoyResource[] {
@@ -27,10 +28,12 @@ function routeFilters(site: Site): EnvoyResource[] {
     CHOICES_FILTER,
     ...routeGuardFilters(site),
     BARRED_PATHS_FILTER,
+    CAPTURES_FILTER,
     SESSION_FILTER,
     THROTTLE_FILTER,
     DROP_PORT_FILTER,
     ...EDIT_FILTERS,
+    TARGET_FILTER,
     ...PAGE_FILTERS,
   ];
 }

@@ -3,6 +3,7 @@ import type { HttpMatch, PathMatch, ValueMatch } from "../model/http.ts";
 import { fromStart } from "../routing/patterns.ts";
 import { isHost } from "../values/headers.ts";
 import type { Json } from "../xds/messages.ts";
+import { renderTest } from "./request-tests.ts";
 import { UPGRADE_HEADER } from "./upgrades.ts";
 
 /** Envoy sets this header from the connection, unless a trusted hop has. In a list, the client's scheme is the first. */
@@ -17,13 +18,13 @@ export function narrowed(match: Json, ...conditions: Json[]): Json {
 }
 
 export function renderMatch(wanted: HttpMatch, hostname: string | undefined): Json {
-  const { path, method, headers, query, oneLabelOf, insecure } = wanted;
+  const { path, method, headers, query, oneLabelOf, insecure, tests = [] } = wanted;
   const match = renderPath(path);
   const all = headers.flatMap(asEnvoyHasIt);
   if (method) all.unshift({ name: ":method", kind: "exact", value: method });
   if (hostname) all.push({ name: ":authority", kind: "regex", value: authorityPattern(hostname, ".+") });
   if (oneLabelOf) all.push({ name: ":authority", kind: "regex", value: authorityPattern(oneLabelOf, "[^.]+") });
-  const conditions = [...all.map(renderValue), ...(insecure ? [cameWith("http")] : [])];
+  const conditions = [...all.map(renderValue), ...tests.map(renderTest), ...(insecure ? [cameWith("http")] : [])];
   if (conditions.length > 0) match.headers = conditions;
   if (query.length > 0) match.query_parameters = query.map(renderValue);
   return match;

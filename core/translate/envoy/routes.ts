@@ -17,6 +17,7 @@ import { renderHeaderChanges } from "./rewrites.ts";
 import { renderSession } from "./sessions.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { throttled } from "./throttle.ts";
+import { renderTarget } from "./targets.ts";
 
 /** Mirrors draw on the same random number in millionths. A coarser unit here keeps the two choices independent. */
 const SHARE_UNIT = { count: 10_000, name: "TEN_THOUSAND" };
@@ -70,7 +71,9 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   if (status !== undefined) return { direct_response: { status } };
   const forward = action.kind === "forward" ? action : undefined;
   const session = forward?.session;
-  if (!cors && !session && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
+  const target = renderTarget(handling);
+  const needsFilter = cors || session || target || (action.kind === "respond" && action.direct);
+  if (!needsFilter && !entry.policy && !entry.skipsListenerGuards && guards.length === 0)
     return renderAction(handling, entry, listener, site);
 
   const varied = cors ? { ...handling, changes: combineChanges(changes, VARY_BY_ORIGIN) } : handling;
@@ -78,6 +81,7 @@ function renderHandling(handling: Handling, entry: HttpEntry, listener: HttpList
   const filters = Object.assign(
     renderRouteGuards(guards.filter(isOpen), entry.policy, clusterNames(site), forward),
     route.typed_per_filter_config,
+    target,
     cors && renderCors(cors),
     session && renderSession(session),
     entry.skipsListenerGuards && SKIP_LISTENER_GUARDS,

@@ -6,7 +6,7 @@ import type { Page } from "../model/http.ts";
 import { MAX_PAGE_BYTES } from "../routing/pages.ts";
 import { dataOf, keyRef, type Scope, textAt } from "../snapshot/scope.ts";
 
-const MEDIA_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *;[ -~]*)?$/;
+export const MEDIA_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *;[ -~]*)?$/;
 
 /** The fields that give the text of a page. */
 export const pageContent = z

@@ -1,6 +1,7 @@
 import type { Guard } from "./guards.ts";
 import type { Header, MessageChanges, UrlTemplate } from "./messages.ts";
 import type { Policy, PolicyAttachment } from "./policies.ts";
+import type { Template, Variable } from "./templates.ts";
 import type { Upstream } from "./upstreams.ts";
 
 /**
@@ -18,11 +19,23 @@ export interface ValueMatch {
   readonly value: string;
 }
 
+/**
+ * One of nginx's variables must match an RE2 pattern whole, or must not. A path is tested with its escapes. The pattern
+ * matches no byte that ends the variable in its header, writes the end as `\z`, and fails where the variable is absent.
+ */
+export interface RequestTest {
+  readonly variable: Variable;
+  readonly pattern: string;
+  readonly isNegated?: boolean;
+}
+
 export interface HttpMatch {
   readonly path: PathMatch;
   readonly method?: string | undefined;
   readonly headers: readonly ValueMatch[];
   readonly query: readonly ValueMatch[];
+  /** They only divide the requests of one rule, and so do not raise precedence. */
+  readonly tests?: readonly RequestTest[] | undefined;
   /** A wildcard such as `*.example.com`, which here stands for exactly one label. */
   readonly oneLabelOf?: string | undefined;
   /**
@@ -45,8 +58,23 @@ export interface CaptureRewrite {
   readonly pattern: string;
   /** The pattern must match the whole path instead, and heeds case. */
   readonly isWhole?: true;
+  /** The new path may be one that another rule guards, as in nginx. Only a `..` in it is barred. */
+  readonly reachesAnyPath?: true;
   /** Text, and the numbers of groups. */
   readonly parts: readonly (string | number)[];
+}
+
+/** Replaces the path and the query. Without `query`, `path` holds both. */
+export interface TargetRewrite {
+  readonly replace: "target";
+  readonly path: Template;
+  readonly query?: Template;
+}
+
+/** The one group of a pattern that matches a variable whole. */
+export interface Capture {
+  readonly variable: Variable;
+  readonly pattern: string;
 }
 
 export interface Timeouts {
@@ -105,7 +133,7 @@ export type Session =
 export interface Forward {
   readonly kind: "forward";
   readonly backends: readonly Backend[];
-  readonly path?: PathChange | CaptureRewrite | undefined;
+  readonly path?: PathChange | CaptureRewrite | TargetRewrite | undefined;
   readonly timeouts: Timeouts;
   readonly retry?: Retry | undefined;
   readonly mirrors: readonly Mirror[];
@@ -157,6 +185,8 @@ export interface Respond {
   readonly location?: UrlTemplate | undefined;
   /** Present if it stands in for a backend, and is no refusal. */
   readonly direct?: { readonly page?: Page };
+  /** Why the proxy answers, for `explain`. */
+  readonly why?: string;
 }
 
 export type HttpAction = Forward | Redirect | Respond;
@@ -179,6 +209,8 @@ export interface Handling {
   readonly action: HttpAction;
   readonly changes: MessageChanges;
   readonly cors?: Cors | undefined;
+  /** What its templates call `capture_1` and so on. */
+  readonly captures?: readonly Capture[] | undefined;
   /** Checked in order, after the policy's address lists and limits. Put those that ask a service last, two at most. */
   readonly guards: readonly Guard[];
 }

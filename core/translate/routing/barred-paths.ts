@@ -43,6 +43,7 @@ export function barredPaths(entries: readonly HttpEntry[]): (entry: HttpEntry) =
     const actions = actionsOf(entry);
     const [rewrite] = actions.flatMap((action) => (hasBackend(action) && withGroups(action)) || []);
     if (!rewrite) return undefined;
+    if (rewrite.reachesAnyPath) return { rewrite, pattern: `(?i)${CLIMBS}` };
     guarded ??= entries.flatMap(guardedBy);
     const [lead, checks] = [String(rewrite.parts[0]), checksOf(entry)];
     const backends = [...actions.flatMap(servicesOf), namespaceIn(entry)];
@@ -74,15 +75,21 @@ function guardedBy(entry: HttpEntry): Guarded[] {
   const checks = checksOf(entry);
   if (checks === "") return [];
   return actionsOf(entry).flatMap((action): Guarded[] => {
-    const { path } = entry.match;
+    const path = narrowestPath(entry);
     if (action.kind === "respond" && action.status >= 400) return [{ path, checks, backends: [namespaceIn(entry)] }];
     if (action.kind !== "forward" || !hasBackend(action)) return [];
     return [{ path: backendPath(path, action.path), checks, backends: servicesOf(action) }];
   });
 }
 
+/** A snippet can guard a part of a rule's paths. */
+function narrowestPath({ match }: HttpEntry): PathMatch {
+  const test = match.tests?.findLast(({ variable, isNegated }) => variable === "uri" && !isNegated);
+  return test ? { kind: "regex", value: test.pattern } : match.path;
+}
+
 function backendPath(matched: PathMatch, change: Extract<HttpAction, { kind: "forward" }>["path"]): PathMatch {
-  if (!change || change.replace === "captures") return matched;
+  if (!change || change.replace === "captures" || change.replace === "target") return matched;
   return { kind: change.replace === "path" ? "exact" : "prefix", value: change.value || "/" };
 }
 

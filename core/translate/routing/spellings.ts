@@ -46,12 +46,12 @@ export function pathSensitivity(entries: readonly HttpEntry[], ofListener: reado
   return kinds.size > 1 ? { matters: true, guards } : { matters: true };
 }
 
-function takesEveryPath({ match: { path } }: HttpEntry): boolean {
-  return path.kind === "prefix" && path.value === "/";
+function takesEveryPath({ match: { path, tests } }: HttpEntry): boolean {
+  return path.kind === "prefix" && path.value === "/" && !tests?.some(({ variable }) => variable.endsWith("uri"));
 }
 
 function readsPath(entry: HttpEntry): boolean {
-  return rewritesPath(entry) || [entry.handling].flat().some(({ guards }) => guards.some(asksService));
+  return rewritesPath(entry) || [entry.handling].flat().some(({ guards, captures }) => captures || guards.some(asksService));
 }
 
 export function rewritesPath({ handling }: HttpEntry): boolean {

@@ -52,8 +52,8 @@ function groupsFor(domain: string, groups: Map<string, EntryGroup>): EntryGroup[
 
 function matchesEverything(entry: HttpEntry | undefined): boolean {
   if (!entry) return false;
-  const { path, method, headers, query, oneLabelOf, insecure } = entry.match;
-  if (oneLabelOf || insecure) return false;
+  const { path, method, headers, query, oneLabelOf, insecure, tests } = entry.match;
+  if (oneLabelOf || insecure || tests) return false;
   return path.kind === "prefix" && path.value === "/" && !method && headers.length + query.length === 0;
 }
 

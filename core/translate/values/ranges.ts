@@ -46,7 +46,7 @@ function byPrefix(ranges: readonly Cidr[]): Map<string, Cidr> {
   return new Map(ranges.map((range) => [familyAndBits(range.address).slice(0, 1 + range.length), range]));
 }
 
-function familyAndBits(address: string): string {
+export function familyAndBits(address: string): string {
   const bits = (parts: string[], radix: number, width: number): string =>
     parts.map((part) => Number.parseInt(part, radix).toString(2).padStart(width, "0")).join("");
   if (!address.includes(":")) return `4${bits(address.split("."), 10, 8)}`;

@@ -48,7 +48,7 @@ const ALIASES = new Map<string, Variable>([
 const OF_REQUEST = /^(?:http(?!_x_wakegate_)|cookie|arg)_\w{1,256}$/;
 const OF_RESPONSE = /^(?:status|(?:upstream|sent)_http_\w{1,256})$/;
 /** As in nginx, `$1x` is a capture and an x. */
-const REFERENCE = /(\$(?:[1-9]|\{\w*\}?|\w*))/;
+export const REFERENCE = /(\$(?:[1-9]|\{\w*\}?|\w*))/;
 /** Each can repeat a header of the request, so many of them would make a small request large. */
 const MAX_VARIABLES = 32;
 /** A variable that is set from itself twice doubles each time. */

@@ -25,7 +25,7 @@ export function formatOf(template: Template, own: Formats = {}): string {
 }
 
 export function needsNote(variable: Variable): boolean {
-  return !(variable in FORMATS);
+  return !(variable in FORMATS) && !variable.startsWith("capture_");
 }
 
 /**
@@ -105,6 +105,7 @@ local function variable(name, from)
   if from.known and from.known[name] then return from.known[name] end
   if FIXED[name] then return FIXED[name](from) or "" end
   local kind, rest = name:match("^(%l+)_(.*)")
+  if kind == "capture" then return (from.info:dynamicMetadata():get("${NOTED_VARIABLES}") or {})[name] or "" end
   if kind == "http" then return header_of(from.headers, rest) end
   if kind == "arg" then return named("&" .. query_of(from), "&([^&=]*)=([^&]*)", rest) or "" end
   if kind == "cookie" then return named(";" .. header_of(from.headers, "cookie"), "; *([^;= ]+) *= *([^;]*)", rest) or "" end

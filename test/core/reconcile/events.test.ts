@@ -103,7 +103,7 @@ test("an Ingress gets its class's address, and an Event if a guard cannot be hon
     service("legacy", "web"),
     slice("legacy", "web", true),
     ingress("open"),
-    ingress("guarded", { "nginx.ingress.kubernetes.io/server-snippet": "deny all;" }),
+    ingress("guarded", { "nginx.ingress.kubernetes.io/server-snippet": "include extra.conf;" }),
   ]);
   expect((await rig.pass()).report.failures).toEqual([]);
   const [{ metadata }] = (await rig.get("services", "wakegate-system")).items;

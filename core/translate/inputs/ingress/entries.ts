@@ -1,4 +1,3 @@
-import { uniqueBy } from "../../../common/collections.ts";
 import { ANY_HOST } from "../../../common/hostnames.ts";
 import { namespaceOf, objectKey, seniority } from "../../../common/kube-object.ts";
 import { isProblem, type Problem } from "../../../common/problem.ts";
@@ -13,6 +12,7 @@ import { type Branch, branchesOf, NOT_SERVED } from "./handling.ts";
 import { redirectToHttps } from "./https-redirects.ts";
 import type { ClientCheck } from "./nginx/client-certificates.ts";
 import { NGINX_DEFAULTS } from "./nginx/proxying.ts";
+import { hasSteeringSnippet } from "./nginx/snippets/sources.ts";
 import { enclosingPath, pathsOf } from "./paths.ts";
 import { errorPolicy } from "./rule-errors.ts";
 import { type IngressRule, type ServedIngress, scopeOf } from "./served-ingress.ts";
@@ -29,6 +29,8 @@ export interface SharedByIngresses {
   canaries: Canaries;
   /** By host, the namespace of the oldest rule for the path `/`. */
   rootHolders: ReadonlyMap<string, string>;
+  /** Those with a `server-snippet`, which `app-root` comes after. */
+  snippetScopes: ReadonlySet<string>;
 }
 
 /** Entries of one Ingress for one host. */
@@ -47,7 +49,8 @@ export function ruleEntries(main: IngressRule, around: SharedByIngresses): HostE
   if (nginx.canary && !around.canaries.closed.has(rule)) return entriesOf(main, [], [], around);
 
   const clients = stricterCheck(nginx.clients, around.clientChecks.get(scope));
-  const isGuarded = Boolean(findings.isRefused || clients || hasGuard(nginx.policy) || nginx.guardsFor?.(rule).length);
+  const isSteered = !rule.isDefault && hasSteeringSnippet(nginx);
+  const isGuarded = Boolean(findings.isRefused || isSteered || clients || hasGuard(nginx.policy) || nginx.guardsFor?.(rule).length);
   const isRegex = around.regexScopes.has(scope);
   const excess = isRegex ? around.regexExcesses.get(ingress) : undefined;
   const paths = rule.isDefault ? [EVERY_REQUEST.path] : (excess ?? pathsOf(rule, isRegex, isGuarded));
@@ -71,13 +74,15 @@ export function appRootEntries(ingress: ServedIngress, around: SharedByIngresses
   if (!action || ingress.findings.isRefused) return [];
   const branch = { headers: [], handling: { action, changes: {}, guards: [] } };
   const namespace = namespaceOf(ingress.object);
-  return uniqueBy(ingress.spec.rules, ({ host }) => host).flatMap((rule) => {
+  const isWritten = (host: string): boolean => host !== ANY_HOST || ingress.spec.rules.some((rule) => rule.host === host);
+  return ingress.spec.hosts.filter(isWritten).flatMap((host) => {
+    const rule = { field: "app-root", host, path: "/", pathType: "Exact", backend: {} } as const;
     if ((around.rootHolders.get(rule.host) ?? namespace) !== namespace) {
       ingress.findings.warn("Conflicted", `app-root is ignored for ${rule.host}: another namespace serves its path /.`);
       return [];
     }
-    const main = { ingress, rule: { ...rule, field: "app-root" } };
-    return entriesOf(main, [{ kind: "exact", value: "/" }], [branch], around);
+    if (around.snippetScopes.has(scopeOf(ingress, host))) return [];
+    return entriesOf({ ingress, rule }, [{ kind: "exact", value: "/" }], [branch], around);
   });
 }
 
@@ -115,6 +120,6 @@ function entriesOf(
         ...(headers.length > 0 && { isBranch: true }),
       })),
     )
-    .flatMap((entry) => (isRedirected ? [...redirectToHttps(entry, httpsPort), entry] : entry));
+    .flatMap((entry) => (isRedirected ? [...redirectToHttps(entry, httpsPort, nginx.dropsTrailingSlash), entry] : entry));
   return { ingress, host, entries };
 }

@@ -14,7 +14,7 @@ import { challengeEntries, withChallengesApart } from "./challenges.ts";
 import { checkClients } from "./client-checks.ts";
 import { classDefault, defaultRules } from "./default-backends.ts";
 import { defaultListener } from "./default-certificate.ts";
-import { appRootEntries, rootHolders, ruleEntries, type SharedByIngresses } from "./entries.ts";
+import { appRootEntries, rootHolders, type SharedByIngresses } from "./entries.ts";
 import { shapeHandshakes } from "./handshakes.ts";
 import { readNginxOptions } from "./nginx/options.ts";
 import { reportOtherControllers } from "./other-controllers.ts";
@@ -23,7 +23,9 @@ import { passThrough } from "./passthrough.ts";
 import { regexExcesses, regexScopes } from "./paths.ts";
 import { parseIngress } from "./schema.ts";
 import { SecurePort } from "./secure-port.ts";
-import { type Admission, admissionTo, type ServedIngress } from "./served-ingress.ts";
+import { type Admission, admissionTo, type ServedIngress, scopeOf } from "./served-ingress.ts";
+import { entriesWithSnippets } from "./snippet-entries.ts";
+import { runSnippets } from "./snippet-servers.ts";
 import { TlsHosts } from "./tls-hosts.ts";
 
 export interface PendingIngress {
@@ -59,6 +61,9 @@ export function serveOn(
   secureBackends(mains);
   const scopes = regexScopes(mains);
   const defaults = defaultRules(ingresses, !isIngressClass(gateway.object));
+  const ownRules = ingresses.flatMap((ingress) => ingress.spec.rules.map((rule) => ({ ingress, rule })));
+  const rules = [...ownRules, ...defaults];
+  const servers = runSnippets(mains, rules.filter(({ ingress }) => !ingress.nginx.canary), scopes);
   const around: SharedByIngresses = {
     lookups,
     tlsHosts,
@@ -68,14 +73,14 @@ export function serveOn(
     clientChecks: checkClients(mains, port, tlsHosts),
     canaries: pairCanaries(ingresses, defaults),
     rootHolders: rootHolders(mains),
+    snippetScopes: new Set(servers.flatMap(({ owner, host }) => (owner ? scopeOf(owner, host) : []))),
   };
 
-  const rules = ingresses.flatMap((ingress) => ingress.spec.rules.map((rule) => ({ ingress, rule })));
   const entries = [
     ...ingresses.flatMap((ingress) => challengeEntries(ingress, lookups)),
     ...wwwRedirects.filter(({ ingress }) => !ingress.findings.isRefused),
     ...mains.flatMap((ingress) => appRootEntries(ingress, around)),
-    ...[...rules, ...defaults].map((rule) => ruleEntries(rule, around)),
+    ...entriesWithSnippets(rules, servers, around),
   ];
   return {
     listeners: [...port.implied.values()].map((listener) => ({ gateway: gateway.object, listener })),

@@ -14,14 +14,17 @@ import { CUSTOM_ERROR_ROWS } from "./custom-errors.ts";
 import { MIRROR_ROWS } from "./mirrors.ts";
 import { MODSECURITY_ROWS } from "./modsecurity.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
+import { REDIRECT_ROWS } from "./redirects.ts";
 import type { AnnotationRow } from "./row.ts";
 import { SIGN_IN_ROWS } from "./sign-in-rows.ts";
 import { TELEMETRY_ROWS } from "./telemetry.ts";
+import { SNIPPET_ROWS } from "./snippet-texts.ts";
 
 /** The rows of every reader, under the reference's headings. */
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "Paths and redirects": [
-    // Rewrites, redirects and snippets.
+    REDIRECT_ROWS,
+    SNIPPET_ROWS,
   ].flat(),
   "Addresses and limits": [
     // Address lists and rates.

@@ -1,11 +1,9 @@
 import type { KubeObject } from "../../../../common/kube-object.ts";
-import { isProblem } from "../../../../common/problem.ts";
 import type { Guard } from "../../../model/guards.ts";
 import type { Handshake } from "../../../model/listeners.ts";
 import type { Cors, Mirror } from "../../../model/http.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
-import { captureRewrite } from "../../../values/paths.ts";
 import type { ClassLookups } from "../../input.ts";
 import { readAffinity, type Stickiness } from "./affinity.ts";
 import { Annotations, flag } from "./annotations.ts";
@@ -25,17 +23,17 @@ import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
 import { readSignIn, type SignInOptions, warnOfUnguardedStream } from "./sign-in.ts";
 import { readTelemetry } from "./telemetry.ts";
+import { readSnippetTexts, type SnippetTexts } from "./snippet-texts.ts";
 import { reportUnread } from "./unread.ts";
 
 /** What an Ingress's annotations ask for. A passthrough Ingress asks for nothing else, and a canary only for `reaching`. */
-export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Partial<HeaderOptions> {
+export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Partial<HeaderOptions>, Partial<SnippetTexts> {
   annotations: Annotations;
   canary?: Canary;
   reaching?: Reaching;
   sticky?: Stickiness | undefined;
   passthrough?: boolean;
   usesRegex?: boolean | undefined;
-  rewriteTarget?: string | undefined;
   cors?: Cors | undefined;
   policy?: Policy;
   clients?: ClientCheck | undefined;
@@ -69,7 +67,7 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     sticky: readAffinity(annotations),
     ...readRedirects(annotations),
     usesRegex: annotations.optional("use-regex", flag),
-    rewriteTarget: readRewriteTarget(annotations),
+    ...readSnippetTexts(annotations),
     ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
     ...readSignIn(annotations, ingress, findings, lookups, readPolicyAnnotations(annotations, ingress)),
@@ -84,12 +82,4 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
   checkModSecurity(annotations);
   reportUnread(annotations, "It is not supported, or lacks the annotation that it goes with.");
   return nginx;
-}
-
-/** A bad one still makes the paths regular expressions, so that the refused Ingress closes what it matched. */
-function readRewriteTarget(annotations: Annotations): string | undefined {
-  const target = annotations.text("rewrite-target") || undefined;
-  const rewrite = target && captureRewrite("/", target);
-  if (isProblem(rewrite)) annotations.refuse("rewrite-target", rewrite.message);
-  return target;
 }

@@ -74,7 +74,7 @@ describe("status.loadBalancer", () => {
   });
 
   test("is kept when the Ingress is refused", () => {
-    const refused = ingress("app", { nginx: { "server-snippet": "deny all;" } });
+    const refused = ingress("app", { nginx: { "server-snippet": "include extra.conf;" } });
     expect(statusAmong([showing(refused, OURS)])).toEqual({ loadBalancer: { ingress: [OURS] } });
   });
 

@@ -20,7 +20,7 @@ const objects = [
   ingress("mismatch", { tls: tls("wild", "mismatch.test") }),
   ingress("empty", { paths: { "/": "down" } }),
   ingress("unknown", { nginx: { "server-alias": "~^b" } }),
-  ingress("closed", { nginx: { "server-snippet": "deny all;" } }),
+  ingress("closed", { nginx: { "server-snippet": "include extra.conf;" } }),
   ingress("unmoved", { ingressClassName: "nginx" }),
 ];
 const translation = translate({ objects, offline: true }, DEFAULT_SETTINGS, new Date());

@@ -8,7 +8,7 @@ import { ingress, ingressClass, SHARING_EDGE, told } from "./fixtures.ts";
 
 const APP = "Ingress/shop/app";
 const web = service("web");
-const closed = ingress("app", { nginx: { "server-snippet": "deny all;" } });
+const closed = ingress("app", { nginx: { "server-snippet": "include extra.conf;" } });
 const shown = (cluster) => cluster.get(APP).status?.loadBalancer?.ingress;
 const parameters = { apiGroup: "wakegate.dev", kind: "ProxyProfile", name: "own", namespace: "infra" };
 

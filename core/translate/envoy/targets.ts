@@ -1,0 +1,68 @@
+// What Envoy's router cannot do with a request's target: take groups of any variable, and change the query.
+import type { Capture, Handling } from "../model/http.ts";
+import { always, perRoute } from "../xds/matchers.ts";
+import { type Json, scriptStep, typed } from "../xds/messages.ts";
+import { NOTED_VARIABLES, VARIABLES_LUA } from "../xds/variables.ts";
+
+const HEADER = "x-wakegate-capture-";
+
+/** Lua has no regular expressions, so each variable is put where a filter that has them finds it. That takes 8 KiB. */
+const COPY = `${VARIABLES_LUA}
+function envoy_on_request(request)
+  local from = {headers = request:headers(), info = request:streamInfo()}
+  for number, name in ipairs(request:filterContext():get("variables")) do
+    local value = variable(name, from)
+    if #value >= 8192 then return request:respond({[":status"] = "414"}, nil) end
+    from.headers:replace("${HEADER}" .. number, value)
+  end
+end`;
+
+/** The twin of `changedTarget` in `traffic/`. */
+const TARGET = String.raw`${VARIABLES_LUA}
+local function escaped(text, class) return (text:gsub(class, function(c) return ("%%%02X"):format(c:byte()) end)) end
+function envoy_on_request(request)
+  local from, context = {headers = request:headers(), info = request:streamInfo()}, request:filterContext()
+  if not context:get("path") then return end
+  local target, query = fill(context:get("path"), from), context:get("query")
+  if query then
+    query = fill(query, from)
+    target = escaped(target, "%?") .. (query == "" and "" or "?" .. query)
+  end
+  local plain = target:match("^[^?]*"):lower():gsub("%%25(%x%x)", "%%%1"):gsub("%%0[9ad]", ""):gsub("%%2e", ".")
+  plain = plain:gsub("%%2f", "/"):gsub("%%5c", "/"):gsub("\\", "/"):gsub("%%3[bf]", ";"):gsub("%%23", ";")
+  if target:sub(1, 1) ~= "/" then return request:respond({[":status"] = target == "" and "500" or "400"}, nil) end
+  if (plain .. "/"):find("/%.%.[/;]") then return request:respond({[":status"] = "403"}, nil) end
+  from.headers:replace(":path", escaped(target, "[^!\"$-~]"))
+end`;
+
+/** It goes before the filters that read a capture. */
+export const CAPTURES_FILTER = { name: "captures", typed_config: typed("filters.http.composite.v3.Composite") };
+/** It goes after all that read the request's own target. */
+export const TARGET_FILTER = { name: "target", typed_config: scriptStep("target", TARGET) };
+
+/** Entries of a route's `typed_per_filter_config`, if it needs any. */
+export function renderTarget({ action, captures }: Handling): Json | undefined {
+  const change = action.kind === "forward" && action.path?.replace === "target" ? action.path : undefined;
+  if (!change && !captures) return undefined;
+  const filter_context = { path: change?.path, ...(change?.query && { query: change.query }) };
+  return {
+    ...(captures && { [CAPTURES_FILTER.name]: perRoute(always(captureSteps(captures))) }),
+    ...(change && { [TARGET_FILTER.name]: typed("filters.http.lua.v3.LuaPerRoute", { filter_context }) }),
+  };
+}
+
+function captureSteps(captures: readonly Capture[]): Json[] {
+  const request_rules = captures.map(({ pattern }, at) => ({
+    header: `${HEADER}${at + 1}`,
+    remove: true,
+    on_header_present: {
+      metadata_namespace: NOTED_VARIABLES,
+      key: `capture_${at + 1}`,
+      regex_value_rewrite: { pattern: { regex: `^(?:${pattern})$|^.*` }, substitution: "\\1" },
+    },
+  }));
+  return [
+    scriptStep("captures", COPY, { variables: captures.map(({ variable }) => variable) }),
+    typed("filters.http.header_to_metadata.v3.Config", { request_rules }),
+  ];
+}
