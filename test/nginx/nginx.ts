@@ -50,7 +50,7 @@ function withDefaults(servers: string) {
   return `daemon off; pid nginx.pid; error_log stderr crit; events {}
     http {
       ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`).join(" ")}
-      access_log off; server_tokens off; port_in_redirect off;
+      access_log off; server_tokens off; server_names_hash_max_size 65536; port_in_redirect off;
       client_header_buffer_size 1k; large_client_header_buffers 4 8k; client_body_buffer_size 8k;
       client_max_body_size 1m; underscores_in_headers off; ignore_invalid_headers on;
       proxy_http_version 1.1; proxy_buffering off; proxy_buffer_size 4k; proxy_request_buffering on; proxy_redirect off;

@@ -27,7 +27,9 @@ export function serverOf(sites: Site[], addresses: Record<string, string>): stri
   const root = sites.map(({ nginx }) => nginx?.["app-root"]).find(Boolean);
   const text = [
     // There are no files to serve, and an answer's type is not taken from the path.
-    "root /nonexistent; types {}",
+    "root /nonexistent; types {} default_type text/html;",
+    // ingress-nginx sets its headers in each location, so one of a snippet's own inherits none.
+    "proxy_set_header Host $proxy_host;",
     sites.map(({ nginx }) => nginx?.["server-snippet"]).find(Boolean),
     root && `if ($uri = /) { return 302 $scheme://$http_host${root}; }`,
     ...rules

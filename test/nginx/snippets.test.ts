@@ -8,7 +8,7 @@ import { ingress, ingressClass, OWN_PROXY, rule, told } from "../core/translate/
 import { request as anyRequest, sharedHost } from "../fuzz/snippet-flows.ts";
 import { backends, serve } from "../support/serve.ts";
 import { SEED, sized } from "../support/soak.ts";
-import { startNginx } from "./nginx.ts";
+import { runNginx } from "./nginx.ts";
 import { serverOf } from "./server.ts";
 import { CASES, type Case } from "./snippet-cases.ts";
 
@@ -38,7 +38,7 @@ const ingresses = all.flatMap((each) =>
   }),
 );
 const objects = [ingressClass(), ...services, ...ingresses];
-const nginx = await startNginx(Object.fromEntries(all.map((each) => [hostOf(each), serverOf(each.sites, addresses)])));
+const nginx = await runNginx((listen) => all.map((each) => `server { listen ${listen}; server_name ${hostOf(each)};\n${serverOf(each.sites, addresses)}\n}`).join("\n"));
 const { target, translation } = await serve(objects, OWN_PROXY);
 const ask = askerOf(objects);
 

@@ -15,6 +15,7 @@ import { resolveBackend } from "./backends.ts";
 import type { HostEntries } from "./entries.ts";
 import { type Annotations, list } from "./nginx/annotations.ts";
 import type { NginxOptions } from "./nginx/options.ts";
+import { hasSteeringSnippet } from "./nginx/snippets/sources.ts";
 import { encodePath } from "./paths.ts";
 import type { IngressSpec, Rule } from "./schema.ts";
 import type { ServedIngress } from "./served-ingress.ts";
@@ -26,8 +27,6 @@ const ONE_TOKEN = /^\/[\w-]+$/;
 const EVERY_TOKEN = /^\/?(?:\.[*+]|\(\.[*+]\))?$/;
 /** cert-manager's name for a solver's Service. */
 const SOLVER = /^cm-acme-http-solver-/;
-/** Such a snippet may be there to keep challenges out. */
-const STEERS = /\b(?:deny|return|rewrite|internal)\b/;
 
 function afterAcmePath({ path }: Rule): string | undefined {
   const literal = path.replaceAll("\\.", ".");
@@ -110,7 +109,7 @@ function handlingOf(
   const { annotations, upstream: settings = {}, elsewhere, rewriteTarget = rule.path } = nginx;
   // A wider rule is its author's own and not a solver's, so the annotations may well be meant for it.
   if (!isForOneToken(rule)) {
-    const isSteered = rewriteTarget !== rule.path || STEERS.test(annotations.values.get("configuration-snippet") ?? "");
+    const isSteered = rewriteTarget !== rule.path || hasSteeringSnippet(nginx);
     if (findings.isRefused || isSteered) return undefined;
     if (elsewhere) return { action: elsewhere, changes: {}, guards: [] };
   }

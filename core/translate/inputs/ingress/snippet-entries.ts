@@ -12,6 +12,7 @@ import { type HostEntries, ruleEntries, type SharedByIngresses } from "./entries
 import { NOT_SERVED } from "./handling.ts";
 import type { Branch } from "./nginx/snippets/branches.ts";
 import { type Ending, FORWARDING } from "./nginx/snippets/endings.ts";
+import { withLimits } from "./nginx/snippets/limits.ts";
 import type { Destination } from "./nginx/snippets/proxy-pass.ts";
 import { sourcesOf } from "./nginx/snippets/sources.ts";
 import type { Rule } from "./schema.ts";
@@ -66,12 +67,12 @@ function byPath(entries: readonly HttpEntry[]): HttpEntry[][] {
   return [...Map.groupBy(entries, ({ match: { path } }) => `${path.kind} ${path.value}`).values()];
 }
 
-/** The snippet may guard any rule of its server. A solver's stays open, or the host's certificate would run out. */
+/** The snippet may guard any rule of its server. A challenge has entries of its own, which stay. */
 function closedBy(owner: ServedIngress, homes: readonly RuleHome[], usual: readonly HostEntries[]): [Rule, HostEntries][] {
-  const closed = homes.filter(({ rule, hasBackend }) => hasBackend && !rule.path.startsWith(`${ACME_PATH}/`));
+  const closed = homes.filter(({ hasBackend }) => hasBackend);
   for (const [ingress, [home]] of Map.groupBy(closed, (each) => each.ingress)) {
     const why = `the server-snippet of ${objectKey(owner.object)} may guard it, and cannot be honoured`;
-    if (ingress !== owner) ingress.findings.warn("HostClosed", `${home?.rule.host} stays closed: ${why}.`);
+    if (ingress !== owner && ingress.spec.hosts.length > 0) ingress.findings.warn("HostClosed", `${home?.rule.host} stays closed: ${why}.`);
   }
   return closed.flatMap(({ id, rule }): [Rule, HostEntries][] => {
     const own = usual[id];
@@ -110,10 +111,11 @@ function branchEntries(
 }
 
 function ended(entry: HttpEntry, end: Ending, ingress: ServedIngress, lookups: ClassLookups): HttpEntry {
-  const { handling, policy } = entry;
+  const { handling } = entry;
+  const policy = withLimits(entry.policy, end.levels);
   if (handling === NOT_SERVED) return entry;
   const change = <T extends Handling>(each: T): T => ({ ...each, ...end.finish(steered(each, end, ingress, lookups)) });
-  const changed = { ...entry, handling: isSplit(handling) ? handling.map(change) : change(handling) };
+  const changed = { ...entry, ...(policy && { policy }), handling: isSplit(handling) ? handling.map(change) : change(handling) };
   if (end.phase === "content" || !policy) return changed;
   const harmless = Object.entries(policy).filter(([, { restricts }]) => restricts === undefined);
   return { ...changed, policy: Object.fromEntries(harmless) };
@@ -122,7 +124,7 @@ function ended(entry: HttpEntry, end: Ending, ingress: ServedIngress, lookups: C
 function steered(handling: Handling, end: Ending, ingress: ServedIngress, lookups: ClassLookups): Handling {
   const { answer, destination, path, addresses, home } = end;
   // A client's certificate is checked for the whole server, before any of its directives.
-  const ofServer = handling.guards.filter(({ kind }) => kind === "client-certificate" || kind === "closed");
+  const ofServer = handling.guards.filter((guard) => guard.kind === "client-certificate" || (guard.kind === "closed" && !("seeks" in guard)));
   const others = end.phase === "content" ? handling.guards.filter((guard) => !ofServer.includes(guard)) : [];
   const guarded = { ...handling, guards: [...ofServer, ...(addresses ? [addresses] : []), ...others] };
   if (answer) {
