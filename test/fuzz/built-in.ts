@@ -122,6 +122,13 @@ const url = fc
 const secretName = v.nameAmong("cert", "k0", "odd/k1");
 const hostName = mostly(one("alias.test", "*.alias.test", ".A.test", "www.a.test", "*", "10.0.0.1", "a_b."), v.text);
 const cipherList = mostly(one("ALL", "HIGH:!ECDHE", "AES128-SHA", "!ALL:ALL", "+:@STRENGTH:SHA+aRSA"), v.text);
+const reaching = {
+  "upstream-hash-by": maybe(mostly(one("$arg_a$host", "$binary_remote_addr", "%$uri]]", "$namespace", "$1"), v.text)),
+  "upstream-hash-by-subset": maybe(flag),
+  "upstream-hash-by-subset-size": maybe(number),
+  "load-balance": maybe(one("ewma", "round_robin", "chash")),
+  "service-upstream": seldom(flag),
+};
 const FEATURES = [
   { "use-regex": flag },
   {
@@ -154,12 +161,31 @@ const FEATURES = [
   { "proxy-body-size": mostly(one("0", "1", "8m", "4g", "99999999g"), number), "proxy-buffer-size": maybe(number) },
   { "proxy-connect-timeout": number, "proxy-read-timeout": number, "proxy-send-timeout": maybe(number) },
   { "limit-rps": number, "limit-rpm": maybe(number), "limit-burst-multiplier": maybe(one("1", "1000", "0")) },
+  {
+    "limit-rpm": maybe(number),
+    "limit-connections": maybe(number),
+    "limit-allowlist": maybe(listOf(v.cidr)),
+    "limit-whitelist": seldom(listOf(v.cidr)),
+  },
+  { "limit-rate": number, "limit-rate-after": maybe(number), "proxy-buffering": "on" },
+  {
+    "proxy-next-upstream": maybe(mostly(one("off", "timeout", "http_429 non_idempotent", "error  http_403"), v.text)),
+    "proxy-next-upstream-tries": maybe(mostly(one("0", "1000"), number)),
+    "proxy-next-upstream-timeout": maybe(number),
+  },
+  reaching,
   { "allowlist-source-range": listOf(v.cidr), "denylist-source-range": maybe(listOf(v.cidr)) },
   {
     affinity: "cookie",
     "session-cookie-name": maybe(v.looseHeaderName),
     "session-cookie-path": maybe(v.loosePath),
     "session-cookie-max-age": maybe(number),
+    "session-cookie-expires": maybe(number),
+    "session-cookie-domain": seldom(v.text),
+    "session-cookie-samesite": maybe(mostly(one("None", "lax"), v.text)),
+    "session-cookie-conditional-samesite-none": maybe(flag),
+    "session-cookie-change-on-failure": maybe(flag),
+    "affinity-mode": maybe(one("persistent", "balanced", "")),
   },
   {
     "enable-cors": flag,
@@ -240,6 +266,8 @@ const canary = shape({
   "canary-by-header-value": seldom(v.text),
   "canary-by-header-pattern": maybe(v.looseRegex),
   "canary-by-cookie": maybe(v.looseHeaderName),
+  "affinity-canary-behavior": seldom(one("legacy", "sticky", "")),
+  ...reaching,
 });
 const annotations = mostly(some(fc.oneof(...FEATURES), 0, 4), fc.tuple(canary), 4).map((features) =>
   Object.fromEntries(

@@ -9,7 +9,7 @@ import { positiveCount } from "../values/schemas.ts";
 import { cookieFields } from "../xds/headers.ts";
 import { HASH_OF_CLIENT, hashedBy, type Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
-import { HASH_OF_COOKIE, keepsClients, type StickyCookie, stickySteps } from "./sticky-cookie.ts";
+import { HASH_OF_COOKIE, keepsClients, namesPods, type StickyCookie, stickySteps } from "./sticky-cookie.ts";
 
 /** One by cookie is made with `cookieAffinity`. A `sticky` one is an Ingress's. */
 export type Affinity =
@@ -74,7 +74,10 @@ export const affinity = feature({
       return hashedBy([value.kind === "cookie" ? { cookie: cookieFields(value) } : HASH_OF_CLIENT], action);
     },
     cluster: {
-      settings: (value, forward, upstream) => (keeps(value, forward, upstream) ? { hashed: true } : undefined),
+      settings(value, forward, upstream) {
+        if (!keeps(value, forward, upstream)) return undefined;
+        return { hashed: true, ...(value.kind === "sticky" && namesPods(value) && { hasSessions: true }) };
+      },
       needsPods: true,
     },
   },

@@ -138,7 +138,7 @@ export const balancing = feature({
         if (isSticky(upstream)) return undefined;
         const { hash, key, spread } = choiceFor(value, upstream);
         if (key && upstream.byService) return undefined;
-        if (hash ?? key) return { hashed: true, byKey: true };
+        if (hash ?? key) return { hashed: true, byKey: true, ...(key?.subsetSize && { hasSessions: true }) };
         return spread && !upstream.byClient && !upstream.host && !upstream.byService
           ? { spread, hasSessions: session && true }
           : undefined;

@@ -14,10 +14,12 @@ interface Fallback {
 }
 
 function mayStandIn(spare: Upstream, backend: Upstream, { session }: Forward): boolean {
+  // A canary has its main backend for that.
+  if (backend.clusterSettings?.fallback) return false;
   // A BackendTLSPolicy that cannot be met fails closed.
   if (backend.tls === "invalid" || backendName(spare) === backendName(backend)) return false;
   // Envoy cannot follow a session through a cluster of clusters.
-  return !session || backend.pods.length === 0;
+  return !(session || backend.clusterSettings?.hasSessions) || backend.pods.length === 0;
 }
 
 export const fallback = feature({
@@ -44,7 +46,9 @@ export const fallback = feature({
     if (!upstream || forwards.flatMap(upstreamsOf).every((each) => backendName(each) === backendName(upstream)))
       return {};
     // The words must not change as pods come and go.
-    const hasSessions = forwards.some(({ session }) => session);
+    const hasSessions = forwards.some(
+      (each) => each.session || upstreamsOf(each).some(({ clusterSettings }) => clusterSettings?.hasSessions),
+    );
     const [used = hasSessions && upstream] = fallbacksOf(forwards.flatMap(upstreamsOf));
     const when = `while no pod is ${hasSessions ? "ready" : "ready and healthy"}`;
     return { fallback: used && joined([`${backendName(used)} ${when}`, !hasSessions && connectionText(used)]) };

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { uniqueBy } from "../../common/collections.ts";
 import { joined, type Phrase } from "../../common/phrases.ts";
 import { inField, isProblem, isValid, type Problem, summarize, unsupported } from "../../common/problem.ts";
+import { isKnownErrorStatus } from "../../common/statuses.ts";
 import { askingText } from "../routing/words.ts";
 import { type Scope, serviceAt, serviceRef } from "../snapshot/scope.ts";
 import { claimName } from "../values/claims.ts";
@@ -21,8 +22,6 @@ import {
   valueNotes,
 } from "./rate-counters.ts";
 
-/** The error statuses that the proxy has names for. */
-const KNOWN_STATUS = /^(?:40\d|41[0-7]|42[1-4689]|431|50[0-8]|51[01])$/;
 const PER = { Route: "route", Client: "client", Header: "header", Claim: "claim" } as const;
 const MAX_TIMEOUT_MS = 10_000;
 
@@ -81,7 +80,7 @@ export const rateLimit = feature({
   closesIf: (spec) => z.object({ service: z.object({ failClosed: z.literal(true) }) }).safeParse(spec).success,
   merge: narrowestWins,
   resolve({ limits, status = 429, responseHeaders, service }, scope): RateLimit | Problem {
-    if (!KNOWN_STATUS.test(String(status))) {
+    if (!isKnownErrorStatus(status)) {
       return unsupported(`spec.rateLimit.status: ${status} is not a standard HTTP status.`);
     }
     const all = limits.map((each, index) => inField(`spec.rateLimit.limits[${index}]`, readLimit(each, !!service)));

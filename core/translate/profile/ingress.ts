@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
 import { namespaceName } from "../../common/names.ts";
+import { isKnownErrorStatus } from "../../common/statuses.ts";
 import { adoptionSchema } from "./adoption.ts";
 import { ingressTlsFields } from "./ingress-tls.ts";
 import { SIGN_IN_FIELDS } from "./sign-in.ts";
@@ -22,11 +23,22 @@ const defaultBackend = z
     "Gets the errors of custom-http-errors where an Ingress names no default-backend. On an IngressClass's own proxy, it also gets the requests that match no rule.",
   );
 
+const refusal = z.int().refine(isKnownErrorStatus, "Must be a standard status from 400 to 511");
+
+const limitStatus = z
+  .strictObject({
+    rate: refusal.describe("For `limit-rps` and `limit-rpm`."),
+    connections: refusal.describe("For `limit-connections`."),
+  })
+  .partial()
+  .describe("The answer to a client that is over an Ingress's limit. The default is 503.");
+
 /** If an IngressClass shares a Gateway, those of the Gateway's class apply. */
 export const ingressSettingsSchema = z
   .strictObject({
     annotationDefaults,
     defaultBackend,
+    limitStatus,
     adopt: adoptionSchema,
     ...SIGN_IN_FIELDS,
     ...ingressTlsFields,

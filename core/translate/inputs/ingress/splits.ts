@@ -61,7 +61,8 @@ function shareOf({ upstream }: Side, weight: number): Backend[] {
 function upstreamOf({ ingress, rule }: IngressRule, main: NginxOptions, lookups: ClassLookups): Upstream | undefined {
   const { canary, reaching } = ingress.nginx;
   // Through a cluster IP, a further try could meet the same pod.
-  const pods = Boolean(canary || main.retry?.once?.silent || main.retry?.codes.length);
+  const triesOthers = main.retry?.once?.silent || main.retry?.codes.length;
+  const pods = Boolean(canary || main.sticky || reaching?.balancing?.key || triesOthers);
   const found = resolveBackend(ingress.object, rule.backend, lookups, { pods });
   const problem = isProblem(found) ? found : unmetTlsPolicy(found);
   if (problem) ingress.findings.fail(problem, rule.field);
@@ -70,20 +71,21 @@ function upstreamOf({ ingress, rule }: IngressRule, main: NginxOptions, lookups:
   return Object.keys(changes).length > 0 ? lookups.upstreams.variant(found, changes) : found;
 }
 
-/** Nothing if it could not answer. The main backend then gets every request, as in ingress-nginx. */
+/** Nothing if it could not answer, or is never chosen. The main backend then gets every request, as in ingress-nginx. */
 function usableCanary(canary: IngressRule, main: Side, lookups: ClassLookups): CanarySide | undefined {
   const { nginx } = canary.ingress;
   const upstream = upstreamOf(canary, main.ingress.nginx, lookups);
   if (!nginx.canary || !upstream || upstream.tls === "invalid") return undefined;
   if (main.upstream && backendName(main.upstream) === backendName(upstream)) return undefined;
+  const sticky = nginx.canary.isSticky ? main.ingress.nginx.sticky : undefined;
+  if (nginx.canary.weight + nginx.canary.choices.length === 0 && !sticky) return undefined;
   if (upstream.isEmpty) {
     lookups.upstreams.awaitPods(upstream);
     nginx.annotations.note("canary", `has no effect while Service ${upstream.service} has no ready pod.`);
     return undefined;
   }
-  const { sticky } = main.ingress.nginx;
   // Envoy cannot follow a script's choice of a pod through a cluster of clusters.
-  const isByName = sticky && nginx.canary.isSticky ? namesPods(sticky) : nginx.reaching?.balancing?.key?.subsetSize;
+  const isByName = sticky ? namesPods(sticky) : nginx.reaching?.balancing?.key?.subsetSize;
   // With this, the proxy finds out by itself that the canary's last pod has gone.
   const fallback = isByName ? undefined : main.upstream && { upstream: main.upstream, afterTries: 0 };
   const covered = fallback ? lookups.upstreams.withClusterSettings(upstream, { fallback }, { byPod: true }) : upstream;

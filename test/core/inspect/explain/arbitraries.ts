@@ -114,6 +114,8 @@ const ingressSpec = record({
       { "temporal-redirect": "$scheme://$http_host/soon" },
       { "upstream-vhost": "inner.test" },
       { "enable-cors": "true" },
+      { affinity: "cookie", "affinity-mode": "persistent" },
+      { "upstream-hash-by": "$request_uri", "limit-connections": "100" },
       { "whitelist-source-range": "127.0.1.0/24" },
       { "auth-type": "basic", "auth-secret": "users" },
       { "auth-type": "basic", "auth-secret": "absent" },

@@ -1,31 +1,28 @@
+import { AFFINITY_ROWS } from "./affinity.ts";
 import { BACKEND_TLS_ROWS } from "./backend-tls.ts";
+import { BALANCING_ROWS } from "./balancing.ts";
+import { BUFFER_ROWS } from "./buffers.ts";
+import { CANARY_ROWS } from "./canary.ts";
 import { CLIENT_CERTIFICATE_ROWS } from "./client-certificates.ts";
 import { CORS_ROWS } from "./cors.ts";
+import { CUSTOM_ERROR_ROWS } from "./custom-errors.ts";
 import { HANDSHAKE_ROWS } from "./handshake.ts";
 import { HEADER_ROWS } from "./headers.ts";
-import { OTHER_NAME_ROWS } from "./other-names.ts";
-import { AFFINITY_ROWS } from "./affinity.ts";
-import { BALANCING_ROWS } from "./balancing.ts";
-import { CANARY_ROWS } from "./canary.ts";
 import { LIMIT_ROWS } from "./limits.ts";
-import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
-import { BUFFER_ROWS } from "./buffers.ts";
-import { CUSTOM_ERROR_ROWS } from "./custom-errors.ts";
 import { MIRROR_ROWS } from "./mirrors.ts";
 import { MODSECURITY_ROWS } from "./modsecurity.ts";
+import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
+import { OTHER_NAME_ROWS } from "./other-names.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import { REDIRECT_ROWS } from "./redirects.ts";
 import type { AnnotationRow } from "./row.ts";
 import { SIGN_IN_ROWS } from "./sign-in-rows.ts";
-import { TELEMETRY_ROWS } from "./telemetry.ts";
 import { SNIPPET_ROWS } from "./snippet-texts.ts";
+import { TELEMETRY_ROWS } from "./telemetry.ts";
 
 /** The rows of every reader, under the reference's headings. */
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
-  "Paths and redirects": [
-    REDIRECT_ROWS,
-    SNIPPET_ROWS,
-  ].flat(),
+  "Paths and redirects": [REDIRECT_ROWS, SNIPPET_ROWS].flat(),
   "Addresses and limits": [
     // Address lists and rates.
     LIMIT_ROWS,

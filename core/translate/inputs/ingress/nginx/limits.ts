@@ -4,6 +4,7 @@ import type { Limit } from "../../../features/rate-counters.ts";
 import { rateLimit } from "../../../features/rate-limit.ts";
 import type { Cidr } from "../../../model/guards.ts";
 import type { Policy } from "../../../model/policies.ts";
+import type { IngressSettings } from "../../../profile/ingress.ts";
 import { parseCidrs } from "../../../values/ranges.ts";
 import { MAX_COUNT } from "../../../values/schemas.ts";
 import { type Annotations, list, wholeNumber } from "./annotations.ts";
@@ -53,11 +54,11 @@ const RATE_PERIODS = [
   ["limit-rpm", 60],
 ] as const;
 const MAX_BURST_FACTOR = 1000;
-const STATUS = 503;
 const count = wholeNumber(0, Math.floor(MAX_COUNT / MAX_BURST_FACTOR));
 
 /** `sharedBy` is the Ingress's key. */
-export function readLimits(annotations: Annotations, sharedBy: string): Policy {
+export function readLimits(annotations: Annotations, sharedBy: string, settings: IngressSettings | undefined): Policy {
+  const { rate = 503, connections = 503 } = settings?.limitStatus ?? {};
   const factor = annotations.optional("limit-burst-multiplier", wholeNumber(0, MAX_BURST_FACTOR)) ?? 5;
   const limits = RATE_PERIODS.flatMap(([name, periodSeconds]): Limit[] => {
     const requests = annotations.optional(name, count);
@@ -65,10 +66,10 @@ export function readLimits(annotations: Annotations, sharedBy: string): Policy {
     return requests ? [{ per: "client", requests, periodSeconds, burst: requests * factor + 1 }] : [];
   });
   const most = annotations.optional("limit-connections", count);
-  const common = { status: STATUS, sharedBy, exempt: readExempt(annotations) };
+  const common = { sharedBy, exempt: readExempt(annotations) };
   return {
-    ...rateLimit.of(limits.length > 0 ? { limits, ...common } : undefined),
-    ...concurrency.of(most ? { most, ...common } : undefined),
+    ...rateLimit.of(limits.length > 0 ? { limits, status: rate, ...common } : undefined),
+    ...concurrency.of(most ? { most, status: connections, ...common } : undefined),
     ...readBandwidth(annotations),
   };
 }

@@ -1,7 +1,7 @@
-import type { KubeObject } from "../../../../common/kube-object.ts";
+import { type KubeObject, objectKey } from "../../../../common/kube-object.ts";
 import type { Guard } from "../../../model/guards.ts";
-import type { Handshake } from "../../../model/listeners.ts";
 import type { Cors, Mirror } from "../../../model/http.ts";
+import type { Handshake } from "../../../model/listeners.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { Findings } from "../../../values/diagnostics.ts";
 import type { ClassLookups } from "../../input.ts";
@@ -12,22 +12,27 @@ import { type Reaching, readReaching } from "./balancing.ts";
 import { type Canary, readCanary } from "./canary.ts";
 import { type ClientCheck, readClientCheck } from "./client-certificates.ts";
 import { readCors } from "./cors.ts";
+import { type CustomErrors, readCustomErrors } from "./custom-errors.ts";
 import { readHandshake } from "./handshake.ts";
 import { type HeaderOptions, readHeaders } from "./headers.ts";
-import { type OtherNames, readOtherNames } from "./other-names.ts";
-import { type CustomErrors, readCustomErrors } from "./custom-errors.ts";
+import { readLimits } from "./limits.ts";
 import { readMirrors } from "./mirrors.ts";
 import { checkModSecurity } from "./modsecurity.ts";
+import { type OtherNames, readOtherNames } from "./other-names.ts";
 import { readPolicyAnnotations } from "./policy.ts";
 import { type Proxying, readProxying } from "./proxying.ts";
 import { type Redirects, readRedirects } from "./redirects.ts";
 import { readSignIn, type SignInOptions, warnOfUnguardedStream } from "./sign-in.ts";
-import { readTelemetry } from "./telemetry.ts";
 import { readSnippetTexts, type SnippetTexts } from "./snippet-texts.ts";
+import { readTelemetry } from "./telemetry.ts";
 import { reportUnread } from "./unread.ts";
 
 /** What an Ingress's annotations ask for. A passthrough Ingress asks for nothing else, and a canary only for `reaching`. */
-export interface NginxOptions extends Partial<Proxying>, Partial<Redirects>, Partial<HeaderOptions>, Partial<SnippetTexts> {
+export interface NginxOptions
+  extends Partial<Proxying>,
+    Partial<Redirects>,
+    Partial<HeaderOptions>,
+    Partial<SnippetTexts> {
   annotations: Annotations;
   canary?: Canary;
   reaching?: Reaching;
@@ -70,7 +75,10 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     ...readSnippetTexts(annotations),
     ...readHeaders(annotations, ingress, lookups.index),
     cors: readCors(annotations),
-    ...readSignIn(annotations, ingress, findings, lookups, readPolicyAnnotations(annotations, ingress)),
+    ...readSignIn(annotations, ingress, findings, lookups, {
+      ...readPolicyAnnotations(annotations),
+      ...readLimits(annotations, objectKey(ingress), lookups.profile.ingress),
+    }),
     clients: readClientCheck(annotations, ingress, lookups),
     backendTls: readBackendTls(annotations, ingress, lookups),
     handshake: readHandshake(annotations, lookups.profile),

@@ -1,4 +1,3 @@
-import { type KubeObject, objectKey } from "../../../../common/kube-object.ts";
 import type { Problem } from "../../../../common/problem.ts";
 import { addresses } from "../../../features/addresses.ts";
 import { bodyLimit } from "../../../features/body-limit.ts";
@@ -6,10 +5,9 @@ import type { Cidr } from "../../../model/guards.ts";
 import type { Policy } from "../../../model/policies.ts";
 import { parseCidrs } from "../../../values/ranges.ts";
 import { type Annotations, isNot, list, size } from "./annotations.ts";
-import { readLimits } from "./limits.ts";
 
 /** The annotations that fill a feature's value, as a RoutePolicy's field would. */
-export function readPolicyAnnotations(annotations: Annotations, ingress: KubeObject): Policy {
+export function readPolicyAnnotations(annotations: Annotations): Policy {
   const allow = annotations.guarding("allowlist-source-range", ranges);
   const alias = annotations.guarding("whitelist-source-range", ranges);
   if (allow && alias && JSON.stringify(allow) !== JSON.stringify(alias)) {
@@ -18,7 +16,6 @@ export function readPolicyAnnotations(annotations: Annotations, ingress: KubeObj
   const deny = annotations.guarding("denylist-source-range", (text) => parseCidrs(list(text)));
   return {
     ...addresses.of({ allow: allow ?? alias, deny }),
-    ...readLimits(annotations, objectKey(ingress)),
     ...bodyLimit.of(annotations.optional("proxy-body-size", size)),
   };
 }

@@ -41,6 +41,8 @@ const objects = [
   ...pair("portless", EVERY_WAY, { paths: { "/": "next:absent" } }),
   ...pair("unready", EVERY_WAY, { paths: { "/": "unready" } }),
   ...pair("gone", EVERY_WAY, { paths: { "/": "gone" } }),
+  ingress("paged", { nginx: { "default-backend": "other" } }),
+  canary("paged", ALL, { paths: { "/": "gone" } }),
   ...pair("older", BY_HEADER, { year: 2010 }),
   ...pair(
     "guarded",
@@ -70,6 +72,8 @@ const objects = [
   }),
   ingress("inherits", { nginx: { "upstream-vhost": "main.internal" } }),
   canary("inherits", { ...ALL, "upstream-vhost": "canary.internal", affinity: "cookie", "load-balance": "ewma" }),
+  ingress("aliased", { nginx: { "server-alias": "alias.test" } }),
+  canary("aliased", ALL),
   ingress("default", { rules: [], defaultBackend: backend("web") }),
   canary("default", BY_HEADER, { rules: [], defaultBackend: backend("next"), year: 2010 }),
 ];
@@ -108,8 +112,8 @@ describe("a canary takes none of production's requests", () => {
     expect(translation.labelled).toContainEqual(expect.objectContaining({ name: "unready" }));
   });
 
-  test("when its pods have gone and no pass has told the proxy", async () => {
-    await expect.poll(() => spread("http://gone.test/", 5)).toEqual({ web: 5 });
+  test.each(["gone", "paged"])("of %s, when its pods have gone and no pass has told the proxy", async (name) => {
+    await expect.poll(() => spread(`http://${name}.test/`, 5)).toEqual({ web: 5 });
   });
 
   test("by being older", async () => {
@@ -140,6 +144,7 @@ test("an Ingress that may be no canary, and guards a path, keeps that path close
 test.each([
   ["specific", {}, "next"],
   ["over", {}, "next"],
+  ["alias", {}, "next"],
   ["underscore", { "x-try": "always" }, "next"],
   ["cookie", { cookie: "a=\xff; TRY=always; b=c" }, "next"],
   ["cookie", { cookie: "Try=never; Try=always" }, "web"],

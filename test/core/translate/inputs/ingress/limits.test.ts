@@ -5,7 +5,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { service } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { ingress, ingressClass, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
+import { classWithIngress, ingress, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
 
 /** `/held` sends its headers and waits, and `/N` answers with N bytes. */
 const held = [];
@@ -24,7 +24,7 @@ const SLOW = { "limit-rate": "1", "proxy-buffering": "on" };
 
 const { translation, open, send, reach, spread } = await serve(
   [
-    ingressClass(),
+    ...classWithIngress({ limitStatus: { connections: 429 } }),
     ...(await backends("web", "next")),
     service("files", { clusterIP: filesAddress }),
     ingress("wide", { nginx: ONCE_MORE, rules: [rule("a.test", { "/": "web", "/b": "web" }), rule("b.test")] }),
@@ -86,7 +86,7 @@ describe("limit-connections", () => {
   test("counts a client's requests to the Ingress until their answers end", async () => {
     const [first, second] = [await hold("two.test"), await hold("too.test")];
     const others = [await status("two.test", from(2)), await status("one.test")];
-    expect([await status("two.test"), await status("too.test"), ...others]).toEqual([503, 503, 200, 200]);
+    expect([await status("two.test"), await status("too.test"), ...others]).toEqual([429, 429, 200, 200]);
     first.backend.end();
     await text(first.client);
     await expect.poll(() => status("two.test")).toBe(200);
@@ -102,7 +102,7 @@ describe("limit-connections", () => {
     for (let round = 0; round < 3; round++) {
       const request = await hold("one.test", from(4));
       request.client.on("error", () => {});
-      expect(await status("one.test", from(4))).toBe(503);
+      expect(await status("one.test", from(4))).toBe(429);
       request[who].destroy();
       await expect.poll(() => status("one.test", from(4))).toBe(200);
     }

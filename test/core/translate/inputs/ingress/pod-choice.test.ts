@@ -5,6 +5,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice, service } from "../../../../support/fixtures.ts";
+import { policy } from "../../../../support/policies.ts";
 import { serve } from "../../../../support/serve.ts";
 import { ingress, ingressClass, OWN_PROXY, tls, told } from "./fixtures.ts";
 
@@ -88,6 +89,10 @@ const { translation, send, reach } = await serve(
     app("regex", { ...STICKY, "use-regex": "true" }, { paths: { "/a/.*": "web" } }),
     app("closed", { ...STICKY, "allowlist-source-range": "10.0.0.0/8" }),
     app("persistent", { ...PERSISTENT, "proxy-next-upstream": "http_503" }),
+    app("spared", PERSISTENT),
+    policy("spare", "Ingress/spared", { fallback: { service: { name: "next", port: 8080 } } }),
+    app("by-policy", {}),
+    policy("earlier", "Ingress/by-policy", { affinity: { type: "Cookie", cookie: { name: "INGRESSCOOKIE" } } }),
     app("moving", { ...PERSISTENT, ...CHANGING }),
     app("moving-balanced", { ...STICKY, ...CHANGING }),
     ...pair("both", STICKY, HALF),
@@ -167,7 +172,7 @@ describe("the affinity cookie", () => {
 });
 
 describe("affinity", () => {
-  test.each(["plain", "persistent", "overruled"])(
+  test.each(["plain", "persistent", "spared", "overruled"])(
     "%s spreads clients, and keeps each with its first pod",
     async (name) => {
       const clients = await times(12, () => visit(name));
@@ -175,6 +180,12 @@ describe("affinity", () => {
       for (const { pod, cookie } of clients) expect(await visit(name, { cookie })).toEqual({ pod, cookie: undefined });
     },
   );
+
+  test("a cookie that Envoy made itself, as it did for Ingresses in earlier versions, keeps its pod", async () => {
+    for (const { pod, cookie } of await times(8, () => visit("by-policy"))) {
+      expect(await visit("plain", { cookie })).toEqual({ pod, cookie: undefined });
+    }
+  });
 
   test("a persistent cookie of ingress-nginx's keeps its pod", async () => {
     for (const pod of WEB) {
