@@ -57,8 +57,18 @@ export class Listeners {
   }
 }
 
-/** The rules of these hostnames that could get the question, in order of precedence. `host` may be a wildcard. */
+const searched = memoize((_listener: HttpListener) => new Map<string, Candidate[]>());
+
+/** The rules that could get the question, in order of precedence. `host` may be a wildcard. */
 export function rulesFor(listener: HttpListener, host: string, question: Question): Candidate[] {
+  // A host's rules mostly share a judge, and a search for each would take quadratic time.
+  const key = JSON.stringify([host, pathOf(question), hasOpenPath(question), question.method]);
+  const found = searched(listener).get(key) ?? search(listener, host, question);
+  searched(listener).set(key, found);
+  return found;
+}
+
+function search(listener: HttpListener, host: string, question: Question): Candidate[] {
   const path = pathOf(question);
   const couldTake = ({ match }: HttpEntry): boolean =>
     !match.insecure &&
