@@ -68,7 +68,8 @@ export function backendPart(upstream: Upstream, changes: MessageChanges = {}): {
 }
 
 function rewriteText(path: NonNullable<Forward["path"]>): string {
-  if (path.replace === "target") return `to ${templateText(path.query?.length ? [...path.path, "?", ...path.query] : path.path)}`;
+  if (path.replace === "target")
+    return `to ${templateText(path.query?.length ? [...path.path, "?", ...path.query] : path.path)}`;
   if (path.replace !== "captures") return `${path.replace} to ${path.value || "/"}`;
   return `${path.pattern} to ${path.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")}`;
 }
@@ -110,7 +111,9 @@ export function describeHandling(handling: Handling): Description {
     "direct response":
       action.kind === "respond" && action.direct && (action.direct.page ? pageText(action.direct.page) : "no body"),
     ...describeCors(handling),
-    captures: joined(handling.captures?.map((each, at) => joined([`$capture_${at + 1} from`, testText(each)], " ")) ?? []),
+    captures: joined(
+      handling.captures?.map((each, at) => joined([`$capture_${at + 1} from`, testText(each)], " ")) ?? [],
+    ),
     access: guardsText(guards),
   });
 }

@@ -1,4 +1,12 @@
-import type { Capture, Forward, Handling, HttpEntry, PathMatch, Redirect, TargetRewrite } from "../translate/model/http.ts";
+import type {
+  Capture,
+  Forward,
+  Handling,
+  HttpEntry,
+  PathMatch,
+  Redirect,
+  TargetRewrite,
+} from "../translate/model/http.ts";
 import type { VirtualHost } from "../translate/model/listeners.ts";
 import { barredPaths } from "../translate/routing/barred-paths.ts";
 import { capturePattern } from "../translate/routing/patterns.ts";
@@ -12,11 +20,7 @@ import { filledText, variableValue } from "./variables.ts";
 const DEFAULT_PORTS = { http: 80, https: 443 };
 
 /** With the query. */
-export function changedPath(
-  change: Forward["path"],
-  matched: PathMatch,
-  request: HttpRequest,
-): string {
+export function changedPath(change: Forward["path"], matched: PathMatch, request: HttpRequest): string {
   const { path, sentPath, query } = request;
   if (!change) return sentPath + query;
   if (change.replace === "target") return changedTarget(change, request);

@@ -9,10 +9,22 @@ const lines = (line, least: number, most: number) => some(line, least, most).map
 const path = one("/a", "/b", "/a/b", "/api", "/api/a", "/c.php", "/admin", "/ab");
 const pattern = fc.oneof(
   text`^${path}${one("$", "", "/(.*)", "/(.*)$", "(.*)", "(/|$)(.*)", "(/.*)?$", "/([^/]+)", "/?$")}`,
-  one("\\.php$", "^/(a|b)/(.+)$", "(?i)^/A/", "^/(?!api)(.*)/b$", "/b", "^/[a-c]+$", "^(.*)/$", "^/(?<word>\\w+?)b(.*)"),
+  one(
+    "\\.php$",
+    "^/(a|b)/(.+)$",
+    "(?i)^/A/",
+    "^/(?!api)(.*)/b$",
+    "/b",
+    "^/[a-c]+$",
+    "^(.*)/$",
+    "^/(?<word>\\w+?)b(.*)",
+  ),
 );
 const target = text`${path}${one("", "", "/$1", "/$2", "$uri", "/$v")}${one("", "", "", "?", "?n=1", "?n=$1")}`;
-const url = fc.oneof(target, text`${one("https://x.test", "$scheme://$host")}${one("/", "$uri", "$request_uri", "/$1")}`);
+const url = fc.oneof(
+  target,
+  text`${one("https://x.test", "$scheme://$host")}${one("/", "$uri", "$request_uri", "/$1")}`,
+);
 const range = one("127.0.1.1", "127.0.1.0/24", "127.0.0.0/16", "127.0.1.2", "127.0.2.1", "all");
 
 const condition = fc.oneof(
@@ -49,7 +61,10 @@ const set = (all) => Object.fromEntries(Object.entries(all).filter(([, value]) =
 
 /** The annotations of three Ingresses that share a host. */
 export const sharedHost = fc.tuple(
-  shape({ "server-snippet": mostly(serverSnippet, one(undefined), 3), "configuration-snippet": maybe(locationSnippet) }).map(set),
+  shape({
+    "server-snippet": mostly(serverSnippet, one(undefined), 3),
+    "configuration-snippet": maybe(locationSnippet),
+  }).map(set),
   shape({
     "configuration-snippet": seldom(locationSnippet, 2),
     "rewrite-target": seldom(one("/", "/b?n=2", "/a$uri", "https://x.test/api")),

@@ -50,8 +50,11 @@ export const CASES: Record<string, Case> = {
     ...["/", "/ | x-app: 1", "/x", "/y"],
   ),
   "locations for paths that no rule has": of(
-    server(`location = /robots.txt { default_type text/plain; return 200 "User-agent: *\\n"; }
-      location ~ ^/(?!app)[a-c]+$ { return 410; }`, { "/app": "web" }),
+    server(
+      `location = /robots.txt { default_type text/plain; return 200 "User-agent: *\\n"; }
+      location ~ ^/(?!app)[a-c]+$ { return 410; }`,
+      { "/app": "web" },
+    ),
     ...["/robots.txt", "/app", "/abc", "/z"],
   ),
   "escapes in a path": of(
@@ -82,7 +85,9 @@ export const CASES: Record<string, Case> = {
   ),
   "a server's allow and deny, which a location inherits unless it has some": of(
     [
-      server(`allow 127.0.1.0/24; deny all; location /open { allow all; proxy_pass ${API}; } location = /r { return 204; }`),
+      server(
+        `allow 127.0.1.0/24; deny all; location /open { allow all; proxy_pass ${API}; } location = /r { return 204; }`,
+      ),
       location("deny 127.0.1.1;", { "/own": "api" }),
       { paths: { "/other": "other" } },
       { paths: { "/listed": "other" }, nginx: { "whitelist-source-range": "127.0.2.1" } },
@@ -111,7 +116,14 @@ export const CASES: Record<string, Case> = {
       return 417;`),
     ...["PUT /", "/ | user-agent: A Bot", "/ | user-agent: \u00ff\u00fe bot \u00ff", "/?a=1", "/?A=1", "/?a=2&a=1"],
     ...["/?xa=1", "/?a&a=1", "/?a=12", "/?b=", "/?x&b=", "/?ab=", "/r?x", "/r", ...fromEach("/")],
-    ...["/ | x-envoy-external-address: 127.0.2.1", "/ | x-on: 0", "/ | x-on: 00", "/ | x-on: ", "/ | x-not: aa", "/ | x-not: b"],
+    ...[
+      "/ | x-envoy-external-address: 127.0.2.1",
+      "/ | x-on: 0",
+      "/ | x-on: 00",
+      "/ | x-on: ",
+      "/ | x-not: aa",
+      "/ | x-not: b",
+    ],
   ),
   "set, as a way to join conditions": of(
     location(`set $t ""; if ($arg_a) { set $t "\${t}a"; } if ($http_x_b = b) { set $t "\${t}b"; }
@@ -163,13 +175,22 @@ export const CASES: Record<string, Case> = {
     [
       {
         paths: { "/.*[.](html|txt)$": "web" },
-        nginx: { "use-regex": "true", "configuration-snippet": `if ($uri !~ /plain) { rewrite ^(.*)$ /plain$uri last; }` },
+        nginx: {
+          "use-regex": "true",
+          "configuration-snippet": `if ($uri !~ /plain) { rewrite ^(.*)$ /plain$uri last; }`,
+        },
       },
       { paths: { "/plain/(.*)([.](html|txt))$": "api" }, nginx: { "rewrite-target": "/$1-x$2" } },
     ],
     ...["/a/b.html?q", "/plain/b.txt", "/a/plain.txt", "/a.png"],
   ),
-  "a rewrite that never ends": of(location("rewrite ^/x(.*) /xx$1 last; rewrite ^/y(.*) /$1;"), "/x", "/yyyz", `/${"y".repeat(10)}`, `/${"y".repeat(11)}`),
+  "a rewrite that never ends": of(
+    location("rewrite ^/x(.*) /xx$1 last; rewrite ^/y(.*) /$1;"),
+    "/x",
+    "/yyyz",
+    `/${"y".repeat(10)}`,
+    `/${"y".repeat(11)}`,
+  ),
   "break, which passes over rewrite-target": of(
     {
       paths: { "/app(/|$)(.*)": "web" },
@@ -195,13 +216,20 @@ export const CASES: Record<string, Case> = {
   ),
   "redirect annotations with variables and groups": of(
     [
-      { paths: { "/a/(.*)": "web" }, nginx: { "use-regex": "true", "permanent-redirect": "https://x.test/$1$is_args$args" } },
+      {
+        paths: { "/a/(.*)": "web" },
+        nginx: { "use-regex": "true", "permanent-redirect": "https://x.test/$1$is_args$args" },
+      },
       { paths: { "/b": "web" }, nginx: { "temporal-redirect": "https://x.test$uri?from=$host" } },
     ],
     ...["/a/x", "/a/x?q", "/b/y?q"],
   ),
   "a host without paths": of({ paths: {}, nginx: { "permanent-redirect": "https://x.test$request_uri" } }, "/", "/a?b"),
-  "a host without paths, and with a snippet": of(location("rewrite ^/a(.*) https://x.test$1 permanent;", {}), "/a/b", "/c"),
+  "a host without paths, and with a snippet": of(
+    location("rewrite ^/a(.*) https://x.test$1 permanent;", {}),
+    "/a/b",
+    "/c",
+  ),
   "app-root": of({ nginx: { "app-root": "/start$is_args$args" } }, "/", "/?x=1", "/a"),
   "app-root, which comes after the server's snippet": of(
     { nginx: { "app-root": "/start", "server-snippet": "if ($arg_x) { return 410; } rewrite ^/home$ /;" } },

@@ -12,19 +12,21 @@ import { runNginx } from "./nginx.ts";
 import { serverOf } from "./server.ts";
 import { CASES, type Case } from "./snippet-cases.ts";
 
-const samples = await fc
-  .sample(fc.tuple(sharedHost, fc.array(anyRequest, { minLength: 25, maxLength: 25 }), fc.nat(3)), {
+const samples = await fc.sample(
+  fc.tuple(sharedHost, fc.array(anyRequest, { minLength: 25, maxLength: 25 }), fc.nat(3)),
+  {
     seed: SEED,
     numRuns: sized(100, 600),
-  });
+  },
+);
 const generated: Case[] = samples.map(([[first, second, third], requests, kind]) => ({
-    sites: [
-      { paths: kind === 0 ? { "/x": "web" } : { "/": "web" }, nginx: first },
-      { paths: { "/api": "api" }, nginx: second },
-      { paths: { "/admin": "other" }, nginx: third },
-    ],
-    requests,
-  }));
+  sites: [
+    { paths: kind === 0 ? { "/x": "web" } : { "/": "web" }, nginx: first },
+    { paths: { "/api": "api" }, nginx: second },
+    { paths: { "/admin": "other" }, nginx: third },
+  ],
+  requests,
+}));
 
 const all = [...Object.values(CASES), ...generated];
 const hostOf = (each: Case) => `c${all.indexOf(each)}.test`;
@@ -38,7 +40,11 @@ const ingresses = all.flatMap((each) =>
   }),
 );
 const objects = [ingressClass(), ...services, ...ingresses];
-const nginx = await runNginx((listen) => all.map((each) => `server { listen ${listen}; server_name ${hostOf(each)};\n${serverOf(each.sites, addresses)}\n}`).join("\n"));
+const nginx = await runNginx((listen) =>
+  all
+    .map((each) => `server { listen ${listen}; server_name ${hostOf(each)};\n${serverOf(each.sites, addresses)}\n}`)
+    .join("\n"),
+);
 const { target, translation } = await serve(objects, OWN_PROXY);
 const ask = askerOf(objects);
 

@@ -16,8 +16,8 @@ import { SESSION_FILTER } from "./sessions.ts";
 import { CHOICES_FILTER } from "./shared-filters.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
-import { THROTTLE_FILTER } from "./throttle.ts";
 import { CAPTURES_FILTER, TARGET_FILTER } from "./targets.ts";
+import { THROTTLE_FILTER } from "./throttle.ts";
 
 /** Each does nothing without a route's configuration. CORS is early, because a preflight carries no credentials. */
 function routeFilters(site: Site): EnvoyResource[] {

@@ -16,8 +16,8 @@ import { renderRedirect, renderResponse } from "./redirects.ts";
 import { renderHeaderChanges } from "./rewrites.ts";
 import { renderSession } from "./sessions.ts";
 import { clusterNames, type Site } from "./site.ts";
-import { throttled } from "./throttle.ts";
 import { renderTarget } from "./targets.ts";
+import { throttled } from "./throttle.ts";
 
 /** Mirrors draw on the same random number in millionths. A coarser unit here keeps the two choices independent. */
 const SHARE_UNIT = { count: 10_000, name: "TEN_THOUSAND" };

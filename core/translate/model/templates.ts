@@ -30,7 +30,8 @@ export type FixedVariable =
 export type ResponseVariable = "status" | `${"upstream_http" | "sent_http"}_${string}`;
 
 /** By its name in nginx, in lower case. */
-export type Variable = FixedVariable | `${"http" | "cookie" | "arg"}_${string}` | `capture_${number}` | ResponseVariable;
+export type Variable =
+  FixedVariable | `${"http" | "cookie" | "arg"}_${string}` | `capture_${number}` | ResponseVariable;
 
 /** Text, and parts of the request. Make one with `parseTemplate`. */
 export type Template = readonly (string | { readonly variable: Variable })[];

@@ -51,7 +51,9 @@ function takesEveryPath({ match: { path, tests } }: HttpEntry): boolean {
 }
 
 function readsPath(entry: HttpEntry): boolean {
-  return rewritesPath(entry) || [entry.handling].flat().some(({ guards, captures }) => captures || guards.some(asksService));
+  return (
+    rewritesPath(entry) || [entry.handling].flat().some(({ guards, captures }) => captures || guards.some(asksService))
+  );
 }
 
 export function rewritesPath({ handling }: HttpEntry): boolean {

@@ -50,7 +50,9 @@ export function ruleEntries(main: IngressRule, around: SharedByIngresses): HostE
 
   const clients = stricterCheck(nginx.clients, around.clientChecks.get(scope));
   const isSteered = !rule.isDefault && hasSteeringSnippet(nginx);
-  const isGuarded = Boolean(findings.isRefused || isSteered || clients || hasGuard(nginx.policy) || nginx.guardsFor?.(rule).length);
+  const isGuarded = Boolean(
+    findings.isRefused || isSteered || clients || hasGuard(nginx.policy) || nginx.guardsFor?.(rule).length,
+  );
   const isRegex = around.regexScopes.has(scope);
   const excess = isRegex ? around.regexExcesses.get(ingress) : undefined;
   const paths = rule.isDefault ? [EVERY_REQUEST.path] : (excess ?? pathsOf(rule, isRegex, isGuarded));
@@ -74,7 +76,8 @@ export function appRootEntries(ingress: ServedIngress, around: SharedByIngresses
   if (!action || ingress.findings.isRefused) return [];
   const branch = { headers: [], handling: { action, changes: {}, guards: [] } };
   const namespace = namespaceOf(ingress.object);
-  const isWritten = (host: string): boolean => host !== ANY_HOST || ingress.spec.rules.some((rule) => rule.host === host);
+  const isWritten = (host: string): boolean =>
+    host !== ANY_HOST || ingress.spec.rules.some((rule) => rule.host === host);
   return ingress.spec.hosts.filter(isWritten).flatMap((host) => {
     const rule = { field: "app-root", host, path: "/", pathType: "Exact", backend: {} } as const;
     if ((around.rootHolders.get(rule.host) ?? namespace) !== namespace) {
@@ -120,6 +123,8 @@ function entriesOf(
         ...(headers.length > 0 && { isBranch: true }),
       })),
     )
-    .flatMap((entry) => (isRedirected ? [...redirectToHttps(entry, httpsPort, nginx.dropsTrailingSlash), entry] : entry));
+    .flatMap((entry) =>
+      isRedirected ? [...redirectToHttps(entry, httpsPort, nginx.dropsTrailingSlash), entry] : entry,
+    );
   return { ingress, host, entries };
 }

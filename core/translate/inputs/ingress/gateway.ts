@@ -63,7 +63,11 @@ export function serveOn(
   const defaults = defaultRules(ingresses, !isIngressClass(gateway.object));
   const ownRules = ingresses.flatMap((ingress) => ingress.spec.rules.map((rule) => ({ ingress, rule })));
   const rules = [...ownRules, ...defaults];
-  const servers = runSnippets(mains, rules.filter(({ ingress }) => !ingress.nginx.canary), scopes);
+  const servers = runSnippets(
+    mains,
+    rules.filter(({ ingress }) => !ingress.nginx.canary),
+    scopes,
+  );
   const around: SharedByIngresses = {
     lookups,
     tlsHosts,

@@ -5,10 +5,18 @@ import { byPrecedence } from "../../routing/precedence.ts";
 import { HTTPS_PORT } from "./own-proxy.ts";
 
 /** The twin that goes before an entry, and takes its requests that came without TLS. */
-export function redirectToHttps({ policy: _policy, ...entry }: HttpEntry, port: number, dropsSlash = false): HttpEntry[] {
+export function redirectToHttps(
+  { policy: _policy, ...entry }: HttpEntry,
+  port: number,
+  dropsSlash = false,
+): HttpEntry[] {
   if (entry.match.path.value.replaceAll("\\", "").startsWith(ACME_PATH)) return [];
   const action = { kind: "redirect", status: 308, scheme: "https", ...(port !== HTTPS_PORT && { port }) } as const;
-  const twin = { ...entry, match: { ...entry.match, insecure: true }, handling: { action, changes: {}, guards: [] } } as const;
+  const twin = {
+    ...entry,
+    match: { ...entry.match, insecure: true },
+    handling: { action, changes: {}, guards: [] },
+  } as const;
   return dropsSlash ? [withoutSlash(twin, port), twin] : [twin];
 }
 
@@ -28,7 +36,9 @@ function withoutSlash(twin: HttpEntry, port: number): HttpEntry {
 export function acmeExemption(entries: readonly HttpEntry[]): HttpEntry | undefined {
   if (!entries.some(({ match }) => match.insecure)) return undefined;
   const [first, twin] = entries
-    .filter(({ match }) => match.headers.length === 0 && !(match.insecure && match.tests) && coversChallenges(match.path))
+    .filter(
+      ({ match }) => match.headers.length === 0 && !(match.insecure && match.tests) && coversChallenges(match.path),
+    )
     .sort(byPrecedence);
   if (!first?.match.insecure || !twin) return undefined;
   return {

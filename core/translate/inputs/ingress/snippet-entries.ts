@@ -59,7 +59,10 @@ function serverEntries(
 
 /** It yields even to another namespace's default backend. */
 function withoutBackend({ ingress, rule }: IngressRule, around: SharedByIngresses): HostEntries {
-  const made = ruleEntries({ ingress: { ...ingress, nginx: { ...ingress.nginx, elsewhere: NO_BACKEND } }, rule }, around);
+  const made = ruleEntries(
+    { ingress: { ...ingress, nginx: { ...ingress.nginx, elsewhere: NO_BACKEND } }, rule },
+    around,
+  );
   return { ...made, entries: made.entries.map((entry) => ({ ...entry, seniority: `~${entry.seniority}` })) };
 }
 
@@ -68,11 +71,16 @@ function byPath(entries: readonly HttpEntry[]): HttpEntry[][] {
 }
 
 /** The snippet may guard any rule of its server. A challenge has entries of its own, which stay. */
-function closedBy(owner: ServedIngress, homes: readonly RuleHome[], usual: readonly HostEntries[]): [Rule, HostEntries][] {
+function closedBy(
+  owner: ServedIngress,
+  homes: readonly RuleHome[],
+  usual: readonly HostEntries[],
+): [Rule, HostEntries][] {
   const closed = homes.filter(({ hasBackend }) => hasBackend);
   for (const [ingress, [home]] of Map.groupBy(closed, (each) => each.ingress)) {
     const why = `the server-snippet of ${objectKey(owner.object)} may guard it, and cannot be honoured`;
-    if (ingress !== owner && ingress.spec.hosts.length > 0) ingress.findings.warn("HostClosed", `${home?.rule.host} stays closed: ${why}.`);
+    if (ingress !== owner && ingress.spec.hosts.length > 0)
+      ingress.findings.warn("HostClosed", `${home?.rule.host} stays closed: ${why}.`);
   }
   return closed.flatMap(({ id, rule }): [Rule, HostEntries][] => {
     const own = usual[id];
@@ -115,7 +123,11 @@ function ended(entry: HttpEntry, end: Ending, ingress: ServedIngress, lookups: C
   const policy = withLimits(entry.policy, end.levels);
   if (handling === NOT_SERVED) return entry;
   const change = <T extends Handling>(each: T): T => ({ ...each, ...end.finish(steered(each, end, ingress, lookups)) });
-  const changed = { ...entry, ...(policy && { policy }), handling: isSplit(handling) ? handling.map(change) : change(handling) };
+  const changed = {
+    ...entry,
+    ...(policy && { policy }),
+    handling: isSplit(handling) ? handling.map(change) : change(handling),
+  };
   if (end.phase === "content" || !policy) return changed;
   const harmless = Object.entries(policy).filter(([, { restricts }]) => restricts === undefined);
   return { ...changed, policy: Object.fromEntries(harmless) };
@@ -124,7 +136,9 @@ function ended(entry: HttpEntry, end: Ending, ingress: ServedIngress, lookups: C
 function steered(handling: Handling, end: Ending, ingress: ServedIngress, lookups: ClassLookups): Handling {
   const { answer, destination, path, addresses, home } = end;
   // A client's certificate is checked for the whole server, before any of its directives.
-  const ofServer = handling.guards.filter((guard) => guard.kind === "client-certificate" || (guard.kind === "closed" && !("seeks" in guard)));
+  const ofServer = handling.guards.filter(
+    (guard) => guard.kind === "client-certificate" || (guard.kind === "closed" && !("seeks" in guard)),
+  );
   const others = end.phase === "content" ? handling.guards.filter((guard) => !ofServer.includes(guard)) : [];
   const guarded = { ...handling, guards: [...ofServer, ...(addresses ? [addresses] : []), ...others] };
   if (answer) {
@@ -140,7 +154,11 @@ function steered(handling: Handling, end: Ending, ingress: ServedIngress, lookup
   return { ...guarded, action, changes };
 }
 
-function backendAt({ service, port, isTls }: Destination, { object, findings }: ServedIngress, lookups: ClassLookups): Backend {
+function backendAt(
+  { service, port, isTls }: Destination,
+  { object, findings }: ServedIngress,
+  lookups: ClassLookups,
+): Backend {
   const found = resolveBackend(object, { service: { name: service, port: { number: port } } }, lookups);
   if (isProblem(found)) {
     findings.fail(found, "proxy_pass");

@@ -86,7 +86,12 @@ export class Inquiry {
     if (--this.#budget.branches < 0) {
       throw this.refusal(`The snippets of this host divide its rules in more than ${BRANCH_LIMITS.branches} places.`);
     }
-    return { variable, expression, holds: true, test: { variable, pattern: this.pattern(expression, variable).pattern } };
+    return {
+      variable,
+      expression,
+      holds: true,
+      test: { variable, pattern: this.pattern(expression, variable).pattern },
+    };
   }
 }
 

@@ -99,7 +99,11 @@ function replying({ at, status, text = [], isRedirect }: Reply, run: Run, output
   run.inquiry.at = at;
   // nginx would let everybody see where an annotation redirects to, but its Ingress's guards may be meant for that too.
   const phase = !at.directive && run.home?.isGuarded ? "content" : "rewrite";
-  const answer: Respond = { kind: "respond", status, why: `${at.directive?.name ?? "an annotation"} in a snippet answers` };
+  const answer: Respond = {
+    kind: "respond",
+    status,
+    why: `${at.directive?.name ?? "an annotation"} in a snippet answers`,
+  };
   if (text.length === 0 || WITHOUT_BODY.includes(status)) return { phase, answer };
   if (isRedirect || REDIRECT_STATUSES.includes(status)) {
     const isRelative = innermost(run, (block) => block.keepsRedirectsRelative) || !startsWithSlash(text);
@@ -130,7 +134,8 @@ function serving(run: Run, namespace: string, outputs: Outputs): Fate {
     return { phase: "content", addresses, destination, ...(!keepsUsual && { path: { change: path } }) };
   }
   if (!home || location !== home.block) return { phase: "content", addresses, answer: NO_CONTENT };
-  if (!home.hasBackend) return { phase: addresses || run.rewrite || home.isGuarded ? "content" : "unclaimed", addresses };
+  if (!home.hasBackend)
+    return { phase: addresses || run.rewrite || home.isGuarded ? "content" : "unclaimed", addresses };
   const change = pathOf(run, outputs);
   return { phase: "content", addresses, ...((change || run.hasBroken) && { path: { change } }) };
 }

@@ -186,7 +186,8 @@ const READERS = new Map<string, Reader>(
       args: [1, 1],
       within: ["location", "if"],
       read([text = ""], block, at) {
-        if (block.proxyPass || (block.block === "location" && !block.at.directive)) return "Its location has one already.";
+        if (block.proxyPass || (block.block === "location" && !block.at.directive))
+          return "Its location has one already.";
         return void Object.assign(block, { proxyPass: { at, text } });
       },
     },
@@ -198,7 +199,10 @@ const READERS = new Map<string, Reader>(
     default_type: {
       args: [1, 1],
       within: OUTSIDE_IF,
-      read: ([defaultType = ""], block) => MEDIA_TYPE.test(defaultType) ? void Object.assign(block, { defaultType }) : "It must be a type such as text/plain.",
+      read: ([defaultType = ""], block) =>
+        MEDIA_TYPE.test(defaultType)
+          ? void Object.assign(block, { defaultType })
+          : "It must be a type such as text/plain.",
     },
     absolute_redirect: {
       args: [1, 1],

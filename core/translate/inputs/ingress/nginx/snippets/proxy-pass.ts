@@ -15,7 +15,8 @@ export interface Destination {
   readonly authority: string;
 }
 
-const SERVICE_URL = /^(https?):\/\/(([a-z\d-]+)\.([a-z\d-]+)(?:\.svc(?:\.cluster\.local\.?)?)?(?::([1-9]\d{0,4}))?)(\/.*)?$/is;
+const SERVICE_URL =
+  /^(https?):\/\/(([a-z\d-]+)\.([a-z\d-]+)(?:\.svc(?:\.cluster\.local\.?)?)?(?::([1-9]\d{0,4}))?)(\/.*)?$/is;
 
 /** Where a `proxy_pass` sends the request, and with which path. */
 export function proxyPassOf(
@@ -31,7 +32,9 @@ export function proxyPassOf(
   const [next] = rest;
   const endsHost = path !== "" || typeof next !== "object" || (isPath(next.variable) && next.isAtStart);
   if (inNamespace?.toLowerCase() !== namespace || !endsHost) {
-    throw inquiry.refusal(`It must name a Service of its own namespace, as http://NAME.${namespace}.svc.cluster.local.`);
+    throw inquiry.refusal(
+      `It must name a Service of its own namespace, as http://NAME.${namespace}.svc.cluster.local.`,
+    );
   }
   const isTls = scheme.length === "https".length;
   const destination = { service: service.toLowerCase(), port: Number(port ?? (isTls ? 443 : 80)), isTls, authority };

@@ -123,7 +123,8 @@ export class Run {
     const text = joined(...texts);
     const bytes = text.filter((piece) => typeof piece === "string").join("").length;
     this.inquiry.meter(bytes);
-    if (bytes > MAX_TEXT.bytes || text.length > MAX_TEXT.pieces) throw this.inquiry.refusal("Its value grows too long.");
+    if (bytes > MAX_TEXT.bytes || text.length > MAX_TEXT.pieces)
+      throw this.inquiry.refusal("Its value grows too long.");
     return text;
   }
 

@@ -166,7 +166,8 @@ function groupIn(
     shape: place ? inner : choice(inner, EMPTY),
     isAtStart: place !== undefined && itemsOf(place.before).length === 0,
   };
-  const isFixed = place && itemsOf(inner).every((item) => item.kind === "set" && (item.bytes & (item.bytes - 1n)) === 0n);
+  const isFixed =
+    place && itemsOf(inner).every((item) => item.kind === "set" && (item.bytes & (item.bytes - 1n)) === 0n);
   return joined([begun?.text ?? ""], [isFixed ? bytesIn(inner) : part]);
 }
 
@@ -191,7 +192,13 @@ function placeOf(group: Expression, within: Expression): { before: Expression; f
 function matchByShape(text: Text, expression: Expression, inquiry: Inquiry): boolean {
   const shape = sequence(...text.map((piece) => (typeof piece === "string" ? literal(piece) : piece.shape)));
   const can = (holds: boolean): boolean =>
-    isPossible([{ expression: shape, holds: true }, { expression, holds }], inquiry.meter);
+    isPossible(
+      [
+        { expression: shape, holds: true },
+        { expression, holds },
+      ],
+      inquiry.meter,
+    );
   if (!can(true)) return false;
   if (!can(false)) return true;
   const [only] = text;

@@ -1,6 +1,6 @@
 // Runs expressions on the known start of a text, and finds out whether any text can meet several at once.
 import { memoize } from "../../../../../../common/collections.ts";
-import { ALL_BYTES, type Expression, hasByte, itemsOf, sequence, SOMETHING } from "./tree.ts";
+import { ALL_BYTES, type Expression, hasByte, itemsOf, SOMETHING, sequence } from "./tree.ts";
 
 type Task = Expression | { readonly kind: "close"; readonly index: number };
 
@@ -54,7 +54,8 @@ function movesFrom(start: Rest, isAtEnd: boolean): Move[] {
     if (!first) moves.push({ bytes: 0n, marks });
     else if (first.kind === "set") moves.push({ bytes: first.bytes, next: then, marks });
     else if (first.kind === "close") waiting.push([then, [...marks, -first.index]]);
-    else if (first.kind === "group") waiting.push([then.after(closing(first)).after(first.item), [...marks, first.index]]);
+    else if (first.kind === "group")
+      waiting.push([then.after(closing(first)).after(first.item), [...marks, first.index]]);
     else if (first.kind !== "end") for (const way of waysInto(first, then).toReversed()) waiting.push([way, marks]);
     else if (isAtEnd) waiting.push([then, marks]);
   }

@@ -223,7 +223,8 @@ function sizeOf(expression: Expression): number {
 
 function checkStarts(expression: Expression, isFirst: boolean): void {
   if (expression === START && !isFirst) throw new Unreadable("has a ^ that is not at its start");
-  if ("item" in expression) checkStarts(expression.item, isFirst && (expression.kind === "group" || expression.most < 2));
+  if ("item" in expression)
+    checkStarts(expression.item, isFirst && (expression.kind === "group" || expression.most < 2));
   if (!("items" in expression)) return;
   for (const [at, item] of expression.items.entries()) {
     checkStarts(item, isFirst && (expression.kind === "choice" || at === 0 || expression.items[at - 1] === START));
@@ -235,7 +236,8 @@ function withStart(tree: Expression, start: Expression): Expression {
 }
 
 function canMatch(expression: Expression): boolean {
-  if ("item" in expression) return (expression.kind === "repeat" && expression.least === 0) || canMatch(expression.item);
+  if ("item" in expression)
+    return (expression.kind === "repeat" && expression.least === 0) || canMatch(expression.item);
   if (!("items" in expression)) return expression !== NEVER;
   return expression.kind === "choice" ? expression.items.some(canMatch) : expression.items.every(canMatch);
 }

@@ -68,7 +68,9 @@ function pathByte(bytes: bigint, isRun: boolean, written: (bytes: bigint) => str
     return `(?:%[^?]{2}|${written(bytes & ~QUERY_MARK & ~PERCENT)})`;
   }
   const byFirstDigit = Map.groupBy(membersOf(escaped), (byte) => (byte >> 4).toString(16));
-  const escapes = [...byFirstDigit].map(([first, all]) => `${first}[${all.map((byte) => (byte % 16).toString(16)).join("")}]`);
+  const escapes = [...byFirstDigit].map(
+    ([first, all]) => `${first}[${all.map((byte) => (byte % 16).toString(16)).join("")}]`,
+  );
   return `(?:${[`%(?i:${escapes.join("|")})`, ...(bytes === escaped ? [] : [written(bytes & PLAIN)])].join("|")})`;
 }
 
