@@ -51,9 +51,9 @@ export function refusedTarget(change: Forward["path"], request: HttpRequest): nu
 }
 
 export function withCaptures(request: HttpRequest, { captures }: Handling): HttpRequest {
-  const valueOf = ({ variable, pattern }: Capture): string =>
+  const taken = ({ variable, pattern }: Capture): string =>
     groupsOf(pattern, variableValue(variable, { ...request, sentPath: request.path }) ?? "")?.[1] ?? "";
-  return captures ? { ...request, captures: captures.map(valueOf) } : request;
+  return captures ? { ...request, captures: captures.map(taken) } : request;
 }
 
 /** The path that the entry would make of the request's, if the proxy refuses that. `hosts` are those of its port. */

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { ecKey, ISSUER_CERTIFICATE, keyPair, rsaKey } from "../support/certificates.ts";
+import { locationSnippet, oddSnippet, serverSnippet } from "./snippet-flows.ts";
 import * as v from "./values.ts";
 
 const { one, maybe, mostly, seldom, shape, some, distinct, merged } = v;
@@ -150,7 +151,7 @@ const FEATURES = [
   { "proxy-buffer-size": one("61k", "1m", "9g"), "connection-proxy-header": maybe(one("close", "upgrade")) },
   { "enable-access-log": flag, "enable-opentelemetry": flag, "opentelemetry-operation-name": maybe(v.text) },
   { "modsecurity-snippet": seldom(mostly(one("SecRuleEngine DetectionOnly"), v.text)) },
-  { "rewrite-target": fc.oneof(v.loosePath, one("/$1", "$2$9", "/\\$1\\")) },
+  { "rewrite-target": fc.oneof(v.loosePath, one("/$1", "$2$9", "/\\$1\\", "/%?a=$1%", "https://a.test/$1%", "$uri$http_a")) },
   { "ssl-redirect": flag, "force-ssl-redirect": maybe(flag) },
   { "ssl-passthrough": flag },
   { "app-root": v.loosePath },
@@ -256,6 +257,8 @@ const FEATURES = [
   },
   { "ssl-ciphers": cipherList, "ssl-prefer-server-ciphers": maybe(flag) },
   { "server-alias": listOf(hostName), "from-to-www-redirect": maybe(flag) },
+  { "server-snippet": mostly(serverSnippet, oddSnippet, 1), "configuration-snippet": maybe(locationSnippet) },
+  { "configuration-snippet": oddSnippet, "preserve-trailing-slash": seldom(flag) },
   { "configuration-snippet": seldom(v.text), constructor: v.text },
 ].map(shape);
 const canary = shape({

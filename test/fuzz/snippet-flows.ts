@@ -1,6 +1,6 @@
 // Snippets that nginx accepts, over so few paths that their directives keep meeting each other.
 import * as fc from "fast-check";
-import { maybe, mostly, one, seldom, shape, some } from "./values.ts";
+import { looseRegex, maybe, mostly, text as oddText, one, seldom, shape, some } from "./values.ts";
 
 const text = (strings: TemplateStringsArray, ...parts) =>
   fc.tuple(...parts).map((all) => strings.reduce((sum, each, at) => sum + all[at - 1] + each));
@@ -56,6 +56,20 @@ const locations = fc
 
 export const serverSnippet = text`set $v "";\n${lines(directive, 0, 3)}\n${locations}`;
 export const locationSnippet = text`set $v $v;\n${lines(directive, 1, 3)}`;
+
+const quoted = (value) => value.map((each) => `"${each.replace(/["\\]/g, "\\$&")}"`);
+const [anyRegex, anyText] = [quoted(looseRegex), quoted(oddText)];
+const subject = one("$uri", "$request_uri", "$args", "$arg_a", "$cookie_a", "$host", "$http_a", "$remote_addr");
+
+/** Directives with any text in place of their patterns and values. Most of them nginx would refuse. */
+export const oddSnippet = fc.oneof(
+  text`location ${one("~", "~*")} ${anyRegex} { return 302 /$1; }`,
+  text`location ${one("", "=")} ${anyText} { default_type ${mostly(one("a/b"), anyText)}; return 200 ${anyText}; }`,
+  text`if (${subject} ${one("~", "!~*")} ${anyRegex}) { rewrite ^ /$1?$2 ${one("break", "redirect")}; }`,
+  text`if (${subject} = ${anyText}) { return 301 ${anyText}; }`,
+  text`rewrite ${anyRegex} ${fc.oneof(anyText, one("/$1/$2"))} ${one("", "last", "break", "permanent")};`,
+  text`set $args ${anyText}; deny ${mostly(range, anyText)};`,
+);
 
 const set = (all) => Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 

@@ -99,7 +99,7 @@ const served = generated.filter((each) => refusalsOf(each).length === 0);
 
 test("most generated snippets are served, and the others ask for what cannot be known in advance", () => {
   expect(served.length).toBeGreaterThan(generated.length * 0.6);
-  const isExpected = (line: string) => /put together|once the query has changed|of this host/.test(line);
+  const isExpected = (line: string) => /put together|once the query has changed|Over all of its rules/.test(line);
   expect(generated.flatMap(refusalsOf).filter((line) => !isExpected(line))).toEqual([]);
 });
 

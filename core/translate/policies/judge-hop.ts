@@ -81,6 +81,7 @@ export interface HopUrl {
 export function hopPath(question: Question, change: Forward["path"], matched: PathMatch): string | Problem {
   if (!change) return question.path;
   if (hasOpenPath(question)) return unsupported("Its path has a variable, and the rule that serves it rewrites paths.");
+  if (change.replace === "target") return unsupported("The rule that serves it rewrites the query, or uses variables.");
   const path = pathOf(question);
   const query = question.path.slice(path.length);
   if (change.replace === "captures") {

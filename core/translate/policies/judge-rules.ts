@@ -4,7 +4,7 @@ import { memoize } from "../../common/collections.ts";
 import { ANY_HOST, closestHostname, coveringHostnames, wildcardOver } from "../../common/hostnames.ts";
 import { refOfKey } from "../../common/kube-object.ts";
 import type { Question } from "../model/guards.ts";
-import type { Forward, Handling, HttpEntry, PathMatch } from "../model/http.ts";
+import type { Forward, Handling, HttpEntry, PathMatch, RequestTest } from "../model/http.ts";
 import type { HttpListener, ServedListener } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { isSplit } from "../routing/handling.ts";
@@ -73,6 +73,7 @@ function search(listener: HttpListener, host: string, question: Question): Candi
   const couldTake = ({ match }: HttpEntry): boolean =>
     !match.insecure &&
     !match.rpc &&
+    !match.tests?.some((test) => passes(test, question) === false) &&
     (match.method ?? question.method ?? "GET") === (question.method ?? "GET") &&
     (!match.oneLabelOf || match.oneLabelOf === wildcardOver(host)) &&
     (takesPath(match.path, path) || (hasOpenPath(question) && match.path.value.startsWith(path)));
@@ -85,7 +86,8 @@ function search(listener: HttpListener, host: string, question: Question): Candi
 /** Whether it takes the question whatever the client has sent. */
 export function isCertain({ match }: HttpEntry, question: Question): boolean {
   const isWhole = !hasOpenPath(question) || match.path.kind === "prefix" || match.path.kind === "start-regex";
-  return match.headers.length + match.query.length === 0 && isWhole && takesPath(match.path, pathOf(question));
+  const isMet = match.tests?.every((test) => passes(test, question)) ?? true;
+  return match.headers.length + match.query.length === 0 && isMet && isWhole && takesPath(match.path, pathOf(question));
 }
 
 /** The way that most of a rule's requests go. A canary is not asked, or a client could choose it. */
@@ -101,4 +103,11 @@ export function mainWay({ handling }: HttpEntry): (Handling & { action: Forward;
 /** Such a rule takes whatever the others leave, and so tells nothing of what its backend is for. */
 export function isFallback({ match }: HttpEntry, asker: HttpEntry): boolean {
   return takesPath(match.path, "/") || takesPath(match.path, asker.match.path.value);
+}
+
+/** Undefined if that depends on the request that the question is about. */
+function passes({ variable, pattern, isNegated = false }: RequestTest, question: Question): boolean | undefined {
+  const path = hasOpenPath(question) ? undefined : pathOf(question);
+  const value = variable === "uri" ? path : variable === "request_method" ? (question.method ?? "GET") : undefined;
+  return value === undefined ? undefined : RE2JS.compile(pattern).matches(value) !== isNegated;
 }

@@ -19,7 +19,7 @@ function parseCidr(text: string): Cidr | Problem {
   return unsupported(`${JSON.stringify(text.slice(0, 100))} is neither an IP address nor a range such as 10.0.0.0/8.`);
 }
 
-const EVERYONE: Cidr[] = [
+export const EVERYONE: Cidr[] = [
   { address: "0.0.0.0", length: 0 },
   { address: "::", length: 0 },
 ];

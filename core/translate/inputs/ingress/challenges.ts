@@ -106,7 +106,7 @@ function handlingOf(
   rule: Rule,
   lookups: ClassLookups,
 ): Handling | undefined {
-  const { annotations, upstream: settings = {}, elsewhere, rewriteTarget = rule.path } = nginx;
+  const { upstream: settings = {}, elsewhere, rewriteTarget = rule.path } = nginx;
   // A wider rule is its author's own and not a solver's, so the annotations may well be meant for it.
   if (!isForOneToken(rule)) {
     const isSteered = rewriteTarget !== rule.path || hasSteeringSnippet(nginx);

@@ -77,7 +77,7 @@ export function serveOn(
     clientChecks: checkClients(mains, port, tlsHosts),
     canaries: pairCanaries(ingresses, defaults),
     rootHolders: rootHolders(mains),
-    snippetScopes: new Set(servers.flatMap(({ owner, host }) => (owner ? scopeOf(owner, host) : []))),
+    snippetScopes: new Set(servers.flatMap(({ owner, host }) => (owner?.spec.hosts.includes(host) ? scopeOf(owner, host) : []))),
   };
 
   const entries = [

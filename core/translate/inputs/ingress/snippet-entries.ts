@@ -3,6 +3,7 @@
 import { objectKey } from "../../../common/kube-object.ts";
 import { isProblem } from "../../../common/problem.ts";
 import { quoteRegex } from "../../../common/regex.ts";
+import type { AddressGuard } from "../../model/guards.ts";
 import type { Backend, Handling, HttpEntry, RequestTest, Respond } from "../../model/http.ts";
 import { isSplit } from "../../routing/handling.ts";
 import { ACME_PATH } from "../../routing/patterns.ts";
@@ -10,6 +11,7 @@ import type { ClassLookups } from "../input.ts";
 import { resolveBackend } from "./backends.ts";
 import { type HostEntries, ruleEntries, type SharedByIngresses } from "./entries.ts";
 import { NOT_SERVED } from "./handling.ts";
+import { orFrom } from "./nginx/sign-in.ts";
 import type { Branch } from "./nginx/snippets/branches.ts";
 import { type Ending, FORWARDING } from "./nginx/snippets/endings.ts";
 import { withLimits } from "./nginx/snippets/limits.ts";
@@ -21,6 +23,7 @@ import type { RuleHome } from "./snippet-homes.ts";
 import { restRule, type Server, withoutAnnotations } from "./snippet-servers.ts";
 
 const NO_BACKEND: Respond = { kind: "respond", status: 404, why: "no rule serves the path" };
+const NOBODY: AddressGuard = { kind: "addresses", allow: [] };
 const NO_CHALLENGE: RequestTest = { variable: "uri", pattern: `${quoteRegex(ACME_PATH)}(?:/[^?]*)?`, isNegated: true };
 
 /** The entries of the rules, as their snippets leave them, and then those for paths that only a snippet takes. */
@@ -140,7 +143,11 @@ function steered(handling: Handling, end: Ending, ingress: ServedIngress, lookup
     (guard) => guard.kind === "client-certificate" || (guard.kind === "closed" && !("seeks" in guard)),
   );
   const others = end.phase === "content" ? handling.guards.filter((guard) => !ofServer.includes(guard)) : [];
-  const guarded = { ...handling, guards: [...ofServer, ...(addresses ? [addresses] : []), ...others] };
+  // A rule that the class exempts from signing in has only its addresses.
+  const isEither = end.suffices && others.some(({ kind }) => kind !== "addresses");
+  const listed = addresses ?? (end.suffices && NOBODY);
+  const own = isEither ? others.flatMap((guard) => orFrom(addresses, guard)) : [...(listed ? [listed] : []), ...others];
+  const guarded = { ...handling, guards: [...ofServer, ...own] };
   if (answer) {
     // Envoy's CORS filter passes over an answer that does not stand in for a backend.
     const action = handling.cors && answer.status < 300 ? { direct: {}, ...answer } : answer;

@@ -1,10 +1,10 @@
 // The locations that ingress-nginx writes for a rule.
 import { decodeEscapes } from "../../../common/paths.ts";
 import { isProblem, type Problem } from "../../../common/problem.ts";
-import { addresses } from "../../features/addresses.ts";
 import { hasGuard } from "../../features/index.ts";
 import type { NginxOptions } from "./nginx/options.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
+import { rulesOf } from "./nginx/snippets/access.ts";
 import { type Block, type Location, plainLocation, type Step } from "./nginx/snippets/program.ts";
 import { parseRegex, wholly } from "./nginx/snippets/regex/pcre.ts";
 import { ANYTHING, type Expression, literal, sequence, toBytes } from "./nginx/snippets/regex/tree.ts";
@@ -29,15 +29,14 @@ export function homeOf(main: IngressRule, id: number, isRegex: boolean, hasBacke
   const { nginx } = ingress;
   const { location, redirect } = sourcesOf(nginx);
   const block = { ...location, nginx, ...(nginx.keepsRedirectsRelative && { keepsRedirectsRelative: true }) };
-  const { allow, deny } = addresses.in(nginx.policy) ?? {};
   const steps = [redirect, rewriteStep(main, hasBackend)].filter((each) => each !== undefined);
   return {
     ...main,
     id,
     block,
     hasBackend,
-    isGuarded: hasGuard(nginx.policy) || nginx.guards.length > 0,
-    addressList: allow ? "allow" : deny?.length ? "deny" : undefined,
+    isGuarded: hasGuard(nginx.policy) || (nginx.guardsFor?.(rule) ?? []).length > 0,
+    listed: rulesOf(nginx.addressLists ?? {}),
     variables: ruleVariables(ingress.object, rule),
     steps,
     hasOwnSteps: hasBackend ? hasUnusualTarget(nginx) : true,

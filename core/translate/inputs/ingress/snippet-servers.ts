@@ -4,11 +4,13 @@ import { append } from "../../../common/collections.ts";
 import { ANY_HOST } from "../../../common/hostnames.ts";
 import { namespaceOf, objectKey } from "../../../common/kube-object.ts";
 import { unsupported } from "../../../common/problem.ts";
+import type { Variable } from "../../model/templates.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
-import { BRANCH_LIMITS, type Branch, type Budget, explore, Inquiry, Refusal } from "./nginx/snippets/branches.ts";
+import { type Branch, explore, Inquiry, Refusal } from "./nginx/snippets/branches.ts";
 import { type Ending, endingOf } from "./nginx/snippets/endings.ts";
 import { directiveProblem } from "./nginx/snippets/grammar.ts";
-import { type Block, blocksIn, emptyBlock, isSameLocation, problemAt } from "./nginx/snippets/program.ts";
+import { type Block, blocksIn, emptyBlock, isSameLocation, type Location, problemAt } from "./nginx/snippets/program.ts";
+import type { Claim } from "./nginx/snippets/regex/automaton.ts";
 import { Run, type Start } from "./nginx/snippets/run.ts";
 import { sourcesOf } from "./nginx/snippets/sources.ts";
 import { ANY_PATH, groupsOf, isPath } from "./nginx/snippets/texts.ts";
@@ -32,24 +34,31 @@ export function runSnippets(
   rules: readonly IngressRule[],
   regexScopes: ReadonlySet<string>,
 ): Server[] {
+  // A default backend also gets other hosts' requests, which must not pass by its Ingress's `server-snippet`.
+  const isApart = ({ nginx, spec }: ServedIngress, host: string): boolean =>
+    nginx.serverSnippet !== undefined && !spec.hosts.includes(host);
+  const keyOf = (ingress: ServedIngress, host: string): string =>
+    isApart(ingress, host) ? objectKey(ingress.object) : scopeOf(ingress, host);
   const members = new Map<string, { ingress: ServedIngress; host: string }[]>();
   for (const ingress of ingresses.filter(({ nginx }) => nginx.annotations.values.size > 0 && !nginx.passthrough)) {
     const hosts = ingress.spec.defaultBackend ? [...ingress.spec.hosts, ANY_HOST] : ingress.spec.hosts;
-    for (const host of new Set(hosts)) append(members, scopeOf(ingress, host), { ingress, host });
+    for (const host of new Set(hosts)) append(members, keyOf(ingress, host), { ingress, host });
   }
-  const byScope = Map.groupBy(rules, ({ ingress, rule }) => scopeOf(ingress, rule.host));
+  const byKey = Map.groupBy(rules, ({ ingress, rule }) => keyOf(ingress, rule.host));
   const reached = new Set<Block>();
-  const servers = [...members].flatMap(([scope, all]) => {
+  const servers = [...members].flatMap(([key, all]) => {
     const host = all[0]?.host ?? ANY_HOST;
-    const named = all.map(({ ingress }) => ingress).filter(({ spec }) => spec.hosts.includes(host));
-    const own = byScope.get(scope) ?? [];
-    const owner = ownerAmong(named, host);
+    const annotated = all.map(({ ingress }) => ingress);
+    const named = annotated.filter(({ spec }) => spec.hosts.includes(host));
+    const own = byKey.get(key) ?? [];
+    const owner = ownerAmong(annotated, host);
     const ruled = new Set(own.map(({ ingress }) => ingress));
     const pathless = named.find((ingress) => !ruled.has(ingress) && !ingress.spec.defaultBackend && host !== ANY_HOST);
-    if (!owner && !pathless && !all.some(({ ingress }) => needsRun(ingress))) return [];
-    const isRegex = regexScopes.has(scope);
+    if (!owner && !pathless && !annotated.some(needsRun)) return [];
+    const isRegex = regexScopes.has(key);
     const homes = own.map((main, id) => homeOf(main, id, isRegex));
-    const rest = own.some(takesEveryPath) ? undefined : (pathless ?? (owner && withoutAnnotations(owner)));
+    const hasRest = named.length > 0 && !own.some(takesEveryPath);
+    const rest = hasRest && (pathless ?? (owner && withoutAnnotations(owner)));
     if (rest) homes.push(homeOf({ ingress: rest, rule: restRule(host) }, homes.length, isRegex, false));
     return runServer({ host, owner, homes }, named, reached);
   });
@@ -112,37 +121,19 @@ function runServer(server: Omit<Server, "branches">, named: readonly ServedIngre
     warnOfHiddenDeny(home, top);
   }
 
-  const byBlock = new Map(homes.map((home) => [home.block, home]));
-  const byLength = homes.toSorted((a, b) => b.rule.path.length - a.rule.path.length);
-  const all = [...top.locations, ...byLength.flatMap(({ locations }) => locations)];
-  const unreadable = homes.find((home) => home.unreadable);
-  const budget: Budget = { ...BRANCH_LIMITS };
+  const layout = { server: block, host, variables, ...locationsOf(top, homes) };
   for (const home of homes) {
+    const { ingress, hasBackend } = home;
     if (owner && top.at.origin.isRefused) break;
-    const { ingress, widest } = home;
-    if (ingress.findings.isRefused || !(owner || needsRun(ingress) || !home.hasBackend)) continue;
-    const start: Start = {
-      server: block,
-      host: host.startsWith("*") ? undefined : host,
-      path: home.onlyPath,
-      locations: [...top.locations, ...home.locations],
-      widest,
-      groups: (inquiry) => (index) => {
-        if (home.unreadable) throw unfollowable(home, inquiry);
-        return groupsOf("uri", widest.regex.ways[0] ?? ANY_PATH, inquiry)(index);
-      },
-      allLocations(inquiry) {
-        if (unreadable) throw unfollowable(unreadable, inquiry);
-        return all;
-      },
-      homeOf: (each) => byBlock.get(each),
-      variables,
-    };
-    const ofPath = [ANY_PATH, home.paths].map((expression) => ({ expression, holds: true }));
+    if (ingress.findings.isRefused || !(owner || needsRun(ingress) || !hasBackend)) continue;
+    const start = startOf(home, layout);
+    const given = (variable: Variable): Claim[] =>
+      (variable === "uri" ? [ANY_PATH, home.paths] : isPath(variable) ? [ANY_PATH] : []).map((expression) => ({
+        expression,
+        holds: true,
+      }));
     const found = explore((answers) => {
-      const given = (variable: Parameters<typeof isPath>[0]): typeof ofPath =>
-        isPath(variable) ? ofPath.slice(0, variable === "uri" ? 2 : 1) : [];
-      const run = new Run(start, new Inquiry(answers, block.at, given, budget));
+      const run = new Run(start, new Inquiry(answers, owner ? block.at : home.block.at, given));
       for (const each of run.visited) reached.add(each);
       return endingOf(run, namespaceOf(ingress.object), declared);
     });
@@ -150,6 +141,39 @@ function runServer(server: Omit<Server, "branches">, named: readonly ServedIngre
     else branches.set(home, found);
   }
   return { ...server, branches };
+}
+
+type Layout = Pick<Start, "server" | "variables" | "allLocations" | "homeOf"> & { host: string };
+
+/** In ingress-nginx's order. A `Prefix` rule has an exact location too, which yields to that of an `Exact` rule. */
+function locationsOf(server: Block, homes: readonly RuleHome[]): Pick<Layout, "allLocations" | "homeOf"> {
+  const byBlock = new Map(homes.map((home) => [home.block, home]));
+  const rank = ({ rule, widest }: RuleHome): number => (widest.modifier === "=" ? Number.MAX_VALUE : rule.path.length);
+  const ordered = homes.toSorted((a, b) => rank(b) - rank(a));
+  const all = [...server.locations, ...ordered.flatMap(({ locations }) => locations)];
+  const unreadable = homes.find((home) => home.unreadable);
+  return {
+    allLocations(inquiry): Location[] {
+      if (unreadable) throw unfollowable(unreadable, inquiry);
+      return all;
+    },
+    homeOf: (block) => byBlock.get(block),
+  };
+}
+
+function startOf(home: RuleHome, layout: Layout): Start {
+  const { widest, onlyPath, locations, unreadable } = home;
+  return {
+    ...layout,
+    host: layout.host.startsWith("*") ? undefined : layout.host,
+    path: onlyPath,
+    locations: [...layout.server.locations, ...locations],
+    widest,
+    groups: (inquiry) => (index) => {
+      if (unreadable) throw unfollowable(home, inquiry);
+      return groupsOf("uri", widest.regex.ways[0] ?? ANY_PATH, inquiry)(index);
+    },
+  };
 }
 
 function report(refusal: Refusal | undefined): void {
@@ -170,12 +194,13 @@ function duplicateIn({ locations }: Block, homes: readonly RuleHome[]): Refusal 
   return undefined;
 }
 
-function warnOfHiddenDeny({ addressList, block, ingress }: RuleHome, server: Block): void {
-  const hidden = addressList === "allow" ? [block, server] : addressList ? [server] : [];
+function warnOfHiddenDeny({ listed, block, ingress }: RuleHome, server: Block): void {
+  const endsTheList = listed.some(({ range }) => !range);
+  const hidden = endsTheList ? [block, server] : listed.length > 0 ? [server] : [];
   for (const { access, at } of hidden) {
     const why = `As in nginx, the address lists in the annotations of ${objectKey(ingress.object)} take its place.`;
-    const rule = access.find(({ allows }) => !allows);
-    if (rule) at.origin.warn(directiveProblem(rule.directive, why));
+    const directive = access.find(({ allows }) => !allows)?.directive;
+    if (directive) at.origin.warn(directiveProblem(directive, why));
   }
 }
 

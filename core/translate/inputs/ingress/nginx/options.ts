@@ -50,6 +50,8 @@ export interface NginxOptions
   telemetry?: Policy;
   guards: Guard[];
   guardsFor?: SignInOptions["guardsFor"];
+  satisfiesAny?: boolean;
+  addressLists?: SignInOptions["addressLists"];
 }
 
 /** They come with most passthrough Ingresses, and ask for what happens anyway. */

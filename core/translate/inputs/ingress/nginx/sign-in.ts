@@ -1,5 +1,6 @@
 import { memoize } from "../../../../common/collections.ts";
 import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts";
+import { isProblem } from "../../../../common/problem.ts";
 import { addresses } from "../../../features/addresses.ts";
 import type { AddressGuard, AuthRequest, BasicAuth, Guard, SoughtJudge } from "../../../model/guards.ts";
 import type { Policy } from "../../../model/policies.ts";
@@ -13,6 +14,7 @@ import { readAuthSnippet } from "./auth-snippet.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
+import { parseSnippet } from "./snippets/grammar.ts";
 
 type Rule = RuleFacts & { field: string };
 type Judge = AuthRequest | SoughtJudge;
@@ -23,6 +25,10 @@ export interface SignInOptions {
   guardsFor(rule: Rule): Guard[];
   /** Without the address lists that `satisfy: any` has made one of several ways in. */
   policy: Policy;
+  /** It asks clients to sign in, unless their address is allowed. */
+  satisfiesAny: boolean;
+  /** As the annotations have them. */
+  addressLists: Omit<AddressGuard, "kind"> | undefined;
 }
 
 const ANNOTATION_OF: Record<keyof GlobalAuth, string> = {
@@ -51,10 +57,11 @@ export function readSignIn(
   const password = readBasicAuth(annotations, namespaceOf(ingress), lookups.index);
   const judgeFor = readJudge(annotations, ingress, findings, lookups);
   const judge = judgeFor();
-  const isAny = annotations.optional("satisfy", oneOf("all", "any")) === "any" && Boolean(password ?? judge);
+  const manner = annotations.optional("satisfy", oneOf("all", "any")) ?? mannerInSnippet(annotations);
+  const isAny = manner === "any" && Boolean(password ?? judge);
   const lists = isAny ? addresses.in(policy) : undefined;
   const listed: AddressGuard | undefined = lists && { kind: "addresses", ...lists };
-  if (listed?.deny && !listed.allow) {
+  if (listed?.deny && !listed.allow && !/\ballow\b/.test(annotations.values.get("configuration-snippet") ?? "")) {
     annotations.note("denylist-source-range", "has no effect with satisfy: any, which lets in whoever signs in.");
   }
   const guardsWith = (asked: Judge | undefined): Guard[] =>
@@ -63,6 +70,8 @@ export function readSignIn(
   const { noAuthLocations = [] } = lookups.profile.ingress ?? {};
   return {
     guards,
+    satisfiesAny: isAny,
+    addressLists: addresses.in(policy),
     policy: listed
       ? Object.fromEntries(Object.entries(policy).filter(([, set]) => set.feature !== addresses.field))
       : policy,
@@ -80,6 +89,21 @@ export function warnOfUnguardedStream(annotations: Annotations, findings: Findin
   if (annotations.optional("enable-global-auth", flag) === false || !ingress?.globalAuth) return;
   const message = `With ssl-passthrough, the class's sign-in cannot guard it. Set ${PREFIX}enable-global-auth: "false" if that is meant.`;
   findings.warn("SignInSkipped", message);
+}
+
+function mannerInSnippet({ values }: Annotations): string | undefined {
+  const directives = parseSnippet(values.get("configuration-snippet") ?? "");
+  return isProblem(directives) ? undefined : directives.find(({ name }) => name === "satisfy")?.args[0];
+}
+
+/** One of a rule's guards under `satisfy: any`, with these clients in place of those that it lets in unasked. */
+export function orFrom(listed: AddressGuard | undefined, guard: Guard): Guard[] {
+  if (guard.kind === "any-of") return anyOf(listed, guard.password, guard.judge);
+  if (guard.kind === "basic-auth") return anyOf(listed, guard, undefined);
+  if (guard.kind === "auth-request") return anyOf(listed, undefined, guard);
+  if (guard.kind !== "closed" || !guard.seeks) return [guard];
+  const { alternatives, ...judge } = guard.seeks;
+  return anyOf(listed, alternatives?.password, judge);
 }
 
 function allOf(password: BasicAuth | undefined, judge: Judge | undefined): Guard[] {

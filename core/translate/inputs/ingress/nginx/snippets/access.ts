@@ -1,11 +1,12 @@
 // nginx takes the first `allow` or `deny` that holds a client. An address guard has two lists, of which `deny` wins.
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { AddressGuard, Cidr } from "../../../../model/guards.ts";
-import { familyAndBits, parseCidrs } from "../../../../values/ranges.ts";
+import { EVERYONE, familyAndBits, parseCidrs } from "../../../../values/ranges.ts";
 import { type Directive, directiveProblem } from "./grammar.ts";
 
 export interface AccessRule {
-  readonly directive: Directive;
+  /** Absent for a rule of an annotation. */
+  readonly directive?: Directive;
   readonly allows: boolean;
   /** Absent for `all`. */
   readonly range?: Cidr | undefined;
@@ -15,6 +16,21 @@ export function accessRule(directive: Directive): AccessRule | Problem {
   const ranges = directive.args[0] === "all" ? [] : parseCidrs(directive.args);
   if (isProblem(ranges)) return directiveProblem(directive, ranges.message);
   return { directive, allows: directive.name === "allow", range: ranges[0] };
+}
+
+/** The rules that ingress-nginx writes for the annotations' lists. */
+export function rulesOf({ allow, deny = [] }: Omit<AddressGuard, "kind">): AccessRule[] {
+  const allowing = allow ? [...allow.map((range) => ({ allows: true, range })), { allows: false }] : [];
+  return [...deny.map((range) => ({ allows: false, range })), ...allowing];
+}
+
+/** The clients that a rule allows. Under `satisfy any` it is not enough that none denies them. */
+export function namedIn(rules: readonly AccessRule[]): AddressGuard | undefined {
+  const named = rules.flatMap((rule) =>
+    rule.allows && !rule.range ? EVERYONE.map((range) => ({ allows: true, range })) : rule,
+  );
+  const guard = guardOf([...named, { allows: false }]);
+  return guard?.allow?.length ? guard : undefined;
 }
 
 /** Nothing if all clients pass. */

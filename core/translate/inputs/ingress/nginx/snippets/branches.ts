@@ -1,5 +1,6 @@
 // A snippet is run once for each way that a request can take through it. Where the way depends on the request, the run
 // asks a question, and is later repeated with the other answer.
+import { memoize } from "../../../../../common/collections.ts";
 import type { Problem } from "../../../../../common/problem.ts";
 import type { RequestTest } from "../../../../model/http.ts";
 import type { Variable } from "../../../../model/templates.ts";
@@ -8,8 +9,9 @@ import { type Claim, isPossible, type Meter } from "./regex/automaton.ts";
 import { toRe2 } from "./regex/re2.ts";
 import type { Expression } from "./regex/tree.ts";
 
-/** For all rules of one namespace and host together. Steps are those of matching, and bound the time. */
-export const BRANCH_LIMITS = { branches: 2000, steps: 5_000_000 } as const;
+/** For one annotation, over all rules that it acts on. Steps measure the work, and so bound the time. */
+const LIMITS = { branches: 4000, steps: 20_000_000 };
+const budgetOf = memoize((_origin: Origin) => ({ ...LIMITS }));
 /** Older answers rarely rule a question out, and each makes that dearer to find. */
 const REMEMBERED_ANSWERS = 16;
 const MAX_PATTERN_LENGTH = 32_768;
@@ -26,11 +28,6 @@ export class Refusal extends Error {
   }
 }
 
-export interface Budget {
-  branches: number;
-  steps: number;
-}
-
 interface Answer extends Claim {
   readonly variable: Variable;
   /** Present if the other answer is possible too. */
@@ -43,19 +40,18 @@ export class Inquiry {
   /** The directive that is being run. */
   at: Place;
   readonly #given: (variable: Variable) => readonly Claim[];
-  readonly #budget: Budget;
   #asked = 0;
 
-  constructor(answers: Answer[], at: Place, given: (variable: Variable) => readonly Claim[], budget: Budget) {
+  constructor(answers: Answer[], at: Place, given: (variable: Variable) => readonly Claim[]) {
     this.answers = answers;
     this.at = at;
     this.#given = given;
-    this.#budget = budget;
   }
 
   readonly meter: Meter = (steps) => {
-    this.#budget.steps -= steps;
-    if (this.#budget.steps < 0) throw this.refusal("The snippets of this host take too long to work out.");
+    const budget = budgetOf(this.at.origin);
+    budget.steps -= steps;
+    if (budget.steps < 0) throw this.refusal("Over all of its rules, the annotation takes too long to work out.");
   };
 
   refusal(why: string): Refusal {
@@ -83,8 +79,8 @@ export class Inquiry {
     const can = (holds: boolean): boolean => isPossible([...known, { expression, holds }], this.meter);
     if (!can(true)) return { variable, expression, holds: false };
     if (!can(false)) return { variable, expression, holds: true };
-    if (--this.#budget.branches < 0) {
-      throw this.refusal(`The snippets of this host divide its rules in more than ${BRANCH_LIMITS.branches} places.`);
+    if (--budgetOf(this.at.origin).branches < 0) {
+      throw this.refusal(`Over all of its rules, the annotation has more than ${LIMITS.branches} branches.`);
     }
     return {
       variable,

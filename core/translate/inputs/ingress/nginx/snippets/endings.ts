@@ -5,7 +5,7 @@ import type { AddressGuard } from "../../../../model/guards.ts";
 import type { Capture, Forward, Handling, Respond } from "../../../../model/http.ts";
 import type { Template } from "../../../../model/templates.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
-import { type AccessRule, guardOf } from "./access.ts";
+import { type AccessRule, guardOf, namedIn } from "./access.ts";
 import { Refusal } from "./branches.ts";
 import { inUrl, Outputs } from "./outputs.ts";
 import { type Block, REDIRECT_STATUSES } from "./program.ts";
@@ -28,6 +28,8 @@ interface Fate {
   /** In place of the rule's own change of the path. */
   readonly path?: { readonly change: Forward["path"] };
   readonly addresses?: AddressGuard | undefined;
+  /** The clients in `addresses` need not sign in, and the others may. */
+  readonly suffices?: boolean;
 }
 
 export interface Ending extends Fate {
@@ -54,13 +56,16 @@ export function endingOf(run: Run, namespace: string, declared: ReadonlySet<stri
   const { at } = blocks.findLast(({ settings }) => settings[0]) ?? run.inquiry;
   if (isProblem(tried)) throw new Refusal(at, tried);
   const captures: readonly Capture[] = outputs.captures;
+  const key = JSON.stringify([home?.id, fate, { ...tried, guards: [] }, captures, levels.map(linesOf)]);
+  run.inquiry.at = at;
+  run.inquiry.meter(key.length);
   return {
     ...fate,
     home,
     levels,
     isGap: fate.phase === "unclaimed",
-    key: JSON.stringify([home?.id, fate, { ...tried, guards: [] }, captures, levels.map(linesOf)]),
-    finish(handling) {
+    key,
+    finish(handling): Handling {
       const finished = withSettings(captures.length > 0 ? { ...handling, captures } : handling, levels, known);
       if (isProblem(finished)) at.origin.refuse(finished);
       return isProblem(finished) ? { action: { kind: "respond", status: 503 }, changes: {}, guards: [] } : finished;
@@ -123,7 +128,8 @@ function startsWithSlash([first]: Text): boolean {
 function serving(run: Run, namespace: string, outputs: Outputs): Fate {
   const { home, condition } = run;
   const location = run.chain.at(-1)?.block;
-  const addresses = guardOf(accessRules(run));
+  const access = accessOf(run);
+  const { addresses } = access;
   if (addresses?.allow?.length === 0) {
     return { phase: "denied", answer: { kind: "respond", status: 403, why: "a snippet denies all clients" } };
   }
@@ -131,22 +137,31 @@ function serving(run: Run, namespace: string, outputs: Outputs): Fate {
   if (proxyPass) {
     const { destination, path } = proxyPassOf(proxyPass, run, namespace, outputs);
     const keepsUsual = !path && location === home?.block && !run.hasBroken;
-    return { phase: "content", addresses, destination, ...(!keepsUsual && { path: { change: path } }) };
+    return { phase: "content", ...access, destination, ...(!keepsUsual && { path: { change: path } }) };
   }
-  if (!home || location !== home.block) return { phase: "content", addresses, answer: NO_CONTENT };
+  if (!home || location !== home.block) return { phase: "content", ...access, answer: NO_CONTENT };
   if (!home.hasBackend)
-    return { phase: addresses || run.rewrite || home.isGuarded ? "content" : "unclaimed", addresses };
+    return { phase: addresses || run.rewrite || home.isGuarded ? "content" : "unclaimed", ...access };
   const change = pathOf(run, outputs);
-  return { phase: "content", addresses, ...((change || run.hasBroken) && { path: { change } }) };
+  return { phase: "content", ...access, ...((change || run.hasBroken) && { path: { change } }) };
 }
 
-/** A block with rules of its own inherits none. Those of annotations come first, and an allowlist ends in `deny all`. */
+/** A block with rules of its own inherits none. */
 function accessRules(run: Run): readonly AccessRule[] {
   const { home, limit } = run;
   if (limit?.length) return limit;
   const own = (block: Block): readonly AccessRule[] | undefined => {
-    if (block === home?.block && home.addressList) return home.addressList === "allow" ? [] : block.access;
-    return block.access.length > 0 ? block.access : undefined;
+    const rules = block === home?.block ? [...home.listed, ...block.access] : block.access;
+    return rules.length > 0 ? rules : undefined;
   };
   return innermost(run, own) ?? [];
+}
+
+/** What a snippet's rules add to the guards of annotations. */
+function accessOf(run: Run): Pick<Fate, "addresses" | "suffices"> {
+  const rules = accessRules(run);
+  const end = rules.findIndex(({ range }) => !range);
+  if (!rules.some(({ directive }, at) => directive && (end < 0 || at <= end))) return {};
+  if (run.home?.block.nginx?.satisfiesAny) return { addresses: namedIn(rules), suffices: true };
+  return { addresses: guardOf(rules.filter(({ directive }) => directive)) };
 }

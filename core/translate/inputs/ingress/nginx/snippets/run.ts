@@ -23,8 +23,8 @@ export interface Home {
   readonly hasOwnSteps: boolean;
   readonly hasBackend: boolean;
   readonly isGuarded: boolean;
-  /** Which kind of list its annotations have. With both, it is `allow`. */
-  readonly addressList: "allow" | "deny" | undefined;
+  /** What its annotations' address lists put before the snippet's rules. */
+  readonly listed: readonly AccessRule[];
 }
 
 /** The requests that one rule would take if there were no snippet. */
@@ -122,7 +122,7 @@ export class Run {
     });
     const text = joined(...texts);
     const bytes = text.filter((piece) => typeof piece === "string").join("").length;
-    this.inquiry.meter(bytes);
+    this.inquiry.meter(written.length + bytes);
     if (bytes > MAX_TEXT.bytes || text.length > MAX_TEXT.pieces)
       throw this.inquiry.refusal("Its value grows too long.");
     return text;
@@ -159,7 +159,8 @@ export class Run {
       if (lacksSlash) return { at: block.at, status: 301, text: joined([toBytes(text)], this.query()) };
       const { steps = [], hasOwnSteps = false } = block === this.home?.block ? this.home : {};
       this.limit = this.#limitIn(block);
-      if (this.limit && guardOf(this.limit)?.allow?.length === 0) return undefined;
+      const deniesAll = this.limit && guardOf(this.limit)?.allow?.length === 0;
+      if (deniesAll && !this.home?.block.nginx?.satisfiesAny) return undefined;
       const ended = this.#steps(block.steps);
       this.hasBroken = ended === "stop";
       const reply = ended ?? this.#steps(hasOwnSteps || this.rewrite || !this.keepsQuery ? steps : []);

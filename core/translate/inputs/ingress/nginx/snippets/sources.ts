@@ -1,27 +1,37 @@
 // An Ingress's snippets, and those of its annotations that ingress-nginx turns into directives of the same kind.
 import { memoize } from "../../../../../common/collections.ts";
-import { isProblem } from "../../../../../common/problem.ts";
+import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Annotations } from "../annotations.ts";
 import type { NginxOptions } from "../options.ts";
 import { parseSnippet } from "./grammar.ts";
-import { type Block, emptyBlock, type Origin, readBlock, type Step, steers } from "./program.ts";
+import { type Block, emptyBlock, type Origin, type Step, steers } from "./program.ts";
+import { readBlock } from "./readers.ts";
 
 /** Tells an Ingress of each thing once, however many rules meet it. */
-export function originOf(annotations: Annotations, name: string): Origin {
-  const told = new Set<string>();
-  const origin = {
-    isRefused: false,
-    refuse({ message }) {
-      if (!origin.isRefused) annotations.refuse(name, message);
-      origin.isRefused = true;
-    },
-    warn({ message }) {
-      if (!told.has(message)) annotations.warn(name, `has a directive without effect. ${message}`);
-      told.add(message);
-    },
-    note: ({ message }) => annotations.note(name, `has a directive that needs nothing. ${message}`),
-  } as Origin & { isRefused: boolean };
-  return origin;
+class AnnotationOrigin implements Origin {
+  isRefused = false;
+  readonly #annotations: Annotations;
+  readonly #name: string;
+  readonly #told = new Set<string>();
+
+  constructor(annotations: Annotations, name: string) {
+    this.#annotations = annotations;
+    this.#name = name;
+  }
+
+  refuse({ message }: Problem): void {
+    if (!this.isRefused) this.#annotations.refuse(this.#name, message);
+    this.isRefused = true;
+  }
+
+  warn({ message }: Problem): void {
+    if (!this.#told.has(message)) this.#annotations.warn(this.#name, `has a directive without effect. ${message}`);
+    this.#told.add(message);
+  }
+
+  note({ message }: Problem): void {
+    this.#annotations.note(this.#name, `has a directive that needs nothing. ${message}`);
+  }
 }
 
 export interface Sources {
@@ -35,13 +45,14 @@ export interface Sources {
 
 export const sourcesOf = memoize((nginx: NginxOptions): Sources => {
   const { annotations, serverSnippet, locationSnippet = "", movedTo, appRootUrl } = nginx;
-  const at = { origin: originOf(annotations, movedTo?.annotation ?? "") };
+  const originOf = (name: string): Origin => new AnnotationOrigin(annotations, name);
+  const at = { origin: originOf(movedTo?.annotation ?? "") };
   return {
-    server: serverSnippet ? read(serverSnippet, "server", originOf(annotations, "server-snippet")) : undefined,
-    location: read(locationSnippet, "location", originOf(annotations, "configuration-snippet")),
+    server: serverSnippet ? read(serverSnippet, "server", originOf("server-snippet")) : undefined,
+    location: read(locationSnippet, "location", originOf("configuration-snippet")),
     redirect: movedTo && { kind: "return", at, status: movedTo.status, text: movedTo.url, isRedirect: true },
-    appRoot: appRootUrl ? fromRootTo(appRootUrl, originOf(annotations, "app-root")) : undefined,
-    ofRewriteTarget: originOf(annotations, "rewrite-target"),
+    appRoot: appRootUrl ? fromRootTo(appRootUrl, originOf("app-root")) : undefined,
+    ofRewriteTarget: originOf("rewrite-target"),
   };
 });
 
@@ -50,9 +61,9 @@ export function hasSteeringSnippet(nginx: NginxOptions): boolean {
   return nginx.locationSnippet !== undefined && steers(sourcesOf(nginx).location);
 }
 
-function read(text: string, kind: Block["block"], origin: Origin): Block {
+function read(text: string, kind: "server" | "location", origin: Origin): Block {
   const directives = parseSnippet(text);
-  const block = isProblem(directives) ? directives : readBlock(directives, kind, { origin });
+  const block = isProblem(directives) ? directives : readBlock(directives, kind === "server" ? kind : "rule", { origin });
   if (!isProblem(block)) return block;
   origin.refuse(block);
   return emptyBlock(kind, { origin });
