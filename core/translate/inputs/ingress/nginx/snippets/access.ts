@@ -26,7 +26,7 @@ export function rulesOf({ allow, deny = [] }: Omit<AddressGuard, "kind">): Acces
 
 /** The clients that a rule allows. Under `satisfy any` it is not enough that none denies them. */
 export function namedIn(rules: readonly AccessRule[]): AddressGuard | undefined {
-  const named = rules.flatMap((rule) =>
+  const named = rules.flatMap((rule): AccessRule | AccessRule[] =>
     rule.allows && !rule.range ? EVERYONE.map((range) => ({ allows: true, range })) : rule,
   );
   const guard = guardOf([...named, { allows: false }]);

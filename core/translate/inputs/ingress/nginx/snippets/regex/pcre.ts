@@ -32,6 +32,8 @@ export interface Regex {
 }
 
 const MAX_SIZE = 4096;
+/** RE2's own limit, which also holds for repetitions within each other. */
+const MAX_TIMES = 1000;
 const MAX_DEPTH = 32;
 
 const [DIGITS, WORD, SPACE] = ["0-9", "0-9A-Za-z_", "\t-\r "].map(bytesOf) as [bigint, bigint, bigint];
@@ -139,7 +141,9 @@ class Parser {
     const least = sign ? Number(sign === "+") : Number(from);
     const most = sign === "?" ? 1 : sign || (comma && !to) ? Infinity : Number(to || from);
     if (least > most) throw new Unreadable("has a repetition whose numbers are out of order");
-    return { kind: "repeat", item, least, most, isLazy: manner === "?" };
+    const repeat = { kind: "repeat", item, least, most, isLazy: manner === "?" } as const;
+    if (timesOf(repeat) > MAX_TIMES) throw new Unreadable(`repeats something more than ${MAX_TIMES} times`);
+    return repeat;
   }
 
   #atom(depth: number): Expression {
@@ -212,11 +216,16 @@ function lookahead(): Unreadable {
   return new Unreadable("has a lookahead that does not follow ^ and a fixed start, which is not supported");
 }
 
+const countOf = ({ least, most }: { least: number; most: number }): number => Math.max(most === Infinity ? least : most, 1);
+
+function timesOf(expression: Expression): number {
+  if ("items" in expression) return Math.max(1, ...expression.items.map(timesOf));
+  if (!("item" in expression)) return 1;
+  return (expression.kind === "repeat" ? countOf(expression) : 1) * timesOf(expression.item);
+}
+
 function sizeOf(expression: Expression): number {
-  if (expression.kind === "repeat") {
-    const { item, least, most } = expression;
-    return Math.max(most === Infinity ? least : most, 1) * sizeOf(item);
-  }
+  if (expression.kind === "repeat") return countOf(expression) * sizeOf(expression.item);
   if (expression.kind === "group") return sizeOf(expression.item);
   return "items" in expression ? expression.items.reduce((sum, item) => sum + sizeOf(item), 0) || 1 : 1;
 }

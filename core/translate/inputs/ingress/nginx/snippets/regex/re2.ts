@@ -65,7 +65,7 @@ function pathByte(bytes: bigint, isRun: boolean, written: (bytes: bigint) => str
   if (escaped === 0n) return written(bytes);
   if (escaped === ESCAPED) {
     if (isRun && (bytes & HEX) === HEX) return written(bytes & ~QUERY_MARK);
-    return `(?:%[^?]{2}|${written(bytes & ~QUERY_MARK & ~PERCENT)})`;
+    return `(?:%[^?][^?]|${written(bytes & ~QUERY_MARK & ~PERCENT)})`;
   }
   const byFirstDigit = Map.groupBy(membersOf(escaped), (byte) => (byte >> 4).toString(16));
   const escapes = [...byFirstDigit].map(
