@@ -8,6 +8,9 @@ import { documentsOf, type Source } from "./documents.ts";
 
 type Path = (string | number)[];
 
+/** Which kinds are kept. */
+export type Wanted = (type: Pick<KubeObject, "apiVersion" | "kind">) => boolean;
+
 interface Located {
   object: KubeObject;
   /** `file:line`. */
@@ -36,11 +39,15 @@ const objectSchema = typeSchema.extend({
 });
 
 /** The objects that translate reads, as the API server would store them. A later copy replaces an earlier one. */
-export function parseManifests(sources: readonly Source[], namespace: string): Manifests {
+export function parseManifests(
+  sources: readonly Source[],
+  namespace: string,
+  isWanted: Wanted = isReadByTranslate,
+): Manifests {
   const found = new Map<string, Located>();
   const warnings: string[] = [];
   for (const source of sources) {
-    for (const located of parseSource(source, namespace, warnings)) {
+    for (const located of parseSource(source, namespace, isWanted, warnings)) {
       const key = objectKey(located.object);
       const earlier = found.get(key);
       if (earlier && JSON.stringify(earlier.object) !== JSON.stringify(located.object)) {
@@ -52,13 +59,13 @@ export function parseManifests(sources: readonly Source[], namespace: string): M
   return { objects: [...found.values()].map(({ object }) => object), warnings };
 }
 
-function parseSource(source: Source, namespace: string, warnings: string[]): Located[] {
+function parseSource(source: Source, namespace: string, isWanted: Wanted, warnings: string[]): Located[] {
   const located: Located[] = [];
   for (const document of documentsOf(source)) {
     for (const { value, path } of flatten(withoutNulls(document.value), [])) {
       const place = `${source.name}:${document.lineOf(path)}`;
       if (!hasTypeFields(value)) warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
-      const object = hasTypeFields(value) ? toObject(value, place, namespace) : undefined;
+      const object = hasTypeFields(value) ? toObject(value, place, namespace, isWanted) : undefined;
       if (object) located.push({ object, place });
     }
   }
@@ -87,10 +94,10 @@ function hasTypeFields(value: unknown): boolean {
   return typeof value === "object" && value !== null && ("kind" in value || "metadata" in value);
 }
 
-function toObject(value: unknown, place: string, defaultNamespace: string): KubeObject | undefined {
+function toObject(value: unknown, place: string, defaultNamespace: string, isWanted: Wanted): KubeObject | undefined {
   const type = parseOr(typeSchema, value, "Invalid");
   if (isProblem(type)) throw new UsageError(`${place}: ${type.message}`);
-  if (!isReadByTranslate(type)) {
+  if (!isWanted(type)) {
     if (groupOf(type.apiVersion) === "" && isReadByTranslate({ ...type, apiVersion: "gateway.networking.k8s.io/v1" })) {
       throw new UsageError(`${place}: a ${type.kind} needs apiVersion gateway.networking.k8s.io/v1`);
     }

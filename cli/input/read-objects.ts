@@ -5,7 +5,7 @@ import type { KubeObject } from "../../core/common/kube-object.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { warn } from "../terminal/output.ts";
 import type { Source } from "./documents.ts";
-import { parseManifests } from "./manifests.ts";
+import { parseManifests, type Wanted } from "./manifests.ts";
 import { readStandardInput, readText, unreadable } from "./read-text.ts";
 
 const MANIFEST = /\.(?:ya?ml|json)$/i;
@@ -54,8 +54,8 @@ function statOf(path: string): Promise<Stats> {
 }
 
 /** What `-f` names. */
-export async function readObjects(paths: string[], namespace = "default"): Promise<KubeObject[]> {
-  const { objects, warnings } = parseManifests(await readSources(paths), namespace);
+export async function readObjects(paths: string[], namespace = "default", isWanted?: Wanted): Promise<KubeObject[]> {
+  const { objects, warnings } = parseManifests(await readSources(paths), namespace, isWanted);
   for (const warning of warnings) warn(warning);
   if (objects.length === 0) {
     throw new UsageError(`found no Gateway, route or other object to translate in ${paths.join(", ")}`);

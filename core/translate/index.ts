@@ -29,6 +29,12 @@ export { addressProblem } from "./status/address-status.ts";
 export { serviceWarnings } from "./status/diagnostics.ts";
 export { pathMatch } from "./values/paths.ts";
 
+// What a migration may put in a profile.
+export { checkClassHeader } from "./inputs/ingress/class-settings.ts";
+export { DEFAULTED_ANNOTATIONS } from "./profile/controller-wide.ts";
+export { CURVES } from "./profile/tls.ts";
+export { selectCiphers } from "./values/cipher-lists.ts";
+
 // What is installed, or run by hand.
 export { INSTALLED_PROFILE } from "./classes/installed.ts";
 export { exposureLinkSpecSchema, exposureSpecSchema } from "./inputs/exposure/schema.ts";

@@ -48,7 +48,8 @@ function hasRow(rows: string[][], row: string[]): boolean {
 }
 
 /** What all its subcommands take is listed once, with the command. */
-function sharedRows({ commands }: Command): string[][] {
+function sharedRows({ commands, options }: Command): string[][] {
+  if (options.length > 0) return [];
   const [first = [], ...others] = commands.map(ownRows);
   return others.length === 0 ? [] : first.filter((row) => others.every((rows) => hasRow(rows, row)));
 }

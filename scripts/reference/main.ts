@@ -5,6 +5,7 @@ import { annotationsPage } from "./annotations.ts";
 import { apiPage } from "./api.ts";
 import { commandsPage } from "./commands.ts";
 import { crdsPage } from "./crds.ts";
+import { migrationPage } from "./migration.ts";
 import { settingsPage } from "./settings.ts";
 
 export const REFERENCE = join(import.meta.dirname, "../../docs/reference");
@@ -17,6 +18,7 @@ export async function referencePages(): Promise<[string, string][]> {
     api: await apiPage(),
     commands: commandsPage(program),
     crds: crdsPage(),
+    migration: migrationPage(),
     settings: settingsPage(program),
   };
   return Object.entries(pages).map(([name, text]) => [

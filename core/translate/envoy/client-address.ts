@@ -1,6 +1,8 @@
-import { chainsBySource } from "../guards/addresses.ts";
+import { isProblem } from "../../common/problem.ts";
+import { chainsBySource, range } from "../guards/addresses.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
 import { addressHeader, hopHeaders, ONE_ADDRESS, requiredHeader, trustedPeers } from "../routing/client-address.ts";
+import { judgeRanges, parseCidrs } from "../values/ranges.ts";
 import { anySpelling, removeMatching, setHeader } from "../xds/headers.ts";
 import { headerMatches, not, refusal, when } from "../xds/matchers.ts";
 import type { Json } from "../xds/messages.ts";
@@ -34,6 +36,18 @@ function trustOf(options: ListenerOptions): Trust {
   // Of a repeated header, REQ gives the first value, which may be the client's own.
   const allValues = `%CEL('${header}' in request.headers ? request.headers['${header}'] : '')%`;
   return { hops: 1, mutations: [{ remove: FORWARDED_FOR }, { append: setHeader(FORWARDED_FOR, allValues) }] };
+}
+
+/** Whoever sends a PROXY header names any client it likes. A connection that matches no chain is closed. */
+export function fromSenders(chain: Json, { clientAddress }: ListenerOptions): Json {
+  const { proxyProtocol, proxyProtocolSources = [] } = clientAddress ?? {};
+  const allow = parseCidrs(proxyProtocolSources);
+  if (!proxyProtocol || proxyProtocolSources.length === 0 || isProblem(allow)) return chain;
+  const direct_source_prefix_ranges = judgeRanges([{ kind: "addresses", allow }]).admitted.map(range);
+  return {
+    ...chain,
+    filter_chain_match: { ...(chain.filter_chain_match as Json | undefined), direct_source_prefix_ranges },
+  };
 }
 
 /** Entries for the matcher that sees every request. */

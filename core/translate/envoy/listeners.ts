@@ -6,7 +6,7 @@ import { timeoutsOf } from "../profile/listener-options.ts";
 import { ALPN_PROTOCOLS } from "../profile/tls.ts";
 import { hostnamesOf, serverNames } from "../routing/ports.ts";
 import { type Json, socketAddress, typed } from "../xds/messages.ts";
-import { chainsByTrust } from "./client-address.ts";
+import { chainsByTrust, fromSenders } from "./client-address.ts";
 import { connectionManager } from "./connection-manager.ts";
 import { clientCertificateHeader, terminateTls } from "./frontend-tls.ts";
 import { HTTP3_CODEC, quicListener, terminateQuic } from "./http3.ts";
@@ -51,7 +51,7 @@ export function renderListener(socket: Socket, subscriptions: Subscriptions): En
     tcp_keepalive: { keepalive_time: 120, keepalive_interval: 30, keepalive_probes: 4 },
     ...(listenerFilters.length > 0 && { listener_filters: listenerFilters }),
     ...(first?.protocol !== "TCP" && { per_connection_buffer_high_watermark_timeout: `${downloadSeconds}s` }),
-    filter_chains: filterChains(socket, subscriptions).map((chain) => limited(chain, socket)),
+    filter_chains: filterChains(socket, subscriptions).map((chain) => fromSenders(limited(chain, socket), options)),
   };
 }
 

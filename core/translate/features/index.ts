@@ -8,6 +8,7 @@ import { authorization } from "./authorization.ts";
 import { balancing } from "./balancing.ts";
 import { bandwidth } from "./bandwidth.ts";
 import { basicAuth } from "./basic-auth.ts";
+import { blockedClients } from "./blocked-clients.ts";
 import { bodyLimit } from "./body-limit.ts";
 import { circuitBreaker } from "./circuit-breaker.ts";
 import { compression } from "./compression.ts";
@@ -63,7 +64,14 @@ export const FEATURES: readonly Feature[] = [
   responseHeaders,
 ];
 
-const WITH_DERIVED: readonly Feature[] = [reservedHeaders, bandwidth, ...FEATURES, concurrency, telemetry];
+const WITH_DERIVED: readonly Feature[] = [
+  reservedHeaders,
+  blockedClients,
+  bandwidth,
+  ...FEATURES,
+  concurrency,
+  telemetry,
+];
 const BY_FIELD = new Map(WITH_DERIVED.map((feature) => [feature.field, feature]));
 
 /** Starts a setting's key in a policy where it applies on top of another with its path. */

@@ -97,6 +97,6 @@ function anyOf(ranges: readonly Cidr[]): Json {
   return { or_ids: { ids: ranges.map((each) => ({ remote_ip: range(each) })) } };
 }
 
-function range({ address, length }: Cidr): Json {
+export function range({ address, length }: Cidr): Json {
   return { address_prefix: address, prefix_len: length };
 }

@@ -27,6 +27,8 @@ export interface Setting {
   readonly origin?: PolicyOrigin | undefined;
   /** A class enforces it. It takes the place of any narrower value, unless its feature can apply twice. */
   readonly isEnforced?: boolean | undefined;
+  /** It is among an entry's own settings only as its class's default, so any policy's value takes its place. */
+  readonly yields?: true | undefined;
 }
 
 /** Settings by their path. One that applies on top of another has a key of its own. `featuresIn` reads them. */

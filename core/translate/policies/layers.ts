@@ -88,7 +88,8 @@ export function governEntry(
   if (levels.some(({ isClosed }) => isClosed)) {
     return { ...entry, handling: FAIL_CLOSED, policy: undefined, attachedPolicies };
   }
-  const layers = [entry.defaults, inherited, ...levels.map(({ policy }) => policy), entry.policy, enforced];
+  const stated = Object.fromEntries(Object.entries(entry.policy ?? {}).filter(([, { yields }]) => !yields));
+  const layers = [entry.defaults, entry.policy, inherited, ...levels.map(({ policy }) => policy), stated, enforced];
   const sum: Policy = Object.assign({}, ...layers);
   const offered = [...policies.attached, ...attachedPolicies].flatMap(({ settings }) => settings);
   Object.assign(sum, reservationsFor(sum, offered));

@@ -3,15 +3,12 @@ import type { DeepReadonly } from "../../common/collections.ts";
 import { namespaceName } from "../../common/names.ts";
 import { isKnownErrorStatus } from "../../common/statuses.ts";
 import { adoptionSchema } from "./adoption.ts";
+import { controllerWideFields } from "./controller-wide.ts";
 import { ingressTlsFields } from "./ingress-tls.ts";
 import { SIGN_IN_FIELDS } from "./sign-in.ts";
 
-/** A proxy remembers them in its head Secret, beside a part of its configuration. */
-const MAX_BYTES = 100_000;
-
-const annotationDefaults = z
-  .record(z.string().regex(/^[a-z0-9][-a-z0-9]{0,62}$/, "Must be an annotation's name, without its prefix"), z.string())
-  .describe("Values of ingress-nginx's annotations, by name without the prefix, for each Ingress that sets none.");
+/** A proxy remembers them in its head Secret, in what its configuration, policy and patches leave of 1 MiB. */
+const MAX_BYTES = 24_000;
 
 const defaultBackend = z
   .strictObject({
@@ -36,15 +33,15 @@ const limitStatus = z
 /** If an IngressClass shares a Gateway, those of the Gateway's class apply. */
 export const ingressSettingsSchema = z
   .strictObject({
-    annotationDefaults,
     defaultBackend,
     limitStatus,
+    ...controllerWideFields,
     adopt: adoptionSchema,
     ...SIGN_IN_FIELDS,
     ...ingressTlsFields,
   })
   .partial()
-  .refine((settings) => Buffer.byteLength(JSON.stringify(settings)) <= MAX_BYTES, "Must be under 100 KB as JSON")
+  .refine((settings) => Buffer.byteLength(JSON.stringify(settings)) <= MAX_BYTES, "Must be under 24 KB as JSON")
   .describe("Class only. Settings for all the Ingresses that the class's proxies serve.");
 
 export type IngressSettings = DeepReadonly<z.output<typeof ingressSettingsSchema>>;

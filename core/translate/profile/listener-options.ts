@@ -22,6 +22,10 @@ export const listenerOptionsSchema = z
     clientAddress: z
       .strictObject({
         proxyProtocol: z.boolean().describe("Requires a PROXY protocol header on every TCP connection."),
+        proxyProtocolSources: z
+          .array(range)
+          .max(512)
+          .describe("The addresses and ranges that may connect while proxyProtocol is on. By default all."),
         trustedHops: z.int().min(0).max(16).describe("How many proxies in front add to X-Forwarded-For."),
         header: z
           .string()

@@ -37,6 +37,8 @@ export interface SharedByIngresses {
 export interface HostEntries {
   ingress: ServedIngress;
   host: string;
+  /** The rule that they are all made from, if there is one. */
+  rule?: IngressRule["rule"];
   entries: HttpEntry[];
 }
 
@@ -126,5 +128,5 @@ function entriesOf(
     .flatMap((entry) =>
       isRedirected ? [...redirectToHttps(entry, httpsPort, nginx.dropsTrailingSlash), entry] : entry,
     );
-  return { ingress, host, entries };
+  return { ingress, host, rule, entries };
 }

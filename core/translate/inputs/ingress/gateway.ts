@@ -11,6 +11,7 @@ import { hostAttachments } from "./attachment.ts";
 import { secureBackends } from "./backend-tls.ts";
 import { pairCanaries } from "./canaries.ts";
 import { challengeEntries, withChallengesApart } from "./challenges.ts";
+import { underClassSettings, withHsts } from "./class-settings.ts";
 import { checkClients } from "./client-checks.ts";
 import { classDefault, defaultRules } from "./default-backends.ts";
 import { defaultListener } from "./default-certificate.ts";
@@ -86,13 +87,14 @@ export function serveOn(
     ...mains.flatMap((ingress) => appRootEntries(ingress, around)),
     ...entriesWithSnippets(rules, servers, around),
   ];
+  const { ingress: settings } = gatewayClass.profile;
+  const attachments = [
+    ...hostAttachments(underClassSettings(entries, settings), admission, port),
+    ...classDefault(gateway, port.implied.values(), ingresses, lookups),
+  ];
   return {
     listeners: [...port.implied.values()].map((listener) => ({ gateway: gateway.object, listener })),
-    attachments: [
-      ...streams,
-      ...hostAttachments(entries, admission, port),
-      ...classDefault(gateway, port.implied.values(), ingresses, lookups),
-    ],
+    attachments: [...streams, ...withHsts(attachments, settings)],
   };
 }
 

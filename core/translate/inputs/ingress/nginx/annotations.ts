@@ -12,12 +12,17 @@ export class Annotations {
   readonly #read = new Set<string>();
   readonly #findings: Findings;
   readonly #written: KubeObject["metadata"]["annotations"];
+  readonly #defaults: ReadonlyMap<string, string>;
 
-  constructor({ metadata }: KubeObject, findings: Findings) {
+  /** `defaults` are the class's, and count where the Ingress says nothing. */
+  constructor({ metadata }: KubeObject, findings: Findings, defaults: Readonly<Record<string, string>> = {}) {
     const keys = Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith(PREFIX));
-    this.values = new Map(
-      keys.sort().map((key) => [key.slice(PREFIX.length), `${metadata.annotations?.[key]}`.trim()]),
+    const own = new Map(keys.sort().map((key) => [key.slice(PREFIX.length), `${metadata.annotations?.[key]}`.trim()]));
+    const isUnset = (name: string): boolean => !own.has(name) && !own.has(name.replace("whitelist", "allowlist"));
+    this.#defaults = new Map(
+      Object.entries(defaults).flatMap(([name, value]) => (isUnset(name) ? [[name, value.trim()]] : [])),
     );
+    this.values = new Map([...own, ...this.#defaults]);
     this.#findings = findings;
     this.#written = metadata.annotations;
   }
@@ -25,6 +30,10 @@ export class Annotations {
   text(name: string): string | undefined {
     this.#read.add(name);
     return this.values.get(name);
+  }
+
+  isDefault(name: string): boolean {
+    return this.#defaults.has(name);
   }
 
   /** With its leading blank lines, for messages that count lines. */
@@ -44,19 +53,23 @@ export class Annotations {
 
   /** For what changes nothing here, or nothing in ingress-nginx either. */
   note(name: string, predicate: string): void {
-    this.#findings.note("NoEffect", `${PREFIX}${name} ${predicate}`);
+    if (!this.isDefault(name)) this.#findings.note("NoEffect", `${PREFIX}${name} ${predicate}`);
   }
 
   warn(name: string, predicate: string): void {
-    this.#findings.warn("AnnotationIgnored", `${PREFIX}${name} ${predicate}`);
+    this.#findings.warn("AnnotationIgnored", `${this.#label(name)} ${predicate}`);
   }
 
   refuse(name: string, why: string): void {
-    this.#findings.refuse(`${PREFIX}${name} cannot be honoured. ${why}`);
+    this.#findings.refuse(`${this.#label(name)} cannot be honoured. ${why}`);
   }
 
   unread(): [name: string, value: string][] {
-    return [...this.values].filter(([name]) => !this.#read.has(name));
+    return [...this.values].filter(([name]) => !this.#read.has(name) && !this.isDefault(name));
+  }
+
+  #label(name: string): string {
+    return this.isDefault(name) ? `ingress.annotationDefaults.${name} in the class's ProxyProfile` : PREFIX + name;
   }
 
   #parse<T>(name: string, parse: Parser<T>, onProblem: (problem: Problem) => void): T | undefined {

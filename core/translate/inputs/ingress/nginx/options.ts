@@ -56,14 +56,18 @@ export interface NginxOptions
 
 /** They come with most passthrough Ingresses, and ask for what happens anyway. */
 const IMPLIED_BY_PASSTHROUGH = ["backend-protocol", "ssl-redirect", "force-ssl-redirect"];
+const ADDRESS_LISTS = ["whitelist-source-range", "denylist-source-range"];
 
 export function readNginxOptions(ingress: KubeObject, findings: Findings, lookups: ClassLookups): NginxOptions {
-  const annotations = new Annotations(ingress, findings);
+  const annotations = new Annotations(ingress, findings, lookups.profile.ingress?.annotationDefaults);
   const canary = readCanary(annotations);
   if (canary) return { annotations, canary, reaching: readReaching(annotations, ingress), guards: [] };
   if (annotations.guarding("ssl-passthrough", flag)) {
     for (const name of IMPLIED_BY_PASSTHROUGH) annotations.text(name);
     warnOfUnguardedStream(annotations, findings, lookups.profile);
+    for (const name of ADDRESS_LISTS.filter((each) => annotations.isDefault(each))) {
+      annotations.warn(name, "does not apply with ssl-passthrough, as in ingress-nginx. A RoutePolicy's list does.");
+    }
     reportUnread(annotations, "With ssl-passthrough the proxy sees no request.");
     return { annotations, passthrough: true, toHttps: "always", guards: [] };
   }
