@@ -48,7 +48,7 @@ export class ReferenceGrants {
     }
     return new Problem(
       "RefNotPermitted",
-      `No ReferenceGrant in namespace ${to.namespace} lets ${from.kind}s in ${namespace} use ${to.kind} ${to.name}.`,
+      `No ReferenceGrant in namespace ${to.namespace} lets ${from.kind}${from.kind.endsWith("s") ? "es" : "s"} in ${namespace} use ${to.kind} ${to.name}.`,
     );
   }
 }

@@ -13,6 +13,7 @@ import { resolveBackend } from "./backends.ts";
 import type { Canary } from "./nginx/canary.ts";
 import type { NginxOptions } from "./nginx/options.ts";
 import { encodePath } from "./paths.ts";
+import { standInFor } from "./rule-errors.ts";
 import type { Rule } from "./schema.ts";
 import type { IngressRule } from "./served-ingress.ts";
 
@@ -66,7 +67,7 @@ function upstreamOf({ ingress, rule }: IngressRule, main: NginxOptions, lookups:
   const found = resolveBackend(ingress.object, rule.backend, lookups, { pods });
   const problem = isProblem(found) ? found : unmetTlsPolicy(found);
   if (problem) ingress.findings.fail(problem, rule.field);
-  if (isProblem(found)) return undefined;
+  if (isProblem(found)) return standInFor({ ingress, rule }, lookups);
   const changes = { ...main.upstream, ...(reaching?.byService && found.clusterIp && { byService: true as const }) };
   return Object.keys(changes).length > 0 ? lookups.upstreams.variant(found, changes) : found;
 }

@@ -4,7 +4,9 @@ import type { ValueMatch } from "../../../model/http.ts";
 import { checkHeaderName } from "../../../values/headers.ts";
 import { checkStartRegex } from "../../../values/paths.ts";
 import { type Annotations, flag, isGuarding, oneOf, wholeNumber } from "./annotations.ts";
+import { NGINX_NAMES } from "./names.ts";
 import type { AnnotationRow } from "./row.ts";
+import { reportUnknown, suggestion } from "./unknown.ts";
 
 const canaryRow = (names: string[], effect: string, differs?: string): AnnotationRow => ({
   names,
@@ -126,8 +128,10 @@ export function checkInheritance(canary: Annotations, main: Annotations): void {
   for (const [name, value] of canary.unread()) {
     if (main.values.get(name) === value) continue;
     if (isGuarding(name, value)) canary.refuse(name, why);
+    else if (!NGINX_NAMES.has(name) && !name.startsWith("canary-")) reportUnknown(canary, name, value);
     else if (name.startsWith("canary-by-header-")) canary.note(name, "has no effect without canary-by-header.");
-    else if (name.startsWith("canary-")) canary.warn(name, "is ignored. A canary has no such annotation.");
+    else if (name.startsWith("canary-"))
+      canary.warn(name, `is ignored. A canary has no such annotation.${suggestion(name)}`);
     else if (name.startsWith("upstream-hash-by-")) canary.note(name, "has no effect without upstream-hash-by.");
     else canary.note(name, `has no effect. ${why}`);
   }

@@ -13,6 +13,7 @@ import { MIRROR_ROWS } from "./mirrors.ts";
 import { MODSECURITY_ROWS } from "./modsecurity.ts";
 import { NEXT_UPSTREAM_ROWS } from "./next-upstream.ts";
 import { OTHER_NAME_ROWS } from "./other-names.ts";
+import { POLICY_ROWS } from "./policy.ts";
 import { PROXYING_ROWS } from "./proxying.ts";
 import { REDIRECT_ROWS } from "./redirects.ts";
 import type { AnnotationRow } from "./row.ts";
@@ -23,10 +24,7 @@ import { TELEMETRY_ROWS } from "./telemetry.ts";
 /** The rows of every reader, under the reference's headings. */
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "Paths and redirects": [REDIRECT_ROWS, SNIPPET_ROWS].flat(),
-  "Addresses and limits": [
-    // Address lists and rates.
-    LIMIT_ROWS,
-  ].flat(),
+  "Addresses and limits": [POLICY_ROWS, LIMIT_ROWS].flat(),
   "Signing in": [SIGN_IN_ROWS].flat(),
   "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),

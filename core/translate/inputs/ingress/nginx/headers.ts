@@ -12,7 +12,7 @@ import { editedName, editing, headerValue } from "../../../values/header-edits.t
 import { requestChanges, responseChanges } from "../../../values/headers.ts";
 import { checkStartRegex } from "../../../values/paths.ts";
 import type { KnownVariables } from "../../../values/templates.ts";
-import { type Annotations, isNot, oneOf } from "./annotations.ts";
+import { type Annotations, isNot } from "./annotations.ts";
 import { replacementOf, sparingAffinity } from "./replacements.ts";
 import type { AnnotationRow } from "./row.ts";
 import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
@@ -58,9 +58,6 @@ export function readHeaders(annotations: Annotations, ingress: KubeObject, index
     ...read("proxy-cookie-domain", (text, known) => replacing("cookie-domain", pairOf(text), known)),
     ...read("proxy-cookie-path", (text, known) => replacing("cookie-path", pairOf(text), known)),
   ];
-  if (annotations.optional("connection-proxy-header", oneOf("keep-alive", "close")) === "close") {
-    annotations.warn("connection-proxy-header", "is ignored. The proxy keeps its connections to a backend open.");
-  }
   const customHeaders = annotations.guarding("custom-headers", (name) => headersIn(name, ingress, index)) ?? [];
   const custom = customHeaders.length > 0 ? [{ response: { set: customHeaders, add: [], remove: [] } }] : [];
   return {
@@ -168,11 +165,5 @@ export const HEADER_ROWS: AnnotationRow[] = [
     effect:
       "Two words. In a backend's cookies, the second replaces the first as the domain or at the start of the path.",
     differs: "A regular expression is ignored, with a warning.",
-  },
-  {
-    names: ["connection-proxy-header"],
-    support: "needs nothing",
-    effect: "The proxy keeps its connections to a backend open, which is what `keep-alive` asks for.",
-    differs: "`close` is ignored, with a warning.",
   },
 ];

@@ -33,24 +33,3 @@ export const DOCUMENTED: readonly string[] = `
 export const ALIASES: readonly string[] = ["limit-whitelist", "whitelist-source-range"];
 
 export const NGINX_NAMES: ReadonlySet<string> = new Set([...DOCUMENTED, ...ALIASES]);
-
-/** The real name that is a slip or two away. */
-export function nearestName(name: string): string | undefined {
-  const typed = name.toLowerCase().replace(/[_.]/g, "-");
-  for (const slips of typed.length < 8 ? [0, 1] : [0, 1, 2]) {
-    const found = NGINX_NAMES.values().find((real) => isWithin(slips, typed, real));
-    if (found) return found;
-  }
-  return undefined;
-}
-
-/** A slip adds, drops or changes a letter, or swaps two. */
-function isWithin(slips: number, a: string, b: string): boolean {
-  if (a === b) return true;
-  if (slips === 0 || Math.abs(a.length - b.length) > slips) return false;
-  let same = 0;
-  while (a[same] === b[same]) same++;
-  const after = (i: number, j: number): boolean => isWithin(slips - 1, a.slice(same + i), b.slice(same + j));
-  const isSwap = a[same] === b[same + 1] && a[same + 1] === b[same];
-  return after(1, 0) || after(0, 1) || after(1, 1) || (isSwap && after(2, 2));
-}

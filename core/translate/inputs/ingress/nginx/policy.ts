@@ -5,6 +5,7 @@ import type { Cidr } from "../../../model/guards.ts";
 import type { Policy } from "../../../model/policies.ts";
 import { parseCidrs } from "../../../values/ranges.ts";
 import { type Annotations, isNot, list, size } from "./annotations.ts";
+import type { AnnotationRow } from "./row.ts";
 
 /** The annotations that fill a feature's value, as a RoutePolicy's field would. */
 export function readPolicyAnnotations(annotations: Annotations): Policy {
@@ -24,3 +25,26 @@ function ranges(text: string): Cidr[] | Problem {
   const items = list(text);
   return items.length > 0 ? parseCidrs(items) : isNot(text, "a list of addresses");
 }
+
+export const POLICY_ROWS: AnnotationRow[] = [
+  {
+    names: ["allowlist-source-range", "whitelist-source-range"],
+    support: "honoured",
+    effect: "403 for all clients but those in these ranges.",
+    differs:
+      "A bad or empty list **closes**, as do two lists that differ. Behind a load balancer, set `clientAddress` in " +
+      "the [profile](../profiles.md).",
+  },
+  {
+    names: ["denylist-source-range"],
+    support: "honoured",
+    effect: "403 for these clients, even if they are allowed.",
+    differs: "A bad list **closes**.",
+  },
+  {
+    names: ["proxy-body-size"],
+    support: "honoured",
+    effect: "413 for a larger body. The default is 1m, and `0` is no limit.",
+    differs: "Bodies are streamed, so the backend may see the start of a chunked one that is too large.",
+  },
+];

@@ -1,6 +1,7 @@
 import { type Annotations, flag, isGuarding } from "./annotations.ts";
 import { ROWS } from "./catalogue.ts";
-import { NGINX_NAMES, nearestName } from "./names.ts";
+import { NGINX_NAMES } from "./names.ts";
+import { reportUnknown } from "./unknown.ts";
 
 /** Tells of each annotation that no reader took. */
 export function reportUnread(annotations: Annotations, why: string): void {
@@ -19,13 +20,4 @@ function reportKnown(annotations: Annotations, name: string, value: string, why:
   else if (isGuarding(name, value)) annotations.refuse(name, `It may guard access. ${reason}`);
   else if (row?.goesWith?.every(isOff)) annotations.note(name, `has no effect without ${row.goesWith.join(" or ")}.`);
   else annotations.warn(name, `is ignored. ${reason}`);
-}
-
-/** Its author may believe that it guards, although it did nothing in ingress-nginx. */
-function reportUnknown(annotations: Annotations, name: string, value: string): void {
-  const meant = nearestName(name);
-  const why = `ingress-nginx has no such annotation.${meant ? ` Did you mean ${meant}?` : ""}`;
-  if (isGuarding(name, value) || (meant && isGuarding(meant, value))) {
-    annotations.refuse(name, `It may guard access, and ${why}`);
-  } else annotations.note(name, `has no effect: ${why}`);
 }

@@ -8,7 +8,7 @@ import { deadService, listen } from "../../../../support/servers.ts";
 import { profile } from "../../proxy/world.ts";
 import { backend, ingress, ingressClass, inNamespace, noted, OWN_PROXY, tls, told } from "./fixtures.ts";
 
-const [web] = await backends("web");
+const [web, other] = await backends("web", "other");
 const failing = await listen("failing", (request, response) => {
   const headers = { "set-cookie": "half=done", "www-authenticate": "Basic" };
   response.writeHead(Number(request.url.slice(1, 4)), headers).end(request.url.includes("empty") ? "" : "stack trace");
@@ -32,11 +32,12 @@ const ports = await listen("ports", ({ socket }, response) => response.end(Strin
 
 const custom = { "custom-http-errors": "401, 403,404,503", "default-backend": "errors" };
 const to = (target: string, name: string, nginx: object) => ingress(name, { paths: { "/": target }, nginx });
+const PERSISTENT = { affinity: "cookie", "affinity-mode": "persistent" };
 const COPIER = "http://copier.shop.svc.cluster.local:8080";
 const parameters = { apiGroup: "wakegate.dev", kind: "ProxyProfile", name: "own", namespace: "infra" };
 const enforced = { responseHeaders: { set: [{ name: "X-Frame-Options", value: "DENY" }] } };
 
-const { translation, open, send, reach } = await serve(
+const { translation, proxy, open, send, reach } = await serve(
   [
     ingressClass("wakegate", { parameters: { ...parameters, scope: "Namespace" } }),
     profile({ policy: { enforced } }, "infra"),
@@ -53,6 +54,21 @@ const { translation, open, send, reach } = await serve(
     to("failing", "plain", { "custom-http-errors": "503" }),
     to("failing", "mistaken", { "custom-http-errors": "503,200", "default-backend": "team/errors" }),
     ...["web", "dead", "podless", "missing"].map((name) => to(name, `for-${name}`, { "default-backend": "errors" })),
+
+    to("web", "tried", { "default-backend": "errors" }),
+    ingress("canary", {
+      host: "tried.test",
+      paths: { "/": "dead" },
+      nginx: { canary: "true", "canary-weight": "100" },
+    }),
+    ...["pair", "podless"].map((name) => to(name, `sticky-${name}`, { ...PERSISTENT, "default-backend": "errors" })),
+    deadService("pair"),
+    endpointSlice(
+      "pair",
+      "pair",
+      [{ port: 8080 }],
+      [web, other].map(({ spec }) => ({ addresses: [spec.clusterIP] })),
+    ),
 
     to("sink", "mirror", { "mirror-target": `${COPIER}$request_uri` }),
     to("sink", "prefixed", { "mirror-target": `${COPIER}/v%32$request_uri`, "mirror-host": "other.test" }),
@@ -150,6 +166,23 @@ describe("default-backend", () => {
     });
   });
 
+  test("leaves a persistent session with its pod, and stands in once there is none", async () => {
+    const first = await send("http://sticky-pair.test/");
+    const headers = { cookie: first.headers["set-cookie"][0].split(";")[0] };
+    for (let count = 0; count < 8; count++) {
+      expect(await reach("http://sticky-pair.test/", { headers })).toBe(first.headers["x-backend"]);
+    }
+    expect(await reach("http://sticky-podless.test/")).toBe("errors");
+  });
+
+  test("does not take the place of a canary's main backend", () => {
+    const chooser = proxy.envoy.clusters.find(
+      ({ name, cluster_type }) =>
+        name.startsWith("shop/dead/") && JSON.stringify(cluster_type ?? "").includes("shop/web/"),
+    );
+    expect(JSON.stringify(chooser.cluster_type)).not.toContain("shop/errors/");
+  });
+
   test("a backend that is up gets the request, and no word of an error", async () => {
     const { headers, received } = await send("http://for-web.test/", { headers: { accept: "text/html" } });
     expect(headers["x-backend"]).toBe("web");
@@ -186,7 +219,7 @@ describe("the class's default backend", async () => {
   test("comes after an Ingress's", () => {
     const rulesWith = (...more) => {
       const [{ envoy }] = translated([...under("errors"), ...more]).proxies;
-      const { routes } = envoy.routeTables[0].virtual_hosts.find(({ name }) => name === "*");
+      const { routes } = envoy.routeTables.flatMap((table) => table.virtual_hosts).find(({ name }) => name === "*");
       return routes.flatMap(({ route }) => route?.cluster ?? []);
     };
     expect(rulesWith(ingress("rest", { rules: [], defaultBackend: backend("web") }))[0]).toMatch("shop/web");
@@ -194,8 +227,8 @@ describe("the class's default backend", async () => {
 
   test("one that is missing is told of", () => {
     expect(told(translated(under("gone")), "custom")).toEqual([
-      expect.stringMatching("lacks the class's default backend. Service edge/gone does not exist"),
       expect.stringMatching("^BackendNotFound: The class's default backend is ignored"),
+      expect.stringMatching("lacks the class's default backend. Service edge/gone does not exist"),
     ]);
   });
 });
