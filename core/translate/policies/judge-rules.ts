@@ -9,6 +9,7 @@ import type { HttpListener, ServedListener } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { isSplit } from "../routing/handling.ts";
 import { byPrecedence } from "../routing/precedence.ts";
+import { checksOf } from "../routing/spellings.ts";
 
 /** A rule, and the hostname that it named. */
 export interface Candidate {
@@ -110,4 +111,41 @@ function passes({ variable, pattern, isNegated = false }: RequestTest, question:
   const path = hasOpenPath(question) ? undefined : pathOf(question);
   const value = variable === "uri" ? path : variable === "request_method" ? (question.method ?? "GET") : undefined;
   return value === undefined ? undefined : RE2JS.compile(pattern).matches(value) !== isNegated;
+}
+
+/** A rule ahead of the chosen one that would take some clients' questions, and guard them otherwise or judge them itself. */
+export function rivalOf(
+  chosen: HttpEntry,
+  all: readonly Candidate[],
+  asker: Candidate & { listener: HttpListener },
+  question: Question,
+): HttpEntry | undefined {
+  const ahead = all.slice(0, all.map(({ entry }) => entry).indexOf(chosen)).map(({ entry }) => entry);
+  const differs = (other: HttpEntry): boolean =>
+    checksOf(other) !== checksOf(chosen) ||
+    (!isSameRule(other, chosen) && takesPath(other.match.path, pathOf(question)));
+  return ahead.find(
+    (other) =>
+      namespaceOfRule(other) === namespaceOfRule(chosen) && differs(other) && !hasFailed(other, asker, question),
+  );
+}
+
+const isSameRule = (a: HttpEntry, b: HttpEntry): boolean =>
+  a.seniority === b.seniority && a.match.path.kind === b.match.path.kind && a.match.path.value === b.match.path.value;
+
+/** The question has the client's headers. So it fails a test of them that the client has failed, as of a `server-snippet`. */
+function hasFailed({ match }: HttpEntry, asker: Candidate & { listener: HttpListener }, question: Question): boolean {
+  const open = match.tests?.filter((test) => passes(test, question) === undefined) ?? [];
+  if (open.length === 0 || open.some(({ variable }) => /^(?:(?:request_)?uri|args|arg_.*)$/.test(variable)))
+    return false;
+  const entries = asker.listener.entries.get(asker.hostname) ?? [];
+  return entries
+    .slice(0, entries.indexOf(asker.entry))
+    .some(
+      (earlier) =>
+        isSameRule(earlier, asker.entry) &&
+        !earlier.match.insecure &&
+        earlier.match.headers.length === 0 &&
+        JSON.stringify(earlier.match.tests) === JSON.stringify(open),
+    );
 }

@@ -12,7 +12,6 @@ import type { Profile } from "../profile/schema.ts";
 import { asksService } from "../routing/guards.ts";
 import { isSplit } from "../routing/handling.ts";
 import { LAST_RESORT } from "../routing/precedence.ts";
-import { checksOf } from "../routing/spellings.ts";
 import { backendAddress } from "../routing/words.ts";
 import { AUTH_HOSTS, isAuthHost, mayAskHost, notAnAuthHost, outsideJudge } from "../values/auth-hosts.ts";
 import { guardsOnTheWay, hopHeaders, hopPath, type Placed } from "./judge-hop.ts";
@@ -24,6 +23,7 @@ import {
   mainWay,
   namespaceOfRule,
   pathOf,
+  rivalOf,
   rulesFor,
 } from "./judge-rules.ts";
 
@@ -39,7 +39,7 @@ interface Found {
 /** One rule's search. */
 interface Search {
   sought: SoughtJudge;
-  asker: Placed;
+  asker: Placed & Candidate;
   /** The URL's, or a wildcard that stands for the request's own. */
   host: string;
   isOwnHost: boolean;
@@ -64,7 +64,7 @@ export function withJudges(served: ServedListener[], profile: Profile, diagnosti
       guards: handling.guards.flatMap((guard): Guard[] => {
         const sought = seeksOf(guard);
         if (!sought) return [guard];
-        const found = find(searchOf(sought, { entry, handling, listener }, hostname, profile), listeners);
+        const found = find(searchOf(sought, { entry, hostname, handling, listener }, profile), listeners);
         if (isProblem(found)) told.push(diagnosticOf(found, sought, entry));
         return isProblem(found)
           ? [{ kind: "closed", status: found.reason === AWAITED ? 500 : 503 }]
@@ -112,7 +112,8 @@ function diagnosticOf({ reason, message }: Problem, { isOfClass }: SoughtJudge, 
   return { severity: "error", object, reason: "NotServed", message: clip(text) };
 }
 
-function searchOf(sought: SoughtJudge, asker: Placed, hostname: string, profile: Profile): Search | Problem {
+function searchOf(sought: SoughtJudge, asker: Search["asker"], profile: Profile): Search | Problem {
+  const { hostname } = asker;
   const isOwnHost = sought.hostname.length === 1 && typeof sought.hostname[0] !== "string";
   const written = sought.hostname.map((part) => (typeof part === "string" ? part : hostname)).join("");
   const host = written.replace(/\.$/, "");
@@ -208,12 +209,9 @@ function atRule(entry: HttpEntry, all: readonly Candidate[], listener: HttpListe
   }
   const way = mainWay(entry);
   if (!way) return new Problem(AWAITED, `${entry.name} passes ${urlOf(search)} to no backend.`);
-  const ahead = all.slice(0, all.map((each) => each.entry).indexOf(entry)).map((each) => each.entry);
-  const stricter = ahead.find(
-    (other) => namespaceOfRule(other) === namespaceOfRule(entry) && checksOf(other) !== checksOf(entry),
-  );
-  if (stricter)
-    return unsupported(`${stricter.name} guards some requests for ${urlOf(search)}. Name the judge's Service.`);
+  const rival = rivalOf(entry, all, asker, question);
+  if (rival)
+    return unsupported(`${rival.name} treats some requests for ${urlOf(search)} apart. Name the judge's Service.`);
   if (way.guards.some(seeksOf)) {
     return new Problem(AWAITED, `${entry.name} serves ${urlOf(search)}, and asks a judge itself. Exempt it from that.`);
   }

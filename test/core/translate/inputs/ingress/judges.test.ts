@@ -33,6 +33,7 @@ const grant = (namespace: string, name: string) => ({
 const SERVICES = [web, judge].flatMap((each) =>
   ["shop", "team", "granting", "central"].map((namespace) => inNamespace(namespace, each)),
 );
+const NO_BOTS = "if ($http_user_agent ~* bot) { return 403; }";
 const JWT = { jwt: { providers: [{ name: "a", issuer: "a", keys: { url: "http://web.shop.svc:8080/" } }] } };
 
 /** Where DNS would lead. */
@@ -90,6 +91,14 @@ const { translation, send, reach } = await serve(
     guarded("alone", OWN_HOST, { paths: { "/app": "web" } }),
     ...[guarded("refused"), serving("refused", { nginx: { "allowlist-source-range": "office" } })],
 
+    guarded("snipped", OWN_HOST, { nginx: { "server-snippet": `${NO_BOTS} location ~ /\\.git { deny all; }` } }),
+    serving("snipped"),
+    ...[guarded("choosy"), serving("choosy", { nginx: { "configuration-snippet": NO_BOTS } })],
+    guarded("walled"),
+    serving("walled", { nginx: { "configuration-snippet": "allow 127.0.0.2; deny all;" } }),
+    ...[guarded("hidden"), serving("hidden", { nginx: { "server-snippet": "location = /oauth2/auth { deny all; }" } })],
+    guarded("either", OWN_HOST, { nginx: { satisfy: "any", "configuration-snippet": "allow 127.0.0.2; deny all;" } }),
+    serving("either"),
     ...[guarded("fenced"), serving("fenced", { nginx: { "allowlist-source-range": "127.0.0.2" } })],
     ...[guarded("locked"), serving("locked", { nginx: { "auth-type": "basic", "auth-secret": "users" } })],
     ...[guarded("tokens"), serving("tokens"), policyOn("tokens-judge", JWT)],
@@ -113,6 +122,7 @@ test.each([
   "central",
   "rewritten",
   "intruded",
+  "snipped",
 ])("the judge of %s decides", async (name) => {
   await expect.poll(() => outcomes(`${name}.test/`)).toEqual(["web", 401]);
   expect(told(translation, name)).toEqual([]);
@@ -127,6 +137,7 @@ test.each([
   ["beside", /of another namespace/],
   ["squatted", /of another namespace/],
   ["under-wild", /No rule of this proxy serves sso.apps.test/],
+  ["choosy", /treats some requests for choosy.test\/oauth2\/auth apart/],
   ["tokens", /behind a guard \(jwt\)/],
 ])("%s is closed, and told why", async (name, why) => {
   expect(await outcomes(`${name}.test/admin`)).toEqual([503, 503]);
@@ -171,14 +182,17 @@ describe("a judge that the proxy serves", () => {
     expect([await status(200), await status(401)]).toEqual(["web", 401]);
   });
 
-  test("can be one of several ways in", async () => {
-    expect(await outcomes("any.test/")).toEqual(["web", 401]);
-    expect(await outcomes("any.test/", { localAddress: "127.0.0.2" })).toEqual(["web", "web"]);
+  test.each(["any", "either"])("can be one of several ways in, on %s", async (name) => {
+    expect(await outcomes(`${name}.test/`)).toEqual(["web", 401]);
+    expect(await outcomes(`${name}.test/`, { localAddress: "127.0.0.2" })).toEqual(["web", "web"]);
   });
 
-  test("stays behind its own rule's address list and password", async () => {
-    expect(await outcomes("fenced.test/")).toEqual([403, 403]);
-    expect(await outcomes("fenced.test/", { localAddress: "127.0.0.2" })).toEqual(["web", 401]);
+  test.each(["fenced", "walled"])("stays behind the address list of its own rule, on %s", async (name) => {
+    expect(await outcomes(`${name}.test/`)).toEqual([403, 403]);
+    expect(await outcomes(`${name}.test/`, { localAddress: "127.0.0.2" })).toEqual(["web", 401]);
+  });
+
+  test("stays behind its own rule's password", async () => {
     expect(await outcomes("locked.test/")).toEqual([401, 401]);
     const headers = { authorization: `Basic ${btoa("ann:secret")}` };
     expect(await outcomes("locked.test/", { headers })).toEqual(["web", 401]);
@@ -190,10 +204,11 @@ describe("a judge that the proxy serves", () => {
     ["ping", "asks a judge itself"],
     ["alone", "No rule serves alone.test/oauth2/auth"],
     ["refused", "to no backend"],
+    ["hidden", "to no backend"],
   ])("that %s lacks is not replaced, and nobody gets in", async (name, why) => {
     const before = asked.length;
     expect(await outcomes(`${name}.test/app`)).toEqual([500, 500]);
-    expect(await reach(`http://${name}.test/oauth2/auth`)).toBeGreaterThanOrEqual(404);
+    expect(await reach(`http://${name}.test/oauth2/auth`)).toBeGreaterThanOrEqual(403);
     expect(asked.length).toBe(before);
     expect(told(translation, name)).toEqual([expect.stringMatching(`^JudgeNotServed: .*${why}`)]);
   });

@@ -81,6 +81,10 @@ const { translation, send, reach } = await serve(
     ),
 
     ingress("basic", { nginx: BASIC, paths: { "/": "web", "/open/now": "web" } }),
+    ingress("passed-on", {
+      nginx: { ...BASIC, "configuration-snippet": "proxy_set_header Authorization $http_authorization;" },
+    }),
+    ingress("named", { nginx: { ...BASIC, "configuration-snippet": "proxy_set_header X-User $remote_user;" } }),
     asking("both", BASIC),
     asking("token", { ...BASIC, "auth-response-headers": "Authorization" }),
     ingress("any-password", { nginx: { ...ANY, ...BASIC }, paths: { "/": "web", "/open": "web" } }),
@@ -88,6 +92,10 @@ const { translation, send, reach } = await serve(
     asking("any-all", { ...ANY, ...BASIC }),
     asking("any-sign-in", { satisfy: "any", ...BASIC, "auth-signin": "https://sso.test/" }),
     ingress("any-denied", { nginx: { satisfy: "any", "denylist-source-range": "127.0.0.3", ...BASIC } }),
+    ingress("any-snippet", {
+      nginx: { satisfy: "any", ...BASIC, "configuration-snippet": "deny 127.0.0.3; allow 127.0.0.2/31; deny all;" },
+      paths: { "/": "web", "/open": "web" },
+    }),
     ingress("any-alone", { nginx: ANY }),
     ingress("any-policy", { nginx: { ...ANY, ...BASIC } }),
     policyOn("any-policy", { addresses: { allow: ["127.0.0.1"] } }),
@@ -261,6 +269,19 @@ describe("basic authentication", () => {
     ]);
   });
 
+  test("leaves the password to a snippet, which can pass it on or name its user", async () => {
+    const [passed, named] = await Promise.all(
+      ["passed-on", "named"].map(
+        async (name) => (await send(`http://${name}.test/`, { headers: RIGHT })).received.headers,
+      ),
+    );
+    expect([passed.authorization, named.authorization, named["x-user"]]).toEqual([
+      RIGHT.authorization,
+      undefined,
+      "foo",
+    ]);
+  });
+
   test("lets the judge's own Authorization through", async () => {
     const { received } = await send("http://token.test/", { headers: RIGHT });
     expect(received.headers.authorization).toBe("Bearer of-ann");
@@ -296,6 +317,10 @@ describe("satisfy: any", () => {
     ["any-sign-in.test", STRANGER, { ...RIGHT, "x-verdict": 401 }, "web"],
     ["any-denied.test", STRANGER, {}, 401],
     ["any-denied.test", DENIED, RIGHT, "web"],
+    ["any-snippet.test", ALLOWED, {}, "web"],
+    ["any-snippet.test", DENIED, {}, 401],
+    ["any-snippet.test", STRANGER, RIGHT, "web"],
+    ["any-snippet.test/open", STRANGER, RIGHT, 403],
     ["any-alone.test", STRANGER, {}, 403],
     ["any-alone.test", DENIED, {}, 403],
     ["any-alone.test", ALLOWED, {}, "web"],
@@ -311,6 +336,11 @@ describe("satisfy: any", () => {
   test("a client that is let in by its address cannot name itself as the judge would", async () => {
     const { received } = await send("http://any-judge.test/", { localAddress: ALLOWED, headers: { "x-user": "root" } });
     expect(received.headers["x-user"]).toBeUndefined();
+  });
+
+  test("keeps Authorization from the backend, whichever way the client came in", async () => {
+    const { received } = await send("http://any-password.test/", { localAddress: ALLOWED, headers: WRONG });
+    expect(received.headers.authorization).toBeUndefined();
   });
 
   test("a refusal offers both the password's challenge and the judge's", async () => {
