@@ -26,6 +26,8 @@ const ADVICE: Readonly<Record<string, string>> = {
   UnusedTLSHost: "Remove the host from spec.tls, or add a rule for it.",
   HostClosed: "Repair the other Ingress first.",
 };
+/** Such a rule or host did not work under ingress-nginx either. */
+const BROKEN_BEFORE = ["BackendNotFound", "InvalidKind", "InvalidCertificateRef"];
 const USUAL_ADVICE = "Change the Ingress, or compare its answers with `wakegate migrate verify` before you move it.";
 
 /** Translates the inventory as it would be with the manifests applied, and reads what that refers to. */
@@ -111,8 +113,7 @@ const NOT_ADOPTED: IngressProblem = {
 function verdictOf({ state }: ResolvedIngress, problems: readonly IngressProblem[]): Verdict {
   const has = (severity: IngressProblem["severity"]): boolean => problems.some((each) => each.severity === severity);
   if (state === "served" && problems.some(({ reason }) => reason === EXPOSED)) return "exposed";
-  if (problems.some(({ severity, reason }) => severity === "error" && (state !== "served" || reason === "NotServed")))
-    return "refused";
+  if (problems.some(({ severity, reason }) => severity === "error" && !BROKEN_BEFORE.includes(reason))) return "refused";
   if (has("error") || has("warning")) return "differs";
   return has("unchecked") ? "unchecked" : "ready";
 }

@@ -15,6 +15,7 @@ import { runCommand } from "../support/command.ts";
 import { service } from "../support/fixtures.ts";
 import { namespaceNamed, observed, usePasses } from "../support/passes.ts";
 
+const OPTIONS = { settings: DEFAULT_SETTINGS, now: new Date() };
 const folder = await mkdtemp(join(tmpdir(), "wakegate-migrate-"));
 afterAll(() => rm(folder, { recursive: true }));
 
@@ -126,17 +127,17 @@ describe("on a cluster", async () => {
   }
 
   async function asReader(name: string, resources: string[]) {
-    const { code, stdout } = await runCommand(["migrate", "--kubeconfig", await reader(name, resources), "-o", "json"]);
-    const { ingresses, controllers } = JSON.parse(stdout);
+    const { connection } = await connect({ kubeconfig: await reader(name, resources) });
+    const { isSafe, ingresses, controllers } = await migrate(await readCluster(connection), OPTIONS);
     const lost = controllers.flatMap((each) => each.settings).filter(({ outcome }) => outcome === "guard lost");
-    return { code, verdicts: ingresses.map(({ verdict }) => verdict), lost: lost.map((setting) => setting.name) };
+    return { isSafe, verdicts: ingresses.map(({ verdict }) => verdict), lost: lost.map((setting) => setting.name) };
   }
 
   test("it sends nothing but GETs, even as the administrator", async () => {
     const requests = [];
     const { connection } = await connect({ kubeconfig: rig.cluster.kubeconfigPath });
     const inventory = await readCluster(observed(connection, requests));
-    const migration = await migrate(inventory, { settings: DEFAULT_SETTINGS, now: new Date() });
+    const migration = await migrate(inventory, OPTIONS);
     expect(migration).toMatchObject({
       isSafe: true,
       warnings: [],
@@ -149,15 +150,15 @@ describe("on a cluster", async () => {
     const basics = ["ingresses", "services"];
     const workloads = [...basics, "deployments", "daemonsets"];
     expect(await asReader("viewer", [...workloads, "configmaps"])).toEqual({
-      code: 0,
+      isSafe: true,
       verdicts: ["ready", "unchecked"],
       lost: [],
     });
     expect(await asReader("blind", workloads)).toMatchObject({
-      code: 1,
+      isSafe: false,
       lost: expect.arrayContaining(["--configmap"]),
     });
-    expect(await asReader("tenant", basics)).toMatchObject({ code: 1, lost: ["controller"] });
+    expect(await asReader("tenant", basics)).toMatchObject({ isSafe: false, lost: ["controller"] });
   });
 
   test("the API server takes the manifests whole, and a pass then serves both classes in the shadow", async () => {
@@ -178,7 +179,8 @@ describe("on a cluster", async () => {
       ({ spec }) => `${spec.externalTrafficPolicy} ${spec.ports.map(({ port }) => port).sort((a, b) => a - b)}`,
     );
     expect(opened.sort()).toEqual(["Cluster 80,443", "Local 53,80,443,5432"]);
-    const again = await runCommand(["migrate", "--kubeconfig", rig.cluster.kubeconfigPath, "-o", "yaml"]);
-    expect([again.code, again.stdout]).toEqual([0, stdout]);
+    const { connection } = await connect({ kubeconfig: rig.cluster.kubeconfigPath });
+    const again = await migrate(await readCluster(connection), OPTIONS);
+    expect([again.isSafe, toYaml(...again.manifests)]).toEqual([true, stdout]);
   });
 });

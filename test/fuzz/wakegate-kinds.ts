@@ -121,6 +121,7 @@ export const trafficFields = {
   clientAddress: maybe(
     shape({
       proxyProtocol: maybe(fc.boolean()),
+      proxyProtocolSources: seldom(some(v.cidr)),
       trustedHops: maybe(one(0, 16)),
       forwardingHeaders: maybe(one("Replace", "Append")),
       ...addressHeaderFields,

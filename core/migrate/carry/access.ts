@@ -1,4 +1,5 @@
 import { REDACTED } from "../../common/redaction.ts";
+import { proxyProfileSpecSchema } from "../../translate/index.ts";
 import { withoutCredentials } from "./credentials.ts";
 import type { Draft } from "./draft.ts";
 
@@ -49,14 +50,14 @@ function carrySignIn(draft: Draft): void {
   draft.carry("global-auth-always-set-cookie", { ingress: { globalAuth: { alwaysSetCookie } } });
 }
 
-/** One by one, so that an entry that RE2 cannot use costs only itself. */
+/** An entry that RE2 cannot use costs only itself. */
 function carryBlocked(draft: Draft, name: string, field: "blockedUserAgents" | "blockedReferers"): void {
-  for (const [at, written] of draft.list(name).entries()) {
-    const entries = [...(draft.profile.ingress?.[field] ?? []), mapEntry(written)];
-    if (!draft.carry(name, { ingress: { [field]: entries } }, "guard lost")) {
-      draft.tell(name, "guard lost", `Entry ${at + 1} is left out.`);
-    }
-  }
+  const usable = draft.list(name).map(mapEntry).filter((entry, at) => {
+    const { success } = proxyProfileSpecSchema.safeParse({ ingress: { [field]: [entry] } });
+    if (!success) draft.tell(name, "guard lost", `Entry ${at + 1} is left out, since RE2 cannot use it.`);
+    return success;
+  });
+  draft.carry(name, { ingress: { [field]: usable } }, "guard lost");
 }
 
 /** The entry is pasted into nginx's configuration, which takes quotes and escapes off. */

@@ -46,7 +46,7 @@ const ACCESS = [
   carried("block-referers", "In `ingress.blockedReferers`."),
   carried(
     "allow-cross-namespace-resources",
-    "Each Secret that an Ingress takes from another namespace gets a ReferenceGrant, or a place in `ingress.clientAuthorities`.",
+    "Another namespace's `auth-tls-secret` is listed in `ingress.clientAuthorities`, and a `proxy-ssl-secret` gets a ReferenceGrant. Copy an `auth-secret`.",
   ),
   guard(
     "main-snippet http-snippet server-snippet location-snippet stream-snippet",

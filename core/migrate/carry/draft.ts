@@ -81,6 +81,7 @@ export class Draft {
 
   /** Adds to the profile, unless that would make it invalid. Then the setting of this name is lost. */
   carry(name: string, fields: Fields, loss: Loss = "lost"): boolean {
+    if (Object.keys(merged({}, fields)).length === 0) return true;
     const sum = parseOr(proxyProfileSpecSchema, merged(this.profile, fields), "Invalid");
     if (isProblem(sum)) this.tell(name, loss, `A profile cannot hold it. ${sum.message}`);
     else this.profile = sum;

@@ -145,7 +145,12 @@ function defaultCertificate(draft: Draft): GatewayNeeds["certificate"] {
   const text = draft.text(flag);
   const ref = text === undefined ? undefined : refNamed(text);
   if (text && !ref) draft.tell(flag, "lost", "Its value is not namespace/name.");
-  if (!ref || !draft.isOn("ssl-reject-handshake")) return ref;
+  const rejects = draft.isOn("ssl-reject-handshake");
+  if (!text && !rejects) {
+    const message = "A host without a certificate gets no self-signed one, so its handshakes fail. If a load balancer relies on that one, set `ingress.defaultCertificate`.";
+    draft.tell("default certificate", "lost", message);
+  }
+  if (!ref || !rejects) return ref;
   draft.tell(
     "ssl-reject-handshake",
     "lost",

@@ -73,7 +73,7 @@ function carrySecrets(draft: Draft): void {
   const authorities = foreign("auth-tls-secret").map(({ namespace, name }) => ({ namespace, name }));
   const clientAuthorities = uniqueBy(authorities, ({ namespace, name }) => `${namespace}/${name}`);
   draft.carry("allow-cross-namespace-resources", { ingress: { clientAuthorities } });
-  for (const { user, ...secret } of ["proxy-ssl-secret", "auth-secret"].flatMap(foreign)) {
+  for (const { user, ...secret } of foreign("proxy-ssl-secret")) {
     draft.objects.push(
       grant({ group: NETWORKING_GROUP, kind: "Ingress", namespace: user }, { kind: "Secret", ...secret }),
     );

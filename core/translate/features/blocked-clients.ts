@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { RE2JS } from "re2js";
 import * as z from "zod";
+import { memoize } from "../../common/collections.ts";
 import { searchedPattern } from "../profile/controller-wide.ts";
 import { anyOf, headerMatches, not } from "../xds/matchers.ts";
 import type { Json } from "../xds/messages.ts";
@@ -12,16 +13,13 @@ type Blocked = Record<string, string[]>;
 /** Envoy reads a pattern and a value byte by byte. */
 const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
 
-function finds(entry: string, value: string): boolean {
-  return RE2JS.compile(bytesOf(searchedPattern(entry)))
-    .matcher(bytesOf(value))
-    .find();
-}
+const compiled = memoize((entries: readonly string[]) => RE2JS.compile(bytesOf(searchedPattern(entries))));
+const finds = (entries: readonly string[], value: string): boolean => compiled(entries).matcher(bytesOf(value)).find();
 
 function predicates(header: string, entries: readonly string[]): Json[] {
-  const found = entries.map((entry) => headerMatches(header, String.raw`\C*${searchedPattern(entry)}\C*`));
+  const found = headerMatches(header, String.raw`\C*${searchedPattern(entries)}\C*`);
   // To nginx, a header that is missing is empty.
-  return entries.some((entry) => finds(entry, "")) ? [...found, not(headerMatches(header, String.raw`\C+`))] : found;
+  return finds(entries, "") ? [found, not(headerMatches(header, String.raw`\C+`))] : [found];
 }
 
 /** No policy has this field: it comes from a class's settings for Ingresses. */
@@ -46,7 +44,7 @@ export const blockedClients = feature({
   judge(blocked, { headers }) {
     const [header] =
       Object.entries(blocked).find(([name, entries]) =>
-        entries.some((entry) => finds(entry, headers.get(name)?.join(",") ?? "")),
+        finds(entries, headers.get(name)?.join(",") ?? ""),
       ) ?? [];
     return header ? { verdict: "refuses", status: 403, note: `its ${header} is blocked` } : { verdict: "passes" };
   },

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { checkRegex, checkRegexTotal, quoteRegex } from "../../common/regex.ts";
+import { checkRegex, quoteRegex } from "../../common/regex.ts";
 
 /** The annotations that take their default from ingress-nginx's ConfigMap. */
 export const DEFAULTED_ANNOTATIONS: readonly string[] = `
@@ -11,23 +11,27 @@ export const DEFAULTED_ANNOTATIONS: readonly string[] = `
   .trim()
   .split(/\s+/);
 
-/** What an entry of an nginx `map` looks for in a value, in RE2's syntax. */
-export function searchedPattern(entry: string): string {
+function patternOf(entry: string): string {
   if (entry.startsWith("~*")) return `(?i:${entry.slice(2)})`;
   return entry.startsWith("~") ? `(?:${entry.slice(1)})` : `(?i:^${quoteRegex(entry)}$)`;
 }
 
-/** Each must be whole by itself too, or its parentheses could reach into another's. */
+/** What the entries of an nginx `map` look for in a value, in RE2's syntax. */
+export function searchedPattern(entries: readonly string[]): string {
+  return `(?:${entries.map(patternOf).join("|")})`;
+}
+
+/** Each expression must be whole by itself too, or its parentheses could reach into another's. */
 function areUsable(entries: readonly string[]): boolean {
-  const expressions = entries.filter((entry) => entry.startsWith("~")).map((entry) => entry.replace(/^~\*?/, ""));
-  const all = [...expressions, ...entries.map(searchedPattern)];
-  return !checkRegexTotal(all) && !all.some((pattern) => checkRegex(pattern));
+  const expressions = entries.filter((entry) => entry.startsWith("~"));
+  const isWhole = (entry: string): boolean => !checkRegex(entry.replace(/^~\*?/, "")) && !checkRegex(patternOf(entry));
+  return !checkRegex(searchedPattern(entries)) && expressions.every(isWhole);
 }
 
 const mapEntries = z
   .array(z.string().max(1024))
   .max(256)
-  .refine(areUsable, "Must hold only regular expressions that RE2 can use");
+  .refine(areUsable, "Must hold only regular expressions that RE2 can use, and under 10,000 characters");
 const FORMS = "Each is a whole value in any case, or a regular expression after `~`, or after `~*` to ignore case.";
 
 const headerName = z.string().regex(/^[\w-]{1,128}$/, "Must be a header's name");

@@ -14,6 +14,7 @@ test("each Ingress has a verdict, and each problem tells what to do", async () =
     ...controller(),
     web,
     app("plain"),
+    app("lookahead", { paths: { "ImplementationSpecific /(?!admin).*": "web" }, nginx: { "use-regex": "true" } }),
     app("odd", { nginx: { "proxy-body-size": "huge" } }),
     app("firewall", { nginx: { "enable-modsecurity": "true" } }),
     app("password", { nginx: { "auth-type": "basic", "auth-secret": "users" } }),
@@ -24,6 +25,7 @@ test("each Ingress has a verdict, and each problem tells what to do", async () =
   ]);
   expect(verdicts).toEqual({
     plain: "ready",
+    lookahead: "refused",
     odd: "differs",
     firewall: "refused",
     password: "unchecked",
