@@ -127,17 +127,16 @@ function webPorts(draft: Draft, doors: readonly Door[] | undefined): number[] {
       protocol === "TCP" && target === (draft.number(flag) ?? usual) ? port : [],
     ) ?? [usual];
   const http = portsTo("--http-port", 80);
-  if (!http.includes(80)) {
-    draft.tell(
-      "port 80",
-      "lost",
-      "The old Service does not serve Ingresses on port 80, and the proxy's does. Set `force-ssl-redirect` in `ingress.annotationDefaults` to only redirect there.",
-    );
+  if (http.length === 0) {
+    draft.carry("port 80", { ingress: { annotationDefaults: { "force-ssl-redirect": "true" } } });
+    draft.tell("port 80", "lost", "The old Service has no port for plain HTTP. The proxy's has, and by default only redirects there.");
+  } else if (!http.includes(80) && doors?.some(({ port }) => port === 80)) {
+    draft.tell("port 80", "lost", "It led to a port of nginx's that serves no Ingress, so the proxy does not open it.");
   }
   for (const port of portsTo("--https-port", 443).filter((each) => each !== 443)) {
     draft.tell(`port ${port}`, "lost", "The proxy serves HTTPS on port 443.");
   }
-  return [...new Set([80, ...http])];
+  return http.length > 0 ? http : [80];
 }
 
 function defaultCertificate(draft: Draft): GatewayNeeds["certificate"] {

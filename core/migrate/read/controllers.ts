@@ -22,7 +22,7 @@ const containerSchema = z.object({
   volumeMounts: z.array(z.object({ mountPath: z.string() })).default([]),
 });
 const specSchema = z.object({
-  replicas: z.number().optional().catch(undefined),
+  replicas: z.coerce.number().optional().catch(undefined),
   template: z.object({
     metadata: z.object({ labels: z.record(z.string(), z.coerce.string()) }).catch({ labels: {} }),
     spec: z.looseObject({ containers: z.array(containerSchema), hostNetwork: z.boolean().catch(false) }),

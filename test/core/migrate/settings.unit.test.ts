@@ -187,6 +187,14 @@ describe("the Service", () => {
     expect([profile.service.annotations, outcomes["Service/edge/nginx"]]).toEqual([{ internal: "true" }, "lost"]);
   });
 
+  test("serves no plain HTTP where the old one had none", async () => {
+    const { profile } = await plan({}, { service: { ports: WEB_PORTS.slice(1) } });
+    expect(profile.ingress.annotationDefaults["force-ssl-redirect"]).toBe("true");
+    const ports = [{ port: 80, targetPort: 2443 }, { port: 443, targetPort: "http" }];
+    const { all } = await plan({}, { service: { ports } });
+    expect(all("Gateway")[0].spec.listeners.map(({ name }) => name)).toEqual(["http-443"]);
+  });
+
   test("takes plain HTTP on 443 where the load balancer ends TLS", async () => {
     const ports = WEB_PORTS.map((port) => ({ ...port, targetPort: "http" }));
     const { profile, all } = await plan({}, { annotations: { [`${aws}-ssl-ports`]: "https" }, service: { ports } });
