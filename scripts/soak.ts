@@ -1,4 +1,4 @@
-// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, explain, spellings, traffic.
+// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, explain, spellings, snippets, traffic.
 import { startLab } from "./lab.ts";
 import { run } from "./run.ts";
 
@@ -27,6 +27,10 @@ const SOAKS = new Map([
   ["fuzz", soakFuzz],
   ["explain", (): Promise<void> => run("vitest", ["run", "test/core/inspect/explain/envoy"])],
   ["spellings", (): Promise<void> => run("vitest", ["run", "test/core/translate/envoy/spellings"])],
+  [
+    "snippets",
+    (): Promise<void> => run("vitest", ["run", "--project", "nginx", "test/nginx/grammar", "test/nginx/snippets"]),
+  ],
   ["traffic", soakTraffic],
 ]);
 

@@ -34,6 +34,11 @@ function changeText(edit: HeaderEdit): Phrase {
       return `set ${edit.name} to ${edit.seconds} s from now`;
     case "set-groups":
       return `set ${edit.name}=${edit.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")} of ${edit.pattern}`;
+    case "substitute": {
+      const rules = edit.rules.map(({ from, to }) => joined([valueText(from), "by", valueText(to)], " "));
+      const how = [edit.isOnce ? "once" : "everywhere", edit.keepsValidators && "keeping Last-Modified"];
+      return joined(["replace in the body", joined(rules, " and "), ...how], " ");
+    }
     case "replace": {
       const texts = [edit.from, edit.to].map(templateText);
       const [from, to] = texts.map((text) => withoutQuery(text).replace(/(?<=:\/\/)[^/]*@/, ""));

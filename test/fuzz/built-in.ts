@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { ecKey, ISSUER_CERTIFICATE, keyPair, rsaKey } from "../support/certificates.ts";
 import { locationSnippet, oddSnippet, serverSnippet } from "./snippet-flows.ts";
+import { HEADER_ANNOTATIONS } from "./snippet-headers.ts";
 import * as v from "./values.ts";
 
 const { one, maybe, mostly, seldom, shape, some, distinct, merged } = v;
@@ -259,6 +260,7 @@ const FEATURES = [
   { "server-alias": listOf(hostName), "from-to-www-redirect": maybe(flag) },
   { "server-snippet": mostly(serverSnippet, oddSnippet, 1), "configuration-snippet": maybe(locationSnippet) },
   { "configuration-snippet": oddSnippet, "preserve-trailing-slash": seldom(flag) },
+  ...HEADER_ANNOTATIONS,
   { "configuration-snippet": seldom(v.text), constructor: v.text },
 ].map(shape);
 const canary = shape({

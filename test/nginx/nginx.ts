@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { chmod, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,7 +7,11 @@ import { startChild } from "../../infra/local/child.ts";
 import { loopbackAddress } from "../support/backends.ts";
 import { exchange, message } from "../support/raw-http.ts";
 
-const NGINX = process.env.WAKEGATE_NGINX_PATH ?? "/usr/sbin/nginx";
+export const NGINX = process.env.WAKEGATE_NGINX_PATH ?? "/usr/sbin/nginx";
+const HEADERS_MORE =
+  process.env.WAKEGATE_HEADERS_MORE_PATH ?? "/usr/lib/nginx/modules/ngx_http_headers_more_filter_module.so";
+/** ingress-nginx has this module built in. Debian has it in libnginx-mod-http-headers-more-filter. */
+export const HAS_HEADERS_MORE = existsSync(HEADERS_MORE);
 const PORT = 8080;
 
 /** The headers that ingress-nginx 1.15 gives a backend, with its ConfigMap empty. It maps port 8080 here to 80. */
@@ -28,6 +33,10 @@ const HEADERS = {
   "ssl-client-verify": "$ssl_client_verify",
 };
 
+export const HEADER_DIRECTIVES = Object.entries(HEADERS)
+  .map(([name, value]) => `proxy_set_header ${name} ${value};`)
+  .join("\n");
+
 /** A Prefix path is two locations there. */
 function locations([path, address]) {
   const matches = path === "/" ? ["/"] : [`${path}/`, `= ${path}`];
@@ -47,7 +56,7 @@ function configuration(listen: string, hosts) {
 
 /** A whole configuration around what belongs in `http`. */
 function withDefaults(servers: string) {
-  return `daemon off; pid nginx.pid; error_log stderr crit; events {}
+  return `${HAS_HEADERS_MORE ? `load_module ${HEADERS_MORE};` : ""} daemon off; pid nginx.pid; error_log stderr crit; events {}
     http {
       ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`).join(" ")}
       access_log off; server_tokens off; server_names_hash_max_size 65536; port_in_redirect off;
@@ -57,9 +66,7 @@ function withDefaults(servers: string) {
       map $http_upgrade $connection_upgrade { default upgrade; "" ""; }
       map $http_x_request_id $kept_request_id { default $http_x_request_id; "" $request_id; }
       map $http_host $best_host { default $http_host; "" $host; }
-      ${Object.entries(HEADERS)
-        .map(([name, value]) => `proxy_set_header ${name} ${value};`)
-        .join("\n")}
+      ${HEADER_DIRECTIVES}
       ${servers}
     }`;
 }

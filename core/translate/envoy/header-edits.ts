@@ -51,10 +51,13 @@ function scriptData(handling: Handling): Json | undefined {
   const request = (forwards && changes.request?.edits) || [];
   const all = changes.response?.edits ?? [];
   const replacements = all.filter(({ op }) => op === "replace");
-  const response = all.filter(({ op }) => op !== "replace");
+  const response = all.filter(({ op }) => op !== "replace" && op !== "substitute");
+  const target = request.length > 0 && action.kind === "forward" && action.path?.replace === "target" && action.path;
   const variables = new Set<Variable>([
     ...variablesIn(location ?? []).filter((each) => needsNote(each) && !REDIRECT_VARIABLES.includes(each)),
     ...[...request, ...all].flatMap(templatesOf).flatMap(variablesIn),
+    // The new target is made after the edits, from the request as it came.
+    ...(target ? variablesIn([...target.path, ...(target.query ?? [])]) : []),
     ...(replacements.length > 0 ? (["scheme", "host"] as const) : []),
   ]);
   if (variables.size + request.length + all.length === 0) return undefined;
@@ -63,6 +66,7 @@ function scriptData(handling: Handling): Json | undefined {
     request,
     response,
     replacements,
+    body: all.filter(({ op }) => op === "substitute"),
     again: madeAgain(handling),
     note: notes.routed,
     note_backend: notes.answered,

@@ -4,6 +4,8 @@ import { NOTED_VARIABLES, VARIABLES_LUA } from "../xds/variables.ts";
 
 /** Variables repeat what a client sent, so without a bound a small request could make the proxy build a huge one. */
 const MAX_ADDED_BYTES = 96 * 1024;
+/** For one piece of a body. Past it, the rest of that piece goes on as it is. */
+const MAX_GROWTH_BYTES = 4 * 2 ** 20;
 
 /** Notes the variables that read what the forwarding headers' filter is about to replace. */
 export const NOTE_ARRIVAL = `${VARIABLES_LUA}
@@ -98,7 +100,8 @@ const REPLACEMENTS = `
 local function replaced(rules, kind, text, from, cookie)
   for _, rule in ipairs(rules) do
     if rule.name == kind and not has(rule.except, cookie) then
-      local wanted = fill(rule.from, from)
+      rule.wanted = rule.wanted or filled(rule.from, from)
+      local wanted = rule.wanted
       local dot, domain = text:match("^(%.?)(.*)")
       if kind == "cookie-domain" and domain:lower() == wanted:lower() then return dot .. filled(rule.to, from) end
       if kind ~= "cookie-domain" and text:sub(1, #wanted) == wanted then return filled(rule.to, from) .. text:sub(#wanted + 1) end
@@ -122,11 +125,66 @@ local function replace(rules, headers, from)
   end
 end`;
 
+/** Only an end that may be the start of a match is held back, so a body that trickles still arrives as it comes. */
+const SUBSTITUTION = `
+local function first_unsure(lower, start, rules)
+  for at = math.max(start, #lower - 253), #lower do
+    local rest = lower:sub(at)
+    for _, rule in ipairs(rules) do
+      if not rule.is_spent and #rest < #rule.from and rule.from:sub(1, #rest) == rest then return at end
+    end
+  end
+  return #lower + 1
+end
+
+local function substituted(text, rules, is_once, is_last)
+  local lower, pieces, at, growth = text:lower(), {}, 1, 0
+  local unsure = is_last and #text + 1 or first_unsure(lower, at, rules)
+  for _, rule in ipairs(rules) do rule.at = 0 end
+  while growth < ${MAX_GROWTH_BYTES} do
+    local best
+    for _, rule in ipairs(rules) do
+      if rule.is_spent then rule.at = math.huge end
+      if rule.at < at then rule.at = lower:find(rule.from, at, true) or math.huge end
+      if rule.at < (best and best.at or unsure) then best = rule end
+    end
+    if not best then break end
+    pieces[#pieces + 1] = text:sub(at, best.at - 1)
+    pieces[#pieces + 1] = best.to
+    at, growth, best.is_spent = best.at + #best.from, growth + #best.to - #best.from, is_once
+    if at > unsure then unsure = first_unsure(lower, at, rules) end
+  end
+  return table.concat(pieces) .. text:sub(at, unsure - 1), text:sub(unsure)
+end
+
+local function substitute(response, edit, from)
+  local headers, rules = from.response, {}
+  if edit.types and not has(edit.types, media_type(headers)) or headers:get("content-length") == "0" then return end
+  if headers:get(":status") == "101" or (headers:get("content-encoding") or "identity") ~= "identity" then return end
+  for _, rule in ipairs(edit.rules) do
+    local sought = fill(rule.from, from):lower()
+    if #sought > 0 and #sought < 256 then rules[#rules + 1] = {from = sought, to = filled(rule.to, from)} end
+  end
+  headers:remove("content-length")
+  headers:remove("accept-ranges")
+  local etag = headers:get("etag")
+  if not edit.keepsValidators then
+    headers:remove("last-modified")
+    headers:remove("etag")
+  elseif etag and not etag:find("^W/") then headers:replace("etag", "W/" .. etag) end
+  local last, sent, held = nil, "", ""
+  for chunk in response:bodyChunks() do
+    last, sent, held = chunk, substituted(held .. chunk:getBytes(0, chunk:length()), rules, edit.isOnce)
+    chunk:setBytes(sent)
+  end
+  if held ~= "" then last:setBytes(sent .. (substituted(held, rules, edit.isOnce, true))) end
+end`;
+
 /**
  * Notes variables before the router rewrites the request, and makes the edits. Envoy lets a request go on when a script
  * fails, and an edit may be what keeps a client's header from the backend, so this one catches its own errors.
  */
-export const EDIT_HEADERS = `${VARIABLES_LUA}${EDITS}${REPLACEMENTS}
+export const EDIT_HEADERS = `${VARIABLES_LUA}${EDITS}${REPLACEMENTS}${SUBSTITUTION}
 
 local function facts(info, headers, response)
   local known = info:dynamicMetadata():get("${NOTED_VARIABLES}") or {}
@@ -153,14 +211,14 @@ end
 
 function envoy_on_response(response)
   local route, headers = response:metadata(), response:headers()
-  local edits, rules = route:get("response"), route:get("replacements")
-  if not edits and not rules then return end
+  local edits, rules, body = route:get("response"), route:get("replacements"), route:get("body")
+  if not (edits or rules or body) then return end
   local from = facts(response:streamInfo(), response:requestHeaders(), headers)
   for _, name in ipairs(route:get("note_backend") or {}) do
     from.known[name] = from.known.forwarded and variable(name, from) or ""
   end
   if rules and from.known.forwarded then replace(rules, headers, from) end
   apply(edits, headers, from)
-  from.room = math.huge
-  apply(route:get("again"), headers, from)
+  apply(route:get("again"), headers, {response = headers, room = math.huge})
+  if body then substitute(response, body[1], from) end
 end`;

@@ -23,6 +23,7 @@ local function escaped(text, class) return (text:gsub(class, function(c) return 
 function envoy_on_request(request)
   local from, context = {headers = request:headers(), info = request:streamInfo()}, request:filterContext()
   if not context:get("path") then return end
+  from.known = from.info:dynamicMetadata():get("${NOTED_VARIABLES}")
   local target, query = fill(context:get("path"), from), context:get("query")
   if query then
     query = fill(query, from)

@@ -27,6 +27,7 @@ export type HeaderEdit = EditCondition &
         readonly parts: readonly (string | number)[];
       }
     | Replacement
+    | Substitution
   );
 
 /**
@@ -40,4 +41,16 @@ export interface Replacement {
   readonly to: Template;
   /** The proxy's own cookie. */
   readonly except?: readonly string[] | undefined;
+}
+
+/** Replaces text in a response's body as it streams, in any case of its letters. It comes after all other edits. */
+export interface Substitution extends EditCondition {
+  readonly op: "substitute";
+  readonly name: ":body";
+  /** Of two that match at one place, the first counts. */
+  readonly rules: readonly { readonly from: Template; readonly to: Template }[];
+  /** Each rule is used once at most. */
+  readonly isOnce: boolean;
+  /** Last-Modified stays, and the ETag becomes weak. Otherwise both go. */
+  readonly keepsValidators: boolean;
 }

@@ -16,6 +16,7 @@ export function asEdits({ edits = [], set, add, remove }: HeaderChanges): Header
 
 export function templatesOf(edit: HeaderEdit): Template[] {
   if (edit.op === "replace") return [edit.from, edit.to];
+  if (edit.op === "substitute") return edit.rules.flatMap(({ from, to }) => [from, to]);
   return "value" in edit ? [edit.value] : [];
 }
 

@@ -70,7 +70,7 @@ describe("custom-headers", () => {
     expect(told(translation, `bad-${at}`)).toEqual([expect.stringContaining(why)]);
   });
 
-  test("has the doorbell ring for the ConfigMap, even while it is missing", () => {
+  test("depends on the ConfigMap, even while it is missing", () => {
     expect(translation.dependencies).toEqual(
       expect.arrayContaining(["ConfigMap/shop/headers", "ConfigMap/shop/missing"]),
     );
@@ -138,7 +138,7 @@ test.each([
 });
 
 test.each([
-  [{ "connection-proxy-header": "keep-alive" }, [], []],
+  [{ "connection-proxy-header": "keep-alive" }, [], ["needs nothing"]],
   [{ "connection-proxy-header": "close" }, ["keeps its connections"], []],
   [{ "proxy-redirect-from": "default", "proxy-cookie-path": "off" }, [], []],
   [{ "proxy-redirect-to": "https://a.test" }, [], ["has no effect without"]],

@@ -60,3 +60,23 @@ test("without any Gateway API CRD, Ingresses get a proxy, addresses and Events, 
   for (const plural of ["deployments", "services"])
     expect((await rig.get(plural, "wakegate-system")).items).toEqual([]);
 });
+
+test("a pass reads the ConfigMap of custom-headers, and delivers a change to it", async () => {
+  const headers = (value: string) => ({
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name: "headers", namespace: "shop" },
+    data: { "X-A": value },
+  });
+  await rig.cluster.apply([
+    namespaceNamed("shop"),
+    service("shop", "web"),
+    headers("one"),
+    stored("custom", { nginx: { "custom-headers": "shop/headers" } }),
+  ]);
+  await settle();
+  expect(await list("/api/v1/namespaces/shop/events?fieldSelector=reason=NotServed,involvedObject.name=custom")).toEqual([]);
+  await rig.cluster.apply(headers("two"));
+  expect(JSON.stringify((await rig.pass()).writes)).toContain("secrets");
+  expect((await rig.pass()).writes).toEqual([]);
+});

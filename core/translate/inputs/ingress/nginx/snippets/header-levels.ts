@@ -13,6 +13,7 @@ import { REPLACING, sparingAffinity } from "../replacements.ts";
 import { type Directive, directiveProblem } from "./grammar.ts";
 import { editsOf } from "./header-directives.ts";
 import { innermost, type Level, moduleOf, named, ownLocation } from "./levels.ts";
+import { substitutionOf } from "./sub-filter.ts";
 
 /** ingress-nginx's location sets these for the backend, whatever the request had. */
 const FORWARDING = [
@@ -64,12 +65,18 @@ function inputEdits(
   outer: KnownVariables,
 ): { edits: HeaderEdit[]; known: KnownVariables } | Problem {
   const made: HeaderEdit[] = [];
-  const known: KnownVariables = (name) => {
+  const current: KnownVariables = (name) => {
     const header = /^http_(.+)/.exec(name)?.[1]?.replaceAll("_", "-");
     const last = header ? made.findLast((edit) => touches(edit, header)) : undefined;
     if (!last) return outer(name);
     if (last.types || last.isPresent) return unsupported(`$${name} cannot be read after a change with -r or -t.`);
     return "value" in last ? last.value : [];
+  };
+  // nginx keeps a variable's first value.
+  const read = new Map<string, ReturnType<KnownVariables>>();
+  const known: KnownVariables = (name) => {
+    if (!read.has(name)) read.set(name, current(name));
+    return read.get(name);
   };
   for (const directive of directives) {
     const edits = editsOf(directive, known);
@@ -131,12 +138,13 @@ function responseEdits(handling: Handling, levels: readonly Level[], known: Know
       : [],
   ]);
   // For the service's cookies, ingress-nginx's location has an `add_header` of its own.
-  const addsCookie = (level: Level): boolean => ownLocation(level) && handling.guards.some(questionIn);
+  const addsCookie = (level: Level): boolean => level.nginx?.guards.some(questionIn) ?? false;
   return all([
     handling.action.kind === "forward" ? fromBackend(levels, known) : [],
     ...more,
     editsIn(innermost(levels, "expires").slice(-1), known),
     editsIn(innermost(levels, "add_header", addsCookie), known),
+    substitutionOf(handling, levels, known),
   ]);
 }
 

@@ -3,11 +3,13 @@
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Handling } from "../../../../model/http.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
+import { REPLACING } from "../replacements.ts";
 import { type Directive, directiveProblem } from "./grammar.ts";
 import { editsOf, isAllowedInIf, isHeaderDirective } from "./header-directives.ts";
 import { withHeaders } from "./header-levels.ts";
 import type { Level } from "./levels.ts";
 import { isLimit, limitOf } from "./limits.ts";
+import { checkSubFilter, isOfSubFilter } from "./sub-filter.ts";
 
 export type { Level };
 
@@ -20,21 +22,32 @@ const WITHOUT_EFFECT = new Set(
     "proxy_buffering proxy_request_buffering proxy_buffers proxy_buffer_size proxy_busy_buffers_size " +
     "proxy_max_temp_file_size proxy_temp_file_write_size proxy_socket_keepalive proxy_headers_hash_max_size " +
     "proxy_headers_hash_bucket_size proxy_cache_bypass proxy_no_cache http2_push_preload server_name_in_redirect " +
-    "port_in_redirect"
+    "port_in_redirect proxy_ignore_headers"
   ).split(" "),
 );
 
+/** They ask for what happens anyway. */
+const AS_IT_IS =
+  /^(?:(?:proxy_cache|gzip|proxy_ignore_client_abort) off|underscores_in_headers on|proxy_set_header (?:upgrade|connection) .*)$/is;
+
 /** Such a directive gets a note, and is in no level. */
-export function hasNoEffect({ name, block }: Directive): boolean {
-  return !block && WITHOUT_EFFECT.has(name);
+export function hasNoEffect({ name, args, block }: Directive): boolean {
+  return !block && (WITHOUT_EFFECT.has(name) || AS_IT_IS.test([name, ...args].join(" ")));
+}
+
+/** ingress-nginx's location has its own of these, so one that stands in the server does not reach it. */
+export function isOverridden(directive: Directive): boolean {
+  return isLimit(directive) || REPLACING.has(directive.name) || directive.name === "proxy_set_header";
 }
 
 /** `known` has the snippet's own variables and the captures, with stand-ins for their values. */
 export function checkSetting(directive: Directive, block: Level["block"], known: KnownVariables): Problem | undefined {
-  if (!isHeaderDirective(directive) && !isLimit(directive)) return directiveProblem(directive, "It is not supported.");
+  if (![isHeaderDirective, isLimit, isOfSubFilter].some((is) => is(directive)))
+    return directiveProblem(directive, "It is not supported.");
   if (directive.block) return directiveProblem(directive, "It takes no block.");
   if (block === "if" && !isAllowedInIf(directive))
     return directiveProblem(directive, "nginx does not allow it in an if.");
+  if (isOfSubFilter(directive)) return checkSubFilter(directive, known);
   const read = isLimit(directive) ? limitOf(directive) : editsOf(directive, known);
   return isProblem(read) ? read : undefined;
 }
