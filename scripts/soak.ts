@@ -1,4 +1,4 @@
-// Runs the seeded tests at full length. Arguments choose among them: faults, fuzz, explain, spellings, snippets, traffic.
+// Runs the seeded tests at full length. Arguments choose: faults, fuzz, explain, spellings, snippets, traffic.
 import { startLab } from "./lab.ts";
 import { run } from "./run.ts";
 

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: nginx writes its variables so.
 import * as fc from "fast-check";
 import { mostly, one } from "./values.ts";
 

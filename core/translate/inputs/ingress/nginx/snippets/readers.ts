@@ -15,7 +15,7 @@ import {
   URL_START,
 } from "./program.ts";
 import { parseRegex } from "./regex/pcre.ts";
-import { hasNoEffect } from "./settings.ts";
+import { hasNoEffect, isOverridden } from "./settings.ts";
 
 /** `rule` is the top of a `configuration-snippet`. */
 type Context = "server" | "server's if" | "rule" | "location" | "if";
@@ -79,10 +79,16 @@ function faultIn({ args, block }: Directive, reader: Reader, context: Context): 
   return args.length < least || args.length > most ? "It has the wrong number of arguments." : undefined;
 }
 
+const ONLY_OWN_LOCATIONS =
+  "As in ingress-nginx, it counts only in this snippet's locations. For an Ingress's paths, use configuration-snippet.";
+
 function readSetting({ at, block, context }: Reading): Fault {
   if (hasNoEffect(at.directive)) at.origin.note(problemAt(at, "It changes nothing here."));
   else if (context === "server's if") return "nginx does not allow it in an if outside a location.";
-  else block.settings.push(at.directive);
+  else {
+    block.settings.push(at.directive);
+    if (context === "server" && isOverridden(at.directive)) at.origin.note(problemAt(at, ONLY_OWN_LOCATIONS));
+  }
   return undefined;
 }
 
