@@ -152,7 +152,12 @@ const FEATURES = [
   { "proxy-buffer-size": one("61k", "1m", "9g"), "connection-proxy-header": maybe(one("close", "upgrade")) },
   { "enable-access-log": flag, "enable-opentelemetry": flag, "opentelemetry-operation-name": maybe(v.text) },
   { "modsecurity-snippet": seldom(mostly(one("SecRuleEngine DetectionOnly"), v.text)) },
-  { "rewrite-target": fc.oneof(v.loosePath, one("/$1", "$2$9", "/\\$1\\", "/%?a=$1%", "https://a.test/$1%", "$uri$http_a")) },
+  {
+    "rewrite-target": fc.oneof(
+      v.loosePath,
+      one("/$1", "$2$9", "/\\$1\\", "/%?a=$1%", "https://a.test/$1%", "$uri$http_a"),
+    ),
+  },
   { "ssl-redirect": flag, "force-ssl-redirect": maybe(flag) },
   { "ssl-passthrough": flag },
   { "app-root": v.loosePath },

@@ -140,7 +140,8 @@ export const HEADER_ROWS: AnnotationRow[] = [
     support: "honoured",
     effect:
       "Names a ConfigMap whose keys and values are set as headers on every response. Without it the Ingress is closed.",
-    differs: "The ConfigMap must be in the Ingress's namespace. No list of allowed headers is needed. A change to it applies at the next resync.",
+    differs:
+      "The ConfigMap must be in the Ingress's namespace. No list of allowed headers is needed. A change to it applies at the next resync.",
   },
   {
     names: ["upstream-vhost"],

@@ -75,7 +75,9 @@ test("a pass reads the ConfigMap of custom-headers, and delivers a change to it"
     stored("custom", { nginx: { "custom-headers": "shop/headers" } }),
   ]);
   await settle();
-  expect(await list("/api/v1/namespaces/shop/events?fieldSelector=reason=NotServed,involvedObject.name=custom")).toEqual([]);
+  expect(
+    await list("/api/v1/namespaces/shop/events?fieldSelector=reason=NotServed,involvedObject.name=custom"),
+  ).toEqual([]);
   await rig.cluster.apply(headers("two"));
   expect(JSON.stringify((await rig.pass()).writes)).toContain("secrets");
   expect((await rig.pass()).writes).toEqual([]);
