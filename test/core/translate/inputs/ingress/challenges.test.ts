@@ -3,7 +3,17 @@ import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/cert
 import { backends, serve } from "../../../../support/serve.ts";
 import { listen } from "../../../../support/servers.ts";
 import { streamBackend, tlsGreeting } from "../../../../support/streams.ts";
-import { ingress, ingressClass, inNamespace, OWN_PROXY, rule, secret, tls, told } from "./fixtures.ts";
+import {
+  classWithIngress,
+  ingress,
+  ingressClass,
+  inNamespace,
+  OWN_PROXY,
+  rule,
+  secret,
+  tls,
+  told,
+} from "./fixtures.ts";
 
 const ACME = "/.well-known/acme-challenge";
 const TOKEN = `${ACME}/Lo-qX_7`;
@@ -24,6 +34,9 @@ const HOSTS = Object.entries({
   rewritten: [{ "rewrite-target": "/app" }, 308],
   encrypted: [{ "backend-protocol": "HTTPS", "upstream-vhost": "inner.test" }, 308],
   refused: [{ "enable-modsecurity": "true" }, 503],
+  denying: [{ "configuration-snippet": "deny all;", "ssl-redirect": "false" }, 403],
+  dotless: [{ "server-snippet": "location ~ /\\. { deny all; }\nlocation ~ ^/(x|$) { return 403; }" }, 403],
+  answering: [{ "server-snippet": "return 410;" }, 410],
   passthrough: [{ "ssl-passthrough": "true" }, 308],
 }).flatMap(([kind, [nginx, refusal]]) =>
   ["own", "in-place"].flatMap((how) =>
@@ -156,4 +169,34 @@ test.each([
   ["GET", `password-in-place-exact.tls.test${ACME}/other`, 401],
 ])("only a GET of a token passes, by a rule for challenges: %s %s gives %s", async (method, url, outcome) => {
   expect(await reach(`http://${url}`, { method })).toBe(outcome);
+});
+
+describe("under a class with a sign-in for all", async () => {
+  const { reach } = await serve(
+    [
+      ...classWithIngress({
+        globalAuth: { url: "http://judge.shop.svc:8080/" },
+        annotationDefaults: { "whitelist-source-range": "127.0.0.1" },
+      }),
+      ...services,
+      judge,
+      ingress("own"),
+      solverFor("own", "own.test"),
+      ingress("in-place", { paths: inPlace() }),
+    ],
+    OWN_PROXY,
+  );
+
+  test.each(["own", "in-place"])("%s lets only its challenge in", async (name) => {
+    const paths = [TOKEN, "/", `${ACME}/other`];
+    expect(await Promise.all(paths.map((path) => reach(`http://${name}.test${path}`)))).toEqual([SOLVER, 401, 401]);
+  });
+
+  test("cert-manager's own Ingress lifts the class's address list, for itself alone", async () => {
+    const from = { localAddress: "127.0.0.2" };
+    expect([await reach(`http://own.test${TOKEN}`, from), await reach("http://own.test/", from)]).toEqual([
+      SOLVER,
+      403,
+    ]);
+  });
 });
