@@ -84,6 +84,7 @@ function redirectEntries({ ingress, host, name }: Claim): HostEntries {
     source,
     name: `${source}/from-to-www-redirect`,
     seniority: seniority(ingress.object),
+    trustsForwardingHeaders: true,
     match: EVERY_REQUEST,
     handling: { action: { kind: "redirect", status: 308, hostname: host } as const, changes: {}, guards: [] },
   };
