@@ -23,7 +23,7 @@ const FILLED_BY: Readonly<Record<string, readonly string[]>> = {
   maxRequestBodyBytes: ["proxy-body-size"],
   "timeouts.idle": ["proxy-read-timeout", "proxy-send-timeout"],
   "timeouts.connect": ["proxy-connect-timeout"],
-  balancing: ["load-balance"],
+  balancing: ["load-balance", "upstream-hash-by"],
   errorPages: ["custom-http-errors"],
 };
 

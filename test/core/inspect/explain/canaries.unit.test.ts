@@ -5,7 +5,8 @@ import { compareTraffic } from "../../../../core/traffic/compare.ts";
 import { trafficTable } from "../../../../core/traffic/table.ts";
 import { render, resolve } from "../../../../core/translate/translate.ts";
 import { endpointSlice, service } from "../../../support/fixtures.ts";
-import { ingress, ingressClass } from "../../translate/inputs/ingress/fixtures.ts";
+import { policy } from "../../../support/policies.ts";
+import { classWithIngress, ingress, ingressClass } from "../../translate/inputs/ingress/fixtures.ts";
 import { askerOf } from "./ask.ts";
 
 const COMMON = [ingressClass(), service("web"), service("next")];
@@ -61,4 +62,14 @@ test("pods that come and go are no change", () => {
   const app = ingress("app", { nginx: { affinity: "cookie", "affinity-mode": "persistent" } });
   const pod = (address: string) => endpointSlice("web", "web", [{ port: 8080 }], [{ addresses: [address] }]);
   expect(changes([app, pod("192.0.2.1")], [app, pod("192.0.2.2")])).toEqual([]);
+});
+
+test("an Ingress's own hash wins over a RoutePolicy, also where the class has a default for load-balance", () => {
+  const ask = askerOf([
+    ...classWithIngress({ annotationDefaults: { "load-balance": "ewma" } }),
+    service("web"),
+    ingress("app", { nginx: { "upstream-hash-by": "$uri" } }),
+    policy("spread", "Ingress/app", { balancing: { type: "Random" } }),
+  ]);
+  expect(JSON.stringify(ask("http://app.test/"))).toContain("by a hash of $uri");
 });
