@@ -113,7 +113,8 @@ const NOT_ADOPTED: IngressProblem = {
 function verdictOf({ state }: ResolvedIngress, problems: readonly IngressProblem[]): Verdict {
   const has = (severity: IngressProblem["severity"]): boolean => problems.some((each) => each.severity === severity);
   if (state === "served" && problems.some(({ reason }) => reason === EXPOSED)) return "exposed";
-  if (problems.some(({ severity, reason }) => severity === "error" && !BROKEN_BEFORE.includes(reason))) return "refused";
+  if (problems.some(({ severity, reason }) => severity === "error" && !BROKEN_BEFORE.includes(reason)))
+    return "refused";
   if (has("error") || has("warning")) return "differs";
   return has("unchecked") ? "unchecked" : "ready";
 }

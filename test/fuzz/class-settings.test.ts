@@ -12,9 +12,19 @@ const { maybe, one, shape, some } = v;
 const names = one("X-A", "x-a", "Host", "Server", "Content-Length", "x-envoy-a", "_", "constructor", "Set-Cookie");
 const value = fc.oneof(v.text, v.joined(one("$host", "$status", "$service_name", "$nope", "$", "%", "%REQ(a)%", " ")));
 const headers = maybe(fc.dictionary(names, value, { maxKeys: 3 }));
-const entries = maybe(some(fc.oneof(v.text, v.looseRegex.map((pattern) => `~${pattern}`), one("", "~*a", "~a)|(b", "~\\Qa"))));
+const entries = maybe(
+  some(
+    fc.oneof(
+      v.text,
+      v.looseRegex.map((pattern) => `~${pattern}`),
+      one("", "~*a", "~a)|(b", "~\\Qa"),
+    ),
+  ),
+);
 const settings = shape({
-  annotationDefaults: fc.dictionary(one(...DEFAULTED_ANNOTATIONS), fc.oneof(v.text, v.cidr, one("0", "1", "true")), { maxKeys: 3 }),
+  annotationDefaults: fc.dictionary(one(...DEFAULTED_ANNOTATIONS), fc.oneof(v.text, v.cidr, one("0", "1", "true")), {
+    maxKeys: 3,
+  }),
   hsts: maybe(shape({ maxAgeSeconds: one(0, Number.MAX_SAFE_INTEGER), preload: fc.boolean() })),
   headers: shape({ request: headers, response: headers, hide: maybe(some(names)) }),
   blockedUserAgents: entries,
@@ -29,7 +39,12 @@ test("Envoy takes whatever a class's settings for Ingresses become", async () =>
   expect(valid.length).toBeGreaterThan(drawn.length / 4);
   const metadata = { namespace: "infra", name: "odd" };
   const parameters = { apiGroup: "wakegate.dev", kind: "ProxyProfile", scope: "Namespace", ...metadata };
-  const common = [ingressClass("wakegate", { parameters }), service("web"), certificate, ingress("app", { tls: tls("own", "app.test") })];
+  const common = [
+    ingressClass("wakegate", { parameters }),
+    service("web"),
+    certificate,
+    ingress("app", { tls: tls("own", "app.test") }),
+  ];
   const configurations = valid.map((each) => {
     const profile = { apiVersion: "wakegate.dev/v1alpha1", kind: "ProxyProfile", metadata, spec: { ingress: each } };
     return translated([...common, profile]).proxies[0].envoy;

@@ -52,11 +52,14 @@ function carrySignIn(draft: Draft): void {
 
 /** An entry that RE2 cannot use costs only itself. */
 function carryBlocked(draft: Draft, name: string, field: "blockedUserAgents" | "blockedReferers"): void {
-  const usable = draft.list(name).map(mapEntry).filter((entry, at) => {
-    const { success } = proxyProfileSpecSchema.safeParse({ ingress: { [field]: [entry] } });
-    if (!success) draft.tell(name, "guard lost", `Entry ${at + 1} is left out, since RE2 cannot use it.`);
-    return success;
-  });
+  const usable = draft
+    .list(name)
+    .map(mapEntry)
+    .filter((entry, at) => {
+      const { success } = proxyProfileSpecSchema.safeParse({ ingress: { [field]: [entry] } });
+      if (!success) draft.tell(name, "guard lost", `Entry ${at + 1} is left out, since RE2 cannot use it.`);
+      return success;
+    });
   draft.carry(name, { ingress: { [field]: usable } }, "guard lost");
 }
 

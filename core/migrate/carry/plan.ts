@@ -129,7 +129,11 @@ function webPorts(draft: Draft, doors: readonly Door[] | undefined): number[] {
   const http = portsTo("--http-port", 80);
   if (http.length === 0) {
     draft.carry("port 80", { ingress: { annotationDefaults: { "force-ssl-redirect": "true" } } });
-    draft.tell("port 80", "lost", "The old Service has no port for plain HTTP. The proxy's has, and by default only redirects there.");
+    draft.tell(
+      "port 80",
+      "lost",
+      "The old Service has no port for plain HTTP. The proxy's has, and by default only redirects there.",
+    );
   } else if (!http.includes(80) && doors?.some(({ port }) => port === 80)) {
     draft.tell("port 80", "lost", "It led to a port of nginx's that serves no Ingress, so the proxy does not open it.");
   }
@@ -146,7 +150,8 @@ function defaultCertificate(draft: Draft): GatewayNeeds["certificate"] {
   if (text && !ref) draft.tell(flag, "lost", "Its value is not namespace/name.");
   const rejects = draft.isOn("ssl-reject-handshake");
   if (!text && !rejects) {
-    const message = "A host without a certificate gets no self-signed one, so its handshakes fail. If a load balancer relies on that one, set `ingress.defaultCertificate`.";
+    const message =
+      "A host without a certificate gets no self-signed one, so its handshakes fail. If a load balancer relies on that one, set `ingress.defaultCertificate`.";
     draft.tell("default certificate", "lost", message);
   }
   if (!ref || !rejects) return ref;

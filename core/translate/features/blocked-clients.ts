@@ -43,9 +43,7 @@ export const blockedClients = feature({
     ),
   judge(blocked, { headers }) {
     const [header] =
-      Object.entries(blocked).find(([name, entries]) =>
-        finds(entries, headers.get(name)?.join(",") ?? ""),
-      ) ?? [];
+      Object.entries(blocked).find(([name, entries]) => finds(entries, headers.get(name)?.join(",") ?? "")) ?? [];
     return header ? { verdict: "refuses", status: 403, note: `its ${header} is blocked` } : { verdict: "passes" };
   },
 });

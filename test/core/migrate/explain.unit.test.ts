@@ -18,12 +18,23 @@ test.each([
   ["browser", "10.1.1.1", { action: "forward" }],
 ])("explain follows a class's guards for %s at %s", async (value, clientAddress, outcome) => {
   const files = await migrated({ "block-user-agents": "~*badbot", "whitelist-source-range": "10.0.0.0/8" });
-  const question = { url: "http://shop.test/", method: "GET", headers: [{ name: "User-Agent", value }], clientAddress, files };
+  const question = {
+    url: "http://shop.test/",
+    method: "GET",
+    headers: [{ name: "User-Agent", value }],
+    clientAddress,
+    files,
+  };
   expect((await explain(subject, question)).answers[0].outcomes).toMatchObject([outcome]);
 });
 
 test("diff tells of a change to a class's settings", async () => {
-  const settings = { "block-referers": "~spam", "hide-headers": "X-Private", "use-proxy-protocol": "true", "proxy-real-ip-cidr": "10.7.0.0/16" };
+  const settings = {
+    "block-referers": "~spam",
+    "hide-headers": "X-Private",
+    "use-proxy-protocol": "true",
+    "proxy-real-ip-cidr": "10.7.0.0/16",
+  };
   const told = JSON.stringify((await diffFiles(subject, await migrated({}), await migrated(settings))).traffic);
   for (const part of ["blocked by referer", "x-private", "10.7.0.0/16"]) expect(told).toContain(part);
 });

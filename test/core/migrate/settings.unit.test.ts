@@ -190,7 +190,10 @@ describe("the Service", () => {
   test("serves no plain HTTP where the old one had none", async () => {
     const { profile } = await plan({}, { service: { ports: WEB_PORTS.slice(1) } });
     expect(profile.ingress.annotationDefaults["force-ssl-redirect"]).toBe("true");
-    const ports = [{ port: 80, targetPort: 2443 }, { port: 443, targetPort: "http" }];
+    const ports = [
+      { port: 80, targetPort: 2443 },
+      { port: 443, targetPort: "http" },
+    ];
     const { all } = await plan({}, { service: { ports } });
     expect(all("Gateway")[0].spec.listeners.map(({ name }) => name)).toEqual(["http-443"]);
   });
