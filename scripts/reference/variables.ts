@@ -76,6 +76,10 @@ export const VARIABLES: Record<string, Record<string, Variable>> = {
     WAKEGATE_CHROMIUM_PATH: { meaning: "The browser for `npm run test:console`", fallback: "Found on PATH" },
     WAKEGATE_NGINX_PATH: { meaning: "The nginx for `npm run test:nginx`", fallback: "`/usr/sbin/nginx`" },
     WAKEGATE_SCREENSHOTS: { meaning: "A folder where those tests save screenshots" },
+    WAKEGATE_HEADERS_MORE_PATH: {
+      meaning: "nginx's module headers-more, for `npm run test:nginx`",
+      fallback: "Where Debian puts it",
+    },
     WAKEGATE_SEED: { meaning: "The seed of the random tests", fallback: "`1`" },
     WAKEGATE_SOAK: { meaning: "`1` runs them at full length, as `npm run soak` does" },
   },

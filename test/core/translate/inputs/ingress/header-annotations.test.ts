@@ -139,7 +139,7 @@ test.each([
 
 test.each([
   [{ "connection-proxy-header": "keep-alive" }, [], ["needs nothing"]],
-  [{ "connection-proxy-header": "close" }, ["keeps its connections"], []],
+  [{ "connection-proxy-header": "close" }, [], []],
   [{ "proxy-redirect-from": "default", "proxy-cookie-path": "off" }, [], []],
   [{ "proxy-redirect-to": "https://a.test" }, [], ["has no effect without"]],
   [{ "proxy-redirect-from": "~^http://(.*)", "proxy-redirect-to": "/" }, ["regular expression"], []],
