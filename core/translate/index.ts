@@ -14,6 +14,7 @@ export type { AnnotationRow } from "./inputs/ingress/nginx/row.ts";
 // What their results mean, for passes and questions.
 export { errorPages } from "./features/error-pages.ts";
 export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";
+export { telemetry } from "./features/telemetry.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";
 export { namedClassOf } from "./inputs/ingress/classes.ts";

@@ -1,17 +1,20 @@
 import { percent, shortText, spelled } from "../../common/phrases.ts";
 import { gatewayLabel } from "../../common/placement.ts";
 import { REQUEST_STATS } from "../../delivery/bootstrap.ts";
+import { telemetry } from "../../translate/index.ts";
+import type { Policy } from "../../translate/model/policies.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Outcome } from "./schema.ts";
 
 /** How the request is counted, logged and traced. Nothing records a connection that is closed at once. */
-export function recordingNotes(deployed: Deployed, outcomes: readonly Outcome[]): string[] {
+export function recordingNotes(deployed: Deployed, outcomes: readonly Outcome[], policy: Policy | undefined): string[] {
+  const { isUnlogged, isUntraced } = telemetry.in(policy) ?? {};
   const isStream = outcomes.some(({ action }) => action === "stream");
   const isRequest = !isStream && outcomes.some(({ action }) => action !== "close");
   const notes = [
     isRequest && metricsNote(deployed),
-    (isRequest || isStream) && logNote(deployed),
-    isRequest && tracingNote(deployed),
+    (isRequest || isStream) && !isUnlogged && logNote(deployed),
+    isRequest && !isUntraced && tracingNote(deployed),
   ];
   return notes.flatMap((note) => note || []);
 }

@@ -65,7 +65,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainCont
     notes: [
       ...shadowNotes(deployed, route?.object, model),
       ...notesOn(deployed, listener, request),
-      ...recordingNotes(deployed, outcomes),
+      ...recordingNotes(deployed, outcomes, winner?.entry.policy),
     ],
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
