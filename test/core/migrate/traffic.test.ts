@@ -212,3 +212,23 @@ describe("on a Gateway, with a TCP port and the PROXY protocol", async () => {
     expect(await statusOf(port, client, peer)).toBe(expected);
   });
 });
+
+test("on a Gateway, a host has its own certificate or the default, and other namespaces stay out", async (context) => {
+  const objects = [
+    ...controller({}, { args: ["--watch-namespace=shop", "--default-ssl-certificate=edge/default"] }),
+    ...[web, certificate, tlsSecret("own", await keyPair("own.test"))],
+    app("own", { tls: tls("own", "own.test") }),
+    app("bare"),
+    app("outside", { namespace: "lab" }),
+  ];
+  const { manifests } = await planned(objects);
+  const options = { gatewayName: "wakegate-nginx", until: context.onTestFinished };
+  const { send, reach } = await serve([...objects, ...manifests], options);
+  const answers = await Promise.all(["own", "bare"].map((name) => send(`https://${name}.test/`)));
+  expect(answers.map((each) => [each.status, each.certificate.subjectaltname])).toEqual([
+    [200, "DNS:own.test"],
+    [200, "DNS:default.test"],
+  ]);
+  for (const { headers } of answers) expect(headers["strict-transport-security"]).toContain("max-age=31536000");
+  expect(await reach("http://outside.test/")).toBe(404);
+});
