@@ -64,6 +64,14 @@ test("conditions that multiply end at the limit on branches", () => {
   expect(toldOf({ "configuration-snippet": text })).toEqual([expect.stringContaining("more than 4000 branches")]);
 });
 
+test.each([
+  `if ($uri ~ "a.{300}(b?){200}c") { return 403; }`,
+  `set $a ${"a".repeat(100)}; if ($a ~ "((a?)(a?)(a?)(a?)){900}c") { return 403; }`,
+])("costly patterns end at the limit on work: %#", (line) => {
+  const all = toldOf({ "configuration-snippet": line.repeat(200) });
+  expect(all).toEqual([expect.stringContaining("takes too long to work out")]);
+});
+
 test("hundreds of redirects get one route each", () => {
   const lines = Array.from({ length: 500 }, (_, at) => `rewrite ^/old/page-${at}$ /new/${at} permanent;`);
   const objects = objectsWith({ "server-snippet": lines.join("\n") });

@@ -10,10 +10,11 @@ import { toRe2 } from "./regex/re2.ts";
 import type { Expression } from "./regex/tree.ts";
 
 /** For one annotation, over all rules that it acts on. Steps measure the work, and so bound the time. */
-const LIMITS = { branches: 4000, steps: 20_000_000 };
-const budgetOf = memoize((_origin: Origin) => ({ ...LIMITS }));
+const LIMITS = { branches: 4000, steps: 5_000_000 };
 /** Older answers rarely rule a question out, and each makes that dearer to find. */
 const REMEMBERED_ANSWERS = 16;
+/** Copying text is that much cheaper than matching it. */
+export const BYTES_PER_STEP = 8;
 const MAX_PATTERN_LENGTH = 32_768;
 
 /** Ends a run, from however deep. `explore` gives it back as a value. */
@@ -27,6 +28,24 @@ export class Refusal extends Error {
     this.problem = typeof why === "string" ? problemAt(at, why) : why;
   }
 }
+
+class Budget implements Meter {
+  branches = LIMITS.branches;
+  /** Gets the blame. */
+  at: Place;
+  #steps = LIMITS.steps;
+
+  constructor(origin: Origin) {
+    this.at = { origin };
+  }
+
+  spend(steps: number): void {
+    this.#steps -= steps;
+    if (this.#steps < 0) throw new Refusal(this.at, "Over all of its rules, the annotation takes too long to work out.");
+  }
+}
+
+const budgetOf = memoize((origin: Origin) => new Budget(origin));
 
 interface Answer extends Claim {
   readonly variable: Variable;
@@ -48,11 +67,11 @@ export class Inquiry {
     this.#given = given;
   }
 
-  readonly meter: Meter = (steps) => {
+  get meter(): Budget {
     const budget = budgetOf(this.at.origin);
-    budget.steps -= steps;
-    if (budget.steps < 0) throw this.refusal("Over all of its rules, the annotation takes too long to work out.");
-  };
+    budget.at = this.at;
+    return budget;
+  }
 
   refusal(why: string): Refusal {
     return new Refusal(this.at, why);
@@ -60,7 +79,7 @@ export class Inquiry {
 
   /** Whether the whole of the variable matches. The expression is made only if no earlier run has asked. */
   ask(variable: Variable, expression: () => Expression): boolean {
-    this.meter(1);
+    this.meter.spend(1);
     const answer = this.answers[this.#asked] ?? this.#answer(variable, expression());
     this.answers[this.#asked++] = answer;
     return answer.holds;
@@ -68,7 +87,7 @@ export class Inquiry {
 
   pattern(expression: Expression, variable: Variable, kept?: readonly number[]): ReturnType<typeof toRe2> {
     const written = toRe2(expression, variable, kept);
-    this.meter(written.pattern.length);
+    this.meter.spend(written.pattern.length);
     if (written.pattern.length > MAX_PATTERN_LENGTH) throw this.refusal("Its regular expression grows too large.");
     return written;
   }
@@ -79,7 +98,7 @@ export class Inquiry {
     const can = (holds: boolean): boolean => isPossible([...known, { expression, holds }], this.meter);
     if (!can(true)) return { variable, expression, holds: false };
     if (!can(false)) return { variable, expression, holds: true };
-    if (--budgetOf(this.at.origin).branches < 0) {
+    if (--this.meter.branches < 0) {
       throw this.refusal(`Over all of its rules, the annotation has more than ${LIMITS.branches} branches.`);
     }
     return {

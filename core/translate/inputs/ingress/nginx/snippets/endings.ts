@@ -6,7 +6,7 @@ import type { Capture, Forward, Handling, Respond } from "../../../../model/http
 import type { Template } from "../../../../model/templates.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf, namedIn } from "./access.ts";
-import { Refusal } from "./branches.ts";
+import { BYTES_PER_STEP, Refusal } from "./branches.ts";
 import { inUrl, Outputs } from "./outputs.ts";
 import { type Block, REDIRECT_STATUSES } from "./program.ts";
 import { type Destination, pathOf, proxyPassOf } from "./proxy-pass.ts";
@@ -58,7 +58,7 @@ export function endingOf(run: Run, namespace: string, declared: ReadonlySet<stri
   const captures: readonly Capture[] = outputs.captures;
   const key = JSON.stringify([home?.id, fate, { ...tried, guards: [] }, captures, levels.map(linesOf)]);
   run.inquiry.at = at;
-  run.inquiry.meter(key.length);
+  run.inquiry.meter.spend(key.length / BYTES_PER_STEP);
   return {
     ...fate,
     home,

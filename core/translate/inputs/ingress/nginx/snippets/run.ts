@@ -3,7 +3,7 @@ import { memoize } from "../../../../../common/collections.ts";
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import { type KnownVariables, REFERENCE, variableNamed } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf } from "./access.ts";
-import type { Inquiry } from "./branches.ts";
+import { BYTES_PER_STEP, type Inquiry } from "./branches.ts";
 import { type Choice, chooseLocation } from "./locations.ts";
 import { type Block, type Condition, type Location, type Place, type Step, URL_START } from "./program.ts";
 import { type Regex, wholly } from "./regex/pcre.ts";
@@ -122,7 +122,7 @@ export class Run {
     });
     const text = joined(...texts);
     const bytes = text.filter((piece) => typeof piece === "string").join("").length;
-    this.inquiry.meter(written.length + bytes);
+    this.inquiry.meter.spend(text.length + (written.length + bytes) / BYTES_PER_STEP);
     if (bytes > MAX_TEXT.bytes || text.length > MAX_TEXT.pieces)
       throw this.inquiry.refusal("Its value grows too long.");
     return text;

@@ -7,6 +7,7 @@ import {
   ANYTHING,
   changed,
   choice,
+  countParts,
   EMPTY,
   type Expression,
   itemsOf,
@@ -115,6 +116,7 @@ function match(text: Text, expression: Expression, inquiry: Inquiry): Groups | u
     return matchByShape(text, expression, inquiry) ? () => UNKNOWN : undefined;
   }
   for (const remainder of merged(remaindersAfter(expression, lead, inquiry.meter))) {
+    if (after !== EMPTY) inquiry.meter.spend(countParts(after) + countParts(remainder.expression));
     const asked = (): Expression => (after === EMPTY ? remainder.expression : sequence(after, remainder.expression));
     if (!holds(variable, asked, inquiry)) continue;
     const matched = asked();
@@ -151,6 +153,7 @@ function groupIn(
   expression: Expression,
   { meter }: Inquiry,
 ): Text {
+  meter.spend(countParts(expression));
   const begun = taken.get(index);
   const [group, again] = groupsIn(remaining).filter((each) => each.index === index);
   if (!group) return joined([begun?.text ?? ""]);

@@ -1,6 +1,6 @@
 // Runs expressions on the known start of a text, and finds out whether any text can meet several at once.
 import { memoize } from "../../../../../../common/collections.ts";
-import { ALL_BYTES, type Expression, hasByte, itemsOf, SOMETHING, sequence } from "./tree.ts";
+import { ALL_BYTES, countParts, type Expression, hasByte, itemsOf, SOMETHING, sequence } from "./tree.ts";
 
 type Task = Expression | { readonly kind: "close"; readonly index: number };
 
@@ -24,11 +24,22 @@ class Rest {
 
 const DONE = new Rest();
 
-/** A way to read one byte, or with `next` absent to finish. `marks` opens a group with its number, and closes with the negative. */
+/** Is told of the steps taken, and can end the work by throwing. What has been worked out is kept for as long as it is. */
+export interface Meter {
+  spend(steps: number): void;
+}
+
+/** What is kept counts for many steps, which bounds the memory too. */
+const STEPS_TO_KEEP = 16;
+
+/** Where groups open, by their number, and close, by its negative. The latest comes first. */
+type Marks = { readonly mark: number; readonly earlier: Marks } | undefined;
+
+/** A way to read one byte, or with `next` absent to finish. */
 interface Move {
   bytes: bigint;
   next?: Rest;
-  marks: readonly number[];
+  marks: Marks;
 }
 
 type Of<Kind> = Extract<Expression, { kind: Kind }>;
@@ -42,20 +53,21 @@ const onceLess = memoize(
 );
 
 /** In the order in which a backtracking matcher tries them. */
-function movesFrom(start: Rest, isAtEnd: boolean): Move[] {
+function movesFrom(start: Rest, isAtEnd: boolean, meter: Meter): Move[] {
   const moves: Move[] = [];
   const seen = new Set<Rest>();
-  const waiting: [Rest, readonly number[]][] = [[start, []]];
+  const waiting: [Rest, Marks][] = [[start, undefined]];
   for (let top = waiting.pop(); top; top = waiting.pop()) {
     const [rest, marks] = top;
     if (seen.has(rest)) continue;
     seen.add(rest);
+    meter.spend(STEPS_TO_KEEP + (rest.first?.kind === "sequence" ? rest.first.items.length : 0));
     const { first, tail: then = DONE } = rest;
     if (!first) moves.push({ bytes: 0n, marks });
     else if (first.kind === "set") moves.push({ bytes: first.bytes, next: then, marks });
-    else if (first.kind === "close") waiting.push([then, [...marks, -first.index]]);
+    else if (first.kind === "close") waiting.push([then, { mark: -first.index, earlier: marks }]);
     else if (first.kind === "group")
-      waiting.push([then.after(closing(first)).after(first.item), [...marks, first.index]]);
+      waiting.push([then.after(closing(first)).after(first.item), { mark: first.index, earlier: marks }]);
     else if (first.kind !== "end") for (const way of waysInto(first, then).toReversed()) waiting.push([way, marks]);
     else if (isAtEnd) waiting.push([then, marks]);
   }
@@ -73,8 +85,10 @@ function waysInto(first: Of<"repeat" | "sequence" | "choice">, then: Rest): Rest
   return first.isLazy ? [then, again] : [again, then];
 }
 
-const reading = memoize((rest: Rest) => movesFrom(rest, false).filter(({ next }) => next));
-const finishing = memoize((rest: Rest) => movesFrom(rest, true).find(({ next }) => !next));
+const movesFor = memoize((meter: Meter) => ({
+  reading: memoize((rest: Rest) => movesFrom(rest, false, meter).filter(({ next }) => next)),
+  finishing: memoize((rest: Rest) => movesFrom(rest, true, meter).filter(({ next }) => !next)),
+}));
 
 /** By number, what each group has taken so far. */
 export type Taken = ReadonlyMap<number, { readonly text: string; readonly isOpen: boolean }>;
@@ -84,10 +98,13 @@ interface Thread {
   taken: Taken;
 }
 
-function marked(taken: Taken, marks: readonly number[], byte = ""): Taken {
-  if (taken.size + marks.length === 0) return taken;
+function marked(taken: Taken, latest: Marks, byte: string, meter: Meter): Taken {
+  if (taken.size === 0 && !latest) return taken;
+  const marks: number[] = [];
+  for (let each = latest; each; each = each.earlier) marks.push(each.mark);
+  meter.spend(taken.size + marks.length);
   const next = new Map(taken);
-  for (const mark of marks) {
+  for (const mark of marks.reverse()) {
     const text = mark > 0 ? "" : (next.get(-mark)?.text ?? "");
     next.set(Math.abs(mark), { text, isOpen: mark > 0 });
   }
@@ -95,18 +112,16 @@ function marked(taken: Taken, marks: readonly number[], byte = ""): Taken {
   return next;
 }
 
-/** Is told of the steps taken, and can end the work by throwing. */
-export type Meter = (steps: number) => void;
-
 function threadsAfter(expression: Expression, bytes: string, meter: Meter): Thread[] {
+  const { reading } = movesFor(meter);
   let threads: Thread[] = [{ rest: DONE.after(expression), taken: new Map() }];
   for (const byte of bytes) {
     const next = new Map<Rest, Thread>();
     for (const { rest, taken } of threads) {
-      meter(reading(rest).length);
+      meter.spend(1 + reading(rest).length);
       for (const move of reading(rest)) {
         if (!move.next || next.has(move.next) || !hasByte(move.bytes, byte.charCodeAt(0))) continue;
-        next.set(move.next, { rest: move.next, taken: marked(taken, move.marks, byte) });
+        next.set(move.next, { rest: move.next, taken: marked(taken, move.marks, byte, meter) });
       }
     }
     threads = [...next.values()];
@@ -118,8 +133,8 @@ function threadsAfter(expression: Expression, bytes: string, meter: Meter): Thre
 /** What the groups take of a text, if it matches. */
 export function matchWhole(expression: Expression, bytes: string, meter: Meter): Taken | undefined {
   for (const { rest, taken } of threadsAfter(expression, bytes, meter)) {
-    const move = finishing(rest);
-    if (move) return marked(taken, move.marks);
+    const [move] = movesFor(meter).finishing(rest);
+    if (move) return marked(taken, move.marks, "", meter);
   }
   return undefined;
 }
@@ -133,7 +148,11 @@ export interface Remainder {
 /** For a text that starts with these bytes. The first that matches the rest of it is the one that counts. */
 export function remaindersAfter(expression: Expression, bytes: string, meter: Meter): Remainder[] {
   if (bytes === "") return [{ expression, taken: new Map() }];
-  return threadsAfter(expression, bytes, meter).map(({ rest, taken }) => ({ expression: expressionOf(rest), taken }));
+  return threadsAfter(expression, bytes, meter).map(({ rest, taken }) => {
+    const remaining = expressionOf(rest);
+    meter.spend(countParts(remaining));
+    return { expression: remaining, taken };
+  });
 }
 
 const expressionOf = memoize((start: Rest): Expression => {
@@ -156,16 +175,20 @@ const MAX_STATES = 500;
 
 /** False only if no text meets all the claims. */
 export function isPossible(claims: readonly Claim[], meter: Meter): boolean {
+  const { reading, finishing } = movesFor(meter);
+  const canFinish = (rest: Rest): boolean => finishing(rest).length > 0;
+  const takesAll = (rest: Rest): boolean =>
+    canFinish(rest) && reading(rest).some(({ bytes, next }) => bytes === ALL_BYTES && next === rest);
   const numbers = new Map<Rest, number>();
   const numberOf = (rest: Rest): number => numbers.get(rest) ?? numbers.set(rest, numbers.size).size - 1;
   const seen = new Set<string>();
   const waiting = [claims.map(({ expression, holds }) => ({ holds, rests: [DONE.after(expression)] }))];
   for (const state of waiting) {
-    if (seen.size > MAX_STATES || state.every(({ holds, rests }) => rests.some(finishing) === holds)) return true;
+    if (seen.size > MAX_STATES || state.every(({ holds, rests }) => rests.some(canFinish) === holds)) return true;
     const moves = state.map(({ holds, rests }) => ({ holds, moves: rests.flatMap(reading) }));
-    for (const bytes of alikeBytes(moves)) {
+    for (const bytes of alikeBytes(moves, meter)) {
       const next = moves.map(({ holds, moves: own }) => {
-        meter(own.length);
+        meter.spend(1 + own.length);
         return { holds, rests: [...new Set(own.flatMap((move) => ((move.bytes & bytes) !== 0n && move.next) || []))] };
       });
       if (next.some(({ holds, rests }) => !holds && rests.some(takesAll))) continue;
@@ -178,18 +201,14 @@ export function isPossible(claims: readonly Claim[], meter: Meter): boolean {
   return false;
 }
 
-const takesAll = memoize(
-  (rest: Rest) =>
-    finishing(rest) !== undefined && reading(rest).some(({ bytes, next }) => bytes === ALL_BYTES && next === rest),
-);
-
 /** Of the bytes that every claim which holds can read, the sets that no move tells apart. */
-function alikeBytes(claims: readonly { holds: boolean; moves: readonly Move[] }[]): bigint[] {
+function alikeBytes(claims: readonly { holds: boolean; moves: readonly Move[] }[], meter: Meter): bigint[] {
   const readable = claims
     .filter(({ holds }) => holds)
     .reduce((all, { moves }) => all & moves.reduce((any, { bytes }) => any | bytes, 0n), ALL_BYTES);
   let sets = readable === 0n ? [] : [readable];
   for (const bytes of new Set(claims.flatMap(({ moves }) => moves.map((move) => move.bytes)))) {
+    meter.spend(sets.length);
     sets = sets.flatMap((set) => [set & bytes, set & ~bytes].filter((part) => part !== 0n));
   }
   return sets;

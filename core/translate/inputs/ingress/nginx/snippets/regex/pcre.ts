@@ -1,6 +1,6 @@
 // The part of PCRE that an automaton can match. No library gives a tree for PCRE's syntax and bytes.
 import { type Problem, unsupported } from "../../../../../../common/problem.ts";
-import { type Claim, hasOneEnd } from "./automaton.ts";
+import { type Claim, hasOneEnd, type Meter } from "./automaton.ts";
 import {
   ALL_BYTES,
   ANY_BYTE,
@@ -34,6 +34,8 @@ export interface Regex {
 const MAX_SIZE = 4096;
 /** RE2's own limit, which also holds for repetitions within each other. */
 const MAX_TIMES = 1000;
+/** For finding out whether what comes before its lookaheads is fixed. */
+const MAX_STEPS = 5000;
 const MAX_DEPTH = 32;
 
 const [DIGITS, WORD, SPACE] = ["0-9", "0-9A-Za-z_", "\t-\r "].map(bytesOf) as [bigint, bigint, bigint];
@@ -76,17 +78,23 @@ export function wholly(expression: Expression): Regex {
   return { ways: [expression], provisos: [], names: new Map() };
 }
 
-class Parser {
+class Parser implements Meter {
   readonly #text: string;
   readonly #names = new Map<string, number>();
   readonly #lookaheads: { before: Expression; ahead: Expression; holds: boolean }[] = [];
   #at = 0;
+  #steps = 0;
   #groups = 0;
   #ignoresCase: boolean;
 
   constructor(text: string, ignoresCase: boolean) {
     this.#text = text;
     this.#ignoresCase = ignoresCase;
+  }
+
+  spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MAX_STEPS) throw lookahead();
   }
 
   regex(): Regex {
@@ -99,7 +107,7 @@ class Parser {
     const provisos = this.#lookaheads.map(({ before, ahead, holds }) => {
       const lead = withStart(before, EMPTY);
       checkStarts(ahead, false);
-      if (tree.kind === "choice" || canMatch(withStart(before, NEVER)) || !hasOneEnd(lead, () => {})) throw lookahead();
+      if (tree.kind === "choice" || canMatch(withStart(before, NEVER)) || !hasOneEnd(lead, this)) throw lookahead();
       return { expression: sequence(lead, ahead, ANYTHING), holds };
     });
     const searched = canMatch(later) && !startsAnywhere(tree) ? [sequence(SKIP, later)] : [];

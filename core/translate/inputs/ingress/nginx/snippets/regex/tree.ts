@@ -1,5 +1,6 @@
 // A regular expression as a tree. It reads bytes, as nginx's do, and always stands for a whole text.
 import { Buffer } from "node:buffer";
+import { memoize } from "../../../../../../common/collections.ts";
 
 export type Expression =
   /** One byte, of those whose bit is set. */
@@ -73,6 +74,8 @@ export function partsOf(expression: Expression): Expression[] {
   if ("item" in expression) return [expression, ...partsOf(expression.item)];
   return "items" in expression ? [expression, ...expression.items.flatMap(partsOf)] : [expression];
 }
+
+export const countParts = memoize((expression: Expression): number => partsOf(expression).length);
 
 /** With `change` applied from the inside out. */
 export function changed(expression: Expression, change: (part: Expression) => Expression): Expression {
