@@ -18,7 +18,7 @@ export { telemetry } from "./features/telemetry.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";
 export { namedClassOf } from "./inputs/ingress/classes.ts";
-export { parseSnippet } from "./inputs/ingress/nginx/snippets/grammar.ts";
+export { parseSnippet } from "./inputs/ingress/nginx/grammar.ts";
 export { parseIngress } from "./inputs/ingress/schema.ts";
 export { patchesOn } from "./patches/apply.ts";
 export { assignAddresses } from "./proxy/addresses.ts";

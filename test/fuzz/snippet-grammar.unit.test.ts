@@ -2,7 +2,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { isProblem } from "../../core/common/problem.ts";
-import { parseSnippet, SNIPPET_LIMITS } from "../../core/translate/inputs/ingress/nginx/snippets/grammar.ts";
+import { parseSnippet, SNIPPET_LIMITS } from "../../core/translate/inputs/ingress/nginx/grammar.ts";
 import { SEED, sized } from "../support/soak.ts";
 import { anySigns, nearlyStatements } from "./snippet-grammar.ts";
 

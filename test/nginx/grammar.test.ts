@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import * as fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { isProblem } from "../../core/common/problem.ts";
-import { parseSnippet } from "../../core/translate/inputs/ingress/nginx/snippets/grammar.ts";
+import { parseSnippet } from "../../core/translate/inputs/ingress/nginx/grammar.ts";
 import { nearlyStatements, writtenWord } from "../fuzz/snippet-grammar.ts";
 import { exchange, message } from "../support/raw-http.ts";
 import { SEED, sized } from "../support/soak.ts";

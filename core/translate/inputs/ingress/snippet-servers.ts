@@ -8,7 +8,7 @@ import type { Variable } from "../../model/templates.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
 import { type Branch, explore, Inquiry, Refusal } from "./nginx/snippets/branches.ts";
 import { type Ending, endingOf } from "./nginx/snippets/endings.ts";
-import { directiveProblem } from "./nginx/snippets/grammar.ts";
+import { directiveProblem } from "./nginx/grammar.ts";
 import { type Block, blocksIn, emptyBlock, isSameLocation, type Location, problemAt } from "./nginx/snippets/program.ts";
 import type { Claim } from "./nginx/snippets/regex/automaton.ts";
 import { Run, type Start } from "./nginx/snippets/run.ts";

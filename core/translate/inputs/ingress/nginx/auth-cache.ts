@@ -2,7 +2,7 @@ import { isProblem, type Problem } from "../../../../common/problem.ts";
 import type { VerdictCache } from "../../../model/guards.ts";
 import { type KnownVariables, parseTemplate } from "../../../values/templates.ts";
 import { type Annotations, isNot, list } from "./annotations.ts";
-import { milliseconds } from "./snippets/times.ts";
+import { milliseconds } from "./times.ts";
 
 const DEFAULT_DURATION = "200 202 401 5m";
 /** For a time that names no status. */

@@ -6,8 +6,8 @@ import { plainText, templateText } from "../../../routing/templates.ts";
 import { requestChanges } from "../../../values/headers.ts";
 import { type KnownVariables, parseTemplate } from "../../../values/templates.ts";
 import { type Annotations, isNot, oneOf } from "./annotations.ts";
-import { type Directive, directiveProblem, parseSnippet } from "./snippets/grammar.ts";
-import { milliseconds } from "./snippets/times.ts";
+import { type Directive, directiveProblem, parseSnippet } from "./grammar.ts";
+import { milliseconds } from "./times.ts";
 
 export const JUDGE_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"];
 

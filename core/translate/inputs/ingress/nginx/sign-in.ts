@@ -14,7 +14,7 @@ import { readAuthSnippet } from "./auth-snippet.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { readBasicAuth } from "./basic-auth.ts";
 import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
-import { parseSnippet } from "./snippets/grammar.ts";
+import { parseSnippet } from "./grammar.ts";
 
 type Rule = RuleFacts & { field: string };
 type Judge = AuthRequest | SoughtJudge;

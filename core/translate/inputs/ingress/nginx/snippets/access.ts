@@ -2,7 +2,7 @@
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { AddressGuard, Cidr } from "../../../../model/guards.ts";
 import { EVERYONE, familyAndBits, parseCidrs } from "../../../../values/ranges.ts";
-import { type Directive, directiveProblem } from "./grammar.ts";
+import { type Directive, directiveProblem } from "../grammar.ts";
 
 export interface AccessRule {
   /** Absent for a rule of an annotation. */

@@ -7,8 +7,8 @@ import type { KnownVariables, TemplateScope } from "../../../../values/templates
 import { isNot } from "../annotations.ts";
 import { hostChange } from "../headers.ts";
 import { REPLACING, replacementOf } from "../replacements.ts";
-import { type Directive, directiveProblem } from "./grammar.ts";
-import { milliseconds } from "./times.ts";
+import { type Directive, directiveProblem } from "../grammar.ts";
+import { milliseconds } from "../times.ts";
 
 type Edits = readonly HeaderEdit[] | Problem;
 type Reader = (args: readonly string[], known: KnownVariables) => Edits;

@@ -2,7 +2,7 @@
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import { MEDIA_TYPE } from "../../../../features/page-content.ts";
 import { accessRule } from "./access.ts";
-import { type Directive, directiveProblem } from "./grammar.ts";
+import { type Directive, directiveProblem } from "../grammar.ts";
 import {
   type Block,
   type Condition,

@@ -3,7 +3,7 @@ import { memoize } from "../../../../../common/collections.ts";
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Annotations } from "../annotations.ts";
 import type { NginxOptions } from "../options.ts";
-import { parseSnippet } from "./grammar.ts";
+import { parseSnippet } from "../grammar.ts";
 import { type Block, emptyBlock, type Origin, type Step, steers } from "./program.ts";
 import { readBlock } from "./readers.ts";
 

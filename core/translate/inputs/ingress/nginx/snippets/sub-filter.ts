@@ -4,7 +4,7 @@ import type { Handling } from "../../../../model/http.ts";
 import { upstreamsOf } from "../../../../routing/handling.ts";
 import { plainText } from "../../../../routing/templates.ts";
 import { type KnownVariables, parseTemplate } from "../../../../values/templates.ts";
-import { type Directive, directiveProblem } from "./grammar.ts";
+import { type Directive, directiveProblem } from "../grammar.ts";
 import { innermost, type Level } from "./levels.ts";
 
 /** Each is a search through the whole body. */

@@ -1,5 +1,5 @@
 // nginx's configuration grammar, as `ngx_conf_read_token` reads it. What a directive means is left to the callers.
-import { isProblem, type Problem, unsupported } from "../../../../../common/problem.ts";
+import { isProblem, type Problem, unsupported } from "../../../../common/problem.ts";
 
 export interface Directive {
   readonly name: string;

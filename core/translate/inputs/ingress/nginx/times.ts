@@ -1,5 +1,5 @@
-import type { Problem } from "../../../../../common/problem.ts";
-import { isNot } from "../annotations.ts";
+import type { Problem } from "../../../../common/problem.ts";
+import { isNot } from "./annotations.ts";
 
 const DAY = 86_400_000;
 /** Milliseconds in each unit, in the order that nginx demands. A last number without a unit is seconds. */
