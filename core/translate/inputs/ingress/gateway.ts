@@ -78,7 +78,9 @@ export function serveOn(
     clientChecks: checkClients(mains, port, tlsHosts),
     canaries: pairCanaries(ingresses, defaults),
     rootHolders: rootHolders(mains),
-    snippetScopes: new Set(servers.flatMap(({ owner, host }) => (owner?.spec.hosts.includes(host) ? scopeOf(owner, host) : []))),
+    snippetScopes: new Set(
+      servers.flatMap(({ owner, host }) => (owner?.spec.hosts.includes(host) ? scopeOf(owner, host) : [])),
+    ),
   };
 
   const entries = [

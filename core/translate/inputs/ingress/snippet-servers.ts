@@ -5,11 +5,18 @@ import { ANY_HOST } from "../../../common/hostnames.ts";
 import { namespaceOf, objectKey } from "../../../common/kube-object.ts";
 import { unsupported } from "../../../common/problem.ts";
 import type { Variable } from "../../model/templates.ts";
+import { directiveProblem } from "./nginx/grammar.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
 import { type Branch, explore, Inquiry, Refusal } from "./nginx/snippets/branches.ts";
 import { type Ending, endingOf } from "./nginx/snippets/endings.ts";
-import { directiveProblem } from "./nginx/grammar.ts";
-import { type Block, blocksIn, emptyBlock, isSameLocation, type Location, problemAt } from "./nginx/snippets/program.ts";
+import {
+  type Block,
+  blocksIn,
+  emptyBlock,
+  isSameLocation,
+  type Location,
+  problemAt,
+} from "./nginx/snippets/program.ts";
 import type { Claim } from "./nginx/snippets/regex/automaton.ts";
 import { Run, type Start } from "./nginx/snippets/run.ts";
 import { sourcesOf } from "./nginx/snippets/sources.ts";

@@ -13,8 +13,8 @@ import { Annotations, flag, oneOf, PREFIX } from "./annotations.ts";
 import { readAuthSnippet } from "./auth-snippet.ts";
 import { readAuthUrl } from "./auth-url.ts";
 import { readBasicAuth } from "./basic-auth.ts";
-import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
 import { parseSnippet } from "./grammar.ts";
+import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
 
 type Rule = RuleFacts & { field: string };
 type Judge = AuthRequest | SoughtJudge;

@@ -40,14 +40,18 @@ const { send, reach, translation } = await serve(
     secure("slash", { "preserve-trailing-slash": "false" }),
 
     ingress("grab", {
-      nginx: { [SERVER]: `rewrite ^/go$ /theirs last; location /theirs { ${TO_API} } location ~ \\.php$ { deny all; }` },
+      nginx: {
+        [SERVER]: `rewrite ^/go$ /theirs last; location /theirs { ${TO_API} } location ~ \\.php$ { deny all; }`,
+      },
     }),
     theirs("grab"),
     ingress("broken", { paths: { "/a": "web" }, nginx: { [SERVER]: "deny all;\ninclude extra.conf;" } }),
     beside("neighbour", "broken", { "/b": "api" }),
     beside("solver", "broken", { [`Exact ${TOKEN}`]: "api" }),
     theirs("broken"),
-    ingress("half", { nginx: { [SERVER]: `location ~ ^/b/x { deny all; } location /c { ${TO_API} }`, "auth-type": "x" } }),
+    ingress("half", {
+      nginx: { [SERVER]: `location ~ ^/b/x { deny all; } location /c { ${TO_API} }`, "auth-type": "x" },
+    }),
     beside("whole", "half", { "/b": "api" }),
     ingress("first", { nginx: { [SERVER]: "location /x { return 410; }" } }),
     beside("second", "first", { "/b": "api" }, { nginx: { [SERVER]: "deny all;" } }),
@@ -69,7 +73,9 @@ const { send, reach, translation } = await serve(
     ingress("spelled", { nginx: { [SERVER]: "location = /metrics { deny all; } location /a/b { return 404; }" } }),
     ingress("chars", { paths: { "ImplementationSpecific /admin": "web" }, nginx: { [LOCATION]: "deny all;" } }),
     beside("rest", "chars", { "/": "web" }),
-    ingress("both", { nginx: { ...PASSWORD, [LOCATION]: "if ($uri = /up) { return 204; } allow 127.0.0.2; deny all;" } }),
+    ingress("both", {
+      nginx: { ...PASSWORD, [LOCATION]: "if ($uri = /up) { return 204; } allow 127.0.0.2; deny all;" },
+    }),
     ingress("either", { nginx: { ...PASSWORD, [LOCATION]: "satisfy any; allow 127.0.0.2; deny all;" } }),
     ingress("inherits", { nginx: { ...PASSWORD, satisfy: "any", [SERVER]: "allow 127.0.0.2; deny all;" } }),
     secure("mutual", { "auth-tls-secret": "ca", [SERVER]: `location /a { return 200 a; } location /b { ${TO_API} }` }),
@@ -138,7 +144,12 @@ describe("a server-snippet", () => {
 
   test("that cannot be honoured closes its namespace's rules for the host, but for a challenge", async () => {
     const paths = ["/a", "/b", TOKEN, "/theirs"];
-    expect(await Promise.all(paths.map((path) => reach(`http://broken.test${path}`)))).toEqual([503, 503, "api", "other"]);
+    expect(await Promise.all(paths.map((path) => reach(`http://broken.test${path}`)))).toEqual([
+      503,
+      503,
+      "api",
+      "other",
+    ]);
     expect(told(translation, "neighbour")).toEqual([expect.stringMatching(/^HostClosed: .*Ingress\/shop\/broken/)]);
   });
 
@@ -167,13 +178,10 @@ describe("a server-snippet", () => {
 });
 
 describe("a rewrite meets the guards of the rule that it lands in", () => {
-  test.each(["/in/assword", "/in/assword/a", "/in/age"])(
-    "a password, at %s",
-    async (path) => {
-      expect(await reach(`http://door.test${path}`)).toBe(401);
-      expect(await reach(`http://door.test${path}`, SIGNED_IN)).toBe("api");
-    },
-  );
+  test.each(["/in/assword", "/in/assword/a", "/in/age"])("a password, at %s", async (path) => {
+    expect(await reach(`http://door.test${path}`)).toBe(401);
+    expect(await reach(`http://door.test${path}`, SIGNED_IN)).toBe("api");
+  });
 
   test.each(["/in/assword;a", "/in/assword%2Fa", "//in//assword", "/in/%61ssword"])("also as %s", async (path) => {
     expect([400, 401]).toContain(await reach(`http://door.test${path}`));
@@ -195,9 +203,12 @@ describe("a rewrite meets the guards of the rule that it lands in", () => {
 });
 
 describe("allow and deny", () => {
-  test.each(["/metrics", "//metrics", "/%6Detrics", "/metrics;a", "/x/../metrics", "/metrics%3Fa"])("close %s", async (path) => {
-    expect(await reach(`http://spelled.test${path}`)).toBe(403);
-  });
+  test.each(["/metrics", "//metrics", "/%6Detrics", "/metrics;a", "/x/../metrics", "/metrics%3Fa"])(
+    "close %s",
+    async (path) => {
+      expect(await reach(`http://spelled.test${path}`)).toBe(403);
+    },
+  );
 
   test("a location that answers takes an escaped slash too", async () => {
     expect([await reach("http://spelled.test/a%2Fb"), await reach("http://spelled.test/a%2Fc")]).toEqual([404, "web"]);

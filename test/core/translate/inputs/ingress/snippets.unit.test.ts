@@ -101,9 +101,10 @@ test("explain tells why a snippet answers", () => {
 });
 
 test("diff tells of a new condition, and hides a value that lets a request in", () => {
-  const [before, after] = [{ "ssl-redirect": "true" }, { "configuration-snippet": "if ($arg_k != hunter2) { return 403; }" }].map(
-    (nginx) => trafficTable(render(resolve({ objects: objectsWith(nginx), offline: true }, DEFAULT_SETTINGS))),
-  );
+  const [before, after] = [
+    { "ssl-redirect": "true" },
+    { "configuration-snippet": "if ($arg_k != hunter2) { return 403; }" },
+  ].map((nginx) => trafficTable(render(resolve({ objects: objectsWith(nginx), offline: true }, DEFAULT_SETTINGS))));
   const texts = compareTraffic(before, after).map(({ text }) => text);
   expect(texts).toContainEqual(expect.stringMatching(/app\.test\/api moves from .* to a 403 response/));
   expect(JSON.stringify([after, texts])).toContain("$arg_k");

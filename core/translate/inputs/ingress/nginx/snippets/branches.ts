@@ -41,7 +41,8 @@ class Budget implements Meter {
 
   spend(steps: number): void {
     this.#steps -= steps;
-    if (this.#steps < 0) throw new Refusal(this.at, "Over all of its rules, the annotation takes too long to work out.");
+    if (this.#steps < 0)
+      throw new Refusal(this.at, "Over all of its rules, the annotation takes too long to work out.");
   }
 }
 

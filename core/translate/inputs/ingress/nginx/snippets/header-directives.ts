@@ -5,9 +5,9 @@ import { plainText } from "../../../../routing/templates.ts";
 import { editedName, headerValue, setting } from "../../../../values/header-edits.ts";
 import type { KnownVariables, TemplateScope } from "../../../../values/templates.ts";
 import { isNot } from "../annotations.ts";
+import { type Directive, directiveProblem } from "../grammar.ts";
 import { hostChange } from "../headers.ts";
 import { REPLACING, replacementOf } from "../replacements.ts";
-import { type Directive, directiveProblem } from "../grammar.ts";
 import { milliseconds } from "../times.ts";
 
 type Edits = readonly HeaderEdit[] | Problem;

@@ -9,8 +9,8 @@ import { asEdits, NO_CHANGES, touches } from "../../../../routing/header-edits.t
 import { plainText } from "../../../../routing/templates.ts";
 import { editing, MAX_EDITS, setting } from "../../../../values/header-edits.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
-import { REPLACING, sparingAffinity } from "../replacements.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
+import { REPLACING, sparingAffinity } from "../replacements.ts";
 import { editsOf } from "./header-directives.ts";
 import { innermost, type Level, moduleOf, named, ownLocation } from "./levels.ts";
 import { substitutionOf } from "./sub-filter.ts";

@@ -1,5 +1,5 @@
-import type { NginxOptions } from "../options.ts";
 import type { Directive } from "../grammar.ts";
+import type { NginxOptions } from "../options.ts";
 
 /** The settings that stand directly in one block. The top of a `configuration-snippet` is a location. */
 export interface Level {

@@ -5,8 +5,8 @@ import { timeouts } from "../../../../features/timeouts.ts";
 import type { Policy } from "../../../../model/policies.ts";
 import { isNot, type Parser, size } from "../annotations.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
-import { innermost, type Level, moduleOf, ownLocation } from "./levels.ts";
 import { milliseconds } from "../times.ts";
+import { innermost, type Level, moduleOf, ownLocation } from "./levels.ts";
 
 const DEFAULT_READ_MS = 60_000;
 

@@ -1,8 +1,8 @@
 // Checks directives as nginx does when it starts, and sorts them into a block. Any that has no reader here is a setting.
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import { MEDIA_TYPE } from "../../../../features/page-content.ts";
-import { accessRule } from "./access.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
+import { accessRule } from "./access.ts";
 import {
   type Block,
   type Condition,

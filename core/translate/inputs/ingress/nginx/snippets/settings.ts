@@ -3,8 +3,8 @@
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Handling } from "../../../../model/http.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
-import { REPLACING } from "../replacements.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
+import { REPLACING } from "../replacements.ts";
 import { editsOf, isAllowedInIf, isHeaderDirective } from "./header-directives.ts";
 import { withHeaders } from "./header-levels.ts";
 import type { Level } from "./levels.ts";

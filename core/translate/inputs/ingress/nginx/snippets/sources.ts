@@ -2,8 +2,8 @@
 import { memoize } from "../../../../../common/collections.ts";
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import type { Annotations } from "../annotations.ts";
-import type { NginxOptions } from "../options.ts";
 import { parseSnippet } from "../grammar.ts";
+import type { NginxOptions } from "../options.ts";
 import { type Block, emptyBlock, type Origin, type Step, steers } from "./program.ts";
 import { readBlock } from "./readers.ts";
 
@@ -63,7 +63,9 @@ export function hasSteeringSnippet(nginx: NginxOptions): boolean {
 
 function read(text: string, kind: "server" | "location", origin: Origin): Block {
   const directives = parseSnippet(text);
-  const block = isProblem(directives) ? directives : readBlock(directives, kind === "server" ? kind : "rule", { origin });
+  const block = isProblem(directives)
+    ? directives
+    : readBlock(directives, kind === "server" ? kind : "rule", { origin });
   if (!isProblem(block)) return block;
   origin.refuse(block);
   return emptyBlock(kind, { origin });

@@ -224,7 +224,8 @@ function lookahead(): Unreadable {
   return new Unreadable("has a lookahead that does not follow ^ and a fixed start, which is not supported");
 }
 
-const countOf = ({ least, most }: { least: number; most: number }): number => Math.max(most === Infinity ? least : most, 1);
+const countOf = ({ least, most }: { least: number; most: number }): number =>
+  Math.max(most === Infinity ? least : most, 1);
 
 function timesOf(expression: Expression): number {
   if ("items" in expression) return Math.max(1, ...expression.items.map(timesOf));
