@@ -261,6 +261,11 @@ const FEATURES = [
     "proxy-ssl-protocols": maybe(mostly(one("TLSv1.2", "TLSv1.3", "TLSv1 TLSv1.3"), v.text)),
     "proxy-ssl-ciphers": maybe(cipherList),
   },
+  // The odd ones are mostly refused, and then reach no proxy.
+  {
+    "auth-url": one("http://web.odd.svc:8080/check", "https://a.invalid/"),
+    "auth-tls-verify-client": maybe(one("off")),
+  },
   { "ssl-ciphers": cipherList, "ssl-prefer-server-ciphers": maybe(flag) },
   { "server-alias": listOf(hostName), "from-to-www-redirect": maybe(flag) },
   { "server-snippet": mostly(serverSnippet, oddSnippet, 1), "configuration-snippet": maybe(locationSnippet) },
