@@ -284,7 +284,16 @@ const canary = shape({
   "affinity-canary-behavior": seldom(one("legacy", "sticky", "")),
   ...reaching,
 });
-const annotations = mostly(some(fc.oneof(...FEATURES), 0, 4), fc.tuple(canary), 4).map((features) =>
+/** With so many odd values, few Ingresses that have a guard would be served without these. */
+const soundGuard = one(
+  { "auth-url": "http://web.odd.svc:8080/check" },
+  { "auth-type": "basic", "auth-secret": "cert" },
+);
+const annotations = mostly(
+  some(fc.oneof(...FEATURES, { arbitrary: soundGuard, weight: 6 }), 0, 4),
+  fc.tuple(canary),
+  4,
+).map((features) =>
   Object.fromEntries(
     features.flatMap(Object.entries).map(([name, value]) => [`nginx.ingress.kubernetes.io/${name}`, value]),
   ),
