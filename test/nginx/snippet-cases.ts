@@ -184,6 +184,10 @@ export const CASES: Record<string, Case> = {
     ],
     ...["/a/b.html?q", "/plain/b.txt", "/a/plain.txt", "/a.png"],
   ),
+  "a rewrite to a path that no rule has": of(
+    location("rewrite ^/app/out(.*) /elsewhere$1 last;", { "/app": "web" }),
+    ...["/app/out", "/app/in"],
+  ),
   "a rewrite that never ends": of(
     location("rewrite ^/x(.*) /xx$1 last; rewrite ^/y(.*) /$1;"),
     "/x",

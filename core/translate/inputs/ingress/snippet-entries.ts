@@ -52,8 +52,8 @@ function serverEntries(
     if (!own || !all) return own ? [[home.rule, own]] : [];
     const entries = byPath(own.entries).flatMap(([anchor]) =>
       all.flatMap((branch) => {
-        const landing = branch.end.home ? usual[branch.end.home.id] : ofServer;
-        return anchor && landing ? branchEntries(branch, anchor, landing, all.length > 1, around.lookups) : [];
+        const landing = (branch.end.home ? usual[branch.end.home.id] : ofServer) ?? { ...own, entries: [] };
+        return anchor ? branchEntries(branch, anchor, landing, all.length > 1, around.lookups) : [];
       }),
     );
     return [[home.rule, { ...own, entries }]];

@@ -154,7 +154,9 @@ export class Run {
     this.hasLeftLocation = false;
     for (let changes = 0; changes <= MAX_CHANGES; changes++) {
       const { chain, lacksSlash } = this.#choose();
-      const { block, text } = chain.at(-1) ?? this.#start.widest;
+      const chosen = chain.at(-1);
+      if (!chosen) return this.#nowhere();
+      const { block, text } = chosen;
       if (chain.some((each) => each.block.isInternal) && !this.rewrite) return { at: block.at, status: 404 };
       if (lacksSlash) return { at: block.at, status: 301, text: joined([toBytes(text)], this.query()) };
       const { steps = [], hasOwnSteps = false } = block === this.home?.block ? this.home : {};
@@ -168,6 +170,13 @@ export class Run {
       if (!this.#mustChoose) return undefined;
     }
     return { at: this.rewrite ?? this.#start.server.at, status: 500 };
+  }
+
+  /** A rewrite has led to a path that no rule of the namespace has, so the rule that it came from answers. */
+  #nowhere(): Reply {
+    const { homeOf, widest, server } = this.#start;
+    this.home = homeOf(widest.block);
+    return { at: this.rewrite ?? server.at, status: 404 };
   }
 
   #limitIn({ limit, at }: Block): readonly AccessRule[] | undefined {
