@@ -4,7 +4,7 @@ import { type Json, typed } from "../xds/messages.ts";
 
 /** The session holds a pod's address. Envoy follows it only to an endpoint of the route's own cluster. */
 export const SESSION_FILTER = {
-  name: "session",
+  name: "session-persistence",
   typed_config: typed("filters.http.stateful_session.v3.StatefulSession"),
 };
 

@@ -57,6 +57,12 @@ test("each cluster that a listener or route names is rendered, and none for a ru
   await fc.assert(property, RUNS);
 });
 
+test("no two filters of a listener share the name by which routes configure them", () => {
+  const [{ envoy }] = render(resolved([gateway(), service("web"), site("shop", to("web"))])).proxies;
+  const names = envoy.listeners[0].filter_chains[0].filters.at(-1).typed_config.http_filters.map(({ name }) => name);
+  expect(names).toEqual([...new Set(names)]);
+});
+
 test("a report on later answers and statuses is what translating them would give", () => {
   const users = [gateway(), service("web"), site("shop", to("web"))];
   const first = translate({ objects: users }, DEFAULT_SETTINGS, NOW);

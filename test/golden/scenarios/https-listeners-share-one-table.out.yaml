@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-81f5f4.json
+                        path: xds/routes-port-443-87b878.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -341,7 +341,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -433,7 +433,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-81f5f4.json
+                        path: xds/routes-port-443-87b878.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -579,7 +579,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -773,7 +773,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 81f5f4
+              filters: 87b878
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

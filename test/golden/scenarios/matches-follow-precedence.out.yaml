@@ -207,7 +207,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-81f5f4.json
+                        path: xds/routes-port-80-87b878.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -348,7 +348,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -629,5 +629,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 81f5f4
+              filters: 87b878
     secrets: []

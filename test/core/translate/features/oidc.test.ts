@@ -22,6 +22,7 @@ import { CLIENT_SECRET, secretOf, startProvider } from "../../../support/provide
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, listen } from "../../../support/servers.ts";
 import { PAGE, userAgent } from "../../../support/user-agent.ts";
+import { serviceOf, startWorkloads } from "../../../support/workloads.ts";
 import { profile, profileRef } from "../proxy/world.ts";
 
 const HOSTS = [
@@ -39,6 +40,7 @@ const HOSTS = [
   "trusting",
   "doubting",
   "moving",
+  "sticky",
 ];
 const provider = await startProvider([
   ...HOSTS.map((name) => `http://${name}.test`),
@@ -95,6 +97,13 @@ const { open, send, reach } = await serve([
   ),
   site("moving", to("mover")),
   signIn("moving"),
+  ...serviceOf("pods", await startWorkloads(["a", "b"])),
+  site("sticky", to("pods", "/", { sessionPersistence: { type: "Cookie", cookie: { name: "pod" } } })),
+  signIn(
+    "sticky",
+    {},
+    { authorization: { rules: [{ action: "Allow", claims: [{ name: "email", values: ["ann@example.test"] }] }] } },
+  ),
   site("counted", to("counter")),
   signIn("counted"),
   service("sealed", { clusterIP: sealedAddress }),
@@ -180,6 +189,12 @@ describe("signing in", () => {
       cookie: "theme=dark",
       "x-email": "ann@example.test",
     });
+  });
+
+  test("a rule that keeps a client with one pod still verifies its session", async () => {
+    const agent = await signedIn("http://sticky.test/");
+    expect(agent.first.status).toBe(200);
+    expect(agent.cookiesFor("http://sticky.test/")).toContain("pod=");
   });
 
   test("authorization goes by the session's claims", async () => {
