@@ -36,9 +36,9 @@ const INGRESSES = { apiVersion: `${NETWORKING_GROUP}/v1`, kind: "Ingress", plura
 const EXIT_CODES = { same: 0, different: 1, incomplete: 2 };
 
 export function registerVerify(migrate: Command): void {
+  // Or `migrate` would take the flags that both have for its own.
+  for (const each of [migrate.parent, migrate]) each?.enablePositionalOptions();
   const command = migrate
-    // Or `migrate` would take the flags that both have for its own.
-    .enablePositionalOptions()
     .command("verify")
     .description("send a safe request for every host and path to two addresses, and list the differences")
     .requiredOption("--old <address>", `ingress-nginx's address: ${ADDRESS_FORMS}`)
