@@ -20,7 +20,9 @@ export type Arrival =
   | { kind: "http"; listener: HttpListener }
   | { kind: "stream"; listener: TlsListener | PortListener; hostname: string; route: StreamRoute | undefined }
   /** Without a status, the connection is closed. */
-  | { kind: "refused"; listener?: ServedListener; status?: number; why: string };
+  | { kind: "refused"; listener?: ServedListener; status?: number; why: string; isBehindGuards?: undefined }
+  /** The listener's guards get the first word. */
+  | { kind: "refused"; listener: HttpListener; status: number; why: string; isBehindGuards: true };
 
 /** The request as rules see it, and how far it gets before them. */
 export function arrive(
@@ -43,7 +45,9 @@ export function arrive(
     return { request, arrival: { kind: "refused", listener, status: 403, why } };
   }
   const routed = routedPath(listener, hosts, request);
-  if ("why" in routed) return { request, arrival: { kind: "refused", listener, status: 400, why: routed.why } };
+  if ("why" in routed) {
+    return { request, arrival: { kind: "refused", listener, status: 400, why: routed.why, isBehindGuards: true } };
+  }
   return { request: { ...request, ...routed }, arrival };
 }
 

@@ -10,6 +10,7 @@ import type { Check } from "./schema.ts";
 export interface Judged extends Check {
   /** The answer, if it refuses. */
   status?: number;
+  isVerbatim?: boolean;
   /** What it leaves of the query, if it changes that. */
   query?: string;
 }

@@ -15,7 +15,7 @@ import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
 import { guardCheck, type Judged, policyChecks, untilRefusal } from "./checks.ts";
-import { byWeight, outcome, redirect, respond, standInFor, whyUnreachable } from "./outcomes.ts";
+import { byWeight, outcome, redirect, respond, standInFor, verbatim, whyUnreachable } from "./outcomes.ts";
 import type { Outcome } from "./schema.ts";
 
 interface Visit {
@@ -30,7 +30,14 @@ const NEEDS_CERTIFICATE: Judged = { text: "a valid client certificate, in the TL
 
 /** Follows the order of the proxy's filters: the listener's guards, CORS, the policy, the rule's guards, the action. */
 export function handle(entry: HttpEntry | undefined, visit: Visit): Outcome[] {
-  const { listener, request } = visit;
+  return behindListener(entry, visit, (fail) => (entry ? divide(entry, visit) : [fail(404, "no rule matches")]));
+}
+
+export function behindListener(
+  entry: HttpEntry | undefined,
+  { listener, request }: Visit,
+  proceed: (fail: typeof respond) => Outcome[],
+): Outcome[] {
   const { guards, clients } = listener;
   if (!guards.every(isOpen)) return [respond(500, "a filter or policy that guards the listener cannot be honoured")];
   const checks = [
@@ -39,7 +46,7 @@ export function handle(entry: HttpEntry | undefined, visit: Visit): Outcome[] {
   ];
   const isClosed = [entry?.handling ?? []].flat().some((each) => closedStatus(each.guards, listener) !== undefined);
   const fail = failing(isClosed ? undefined : entry ? entry.policy : unmatchedPolicy(listener), request);
-  return behind(checks, fail, () => (entry ? divide(entry, visit) : [fail(404, "no rule matches")]));
+  return behind(checks, fail, () => proceed(fail));
 }
 
 /** Makes the proxy's own errors, each with the page that the policy gives it. */
@@ -54,7 +61,8 @@ function failing(policy: Policy | undefined, request: HttpRequest): typeof respo
 
 function behind(all: readonly Judged[], fail: typeof respond, proceed: () => Outcome[]): Outcome[] {
   const { checks, refusal } = untilRefusal(all);
-  const outcomes = refusal?.status ? [fail(refusal.status, "a check refuses the request")] : proceed();
+  const refused = refusal?.status && fail(refusal.status, "a check refuses the request");
+  const outcomes = refused ? [refusal.isVerbatim ? verbatim(refused) : refused] : proceed();
   return outcomes.map((each) => ({ ...each, checks: [...checks, ...each.checks] }));
 }
 
@@ -72,7 +80,7 @@ function follow(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
   const { request, listener } = visit;
   const closed = closedStatus(handling.guards, listener);
   const preflight = answerPreflight(handling, closed !== undefined, request);
-  if (preflight) return [{ ...preflight, filters: linesOf(describeCors(handling), shortText) }];
+  if (preflight) return [{ ...verbatim(preflight), filters: linesOf(describeCors(handling), shortText) }];
   if (closed !== undefined) return [respond(closed, "a check that guards the rule cannot be made")];
   const guards = handling.guards.filter(isOpen).map((guard) => guardCheck(guard, request));
   const checks = [...policyChecks(entry.policy, handling, request), ...guards];

@@ -37,8 +37,15 @@ export function byWeight<T extends { weight: number }>(all: readonly T[], follow
   );
 }
 
-export function asGrpc(plain: Outcome): Outcome {
-  if (plain.status === undefined || plain.status === 200) return plain;
+/** Envoy turns its own answers to a gRPC call into gRPC statuses, but not those that a filter writes out itself. */
+type Unsent = Outcome & { isVerbatim?: boolean | undefined };
+
+export function verbatim(answer: Outcome): Unsent {
+  return { ...answer, isVerbatim: true };
+}
+
+export function asSent({ isVerbatim, ...plain }: Unsent, isGrpc: boolean): Outcome {
+  if (!isGrpc || isVerbatim || plain.status === undefined) return plain;
   const grpcStatus = GRPC_STATUSES[plain.status] ?? GRPC_UNKNOWN;
   return { ...plain, grpcStatus, text: `${plain.text} (sent as gRPC status ${grpcStatus})` };
 }

@@ -9,9 +9,9 @@ import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
-import { handle } from "./handling.ts";
+import { behindListener, handle } from "./handling.ts";
 import { notesOn } from "./notes.ts";
-import { asGrpc, close, respond } from "./outcomes.ts";
+import { asSent, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import { recordingNotes } from "./recording.ts";
 import type { Answer, Outcome } from "./schema.ts";
@@ -59,7 +59,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, { live, diagnostics
     listener: listener && describeListener(listener.declaration),
     route,
     policies,
-    outcomes: GRPC.test(headerOf(request, "content-type")) ? outcomes.map(asGrpc) : outcomes,
+    outcomes: outcomes.map((each) => asSent(each, GRPC.test(headerOf(request, "content-type")))),
     notes: [...notesOn(deployed, listener, request), ...recordingNotes(deployed, outcomes)],
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
@@ -79,6 +79,10 @@ function outcomesOf(
 ): Outcome[] {
   if (arrival.kind === "http") return handle(winner?.entry, { request, listener: arrival.listener, hosts, live });
   if (arrival.kind === "stream") return followStream(arrival, request, live);
+  if (arrival.isBehindGuards) {
+    const { listener, status, why } = arrival;
+    return behindListener(undefined, { request, listener, hosts, live }, () => [respond(status, why)]);
+  }
   return [arrival.status ? respond(arrival.status, arrival.why) : close(arrival.why)];
 }
 

@@ -193,12 +193,12 @@ function describeSignIn(signIn: SignIn): Phrase {
 
 function judgeSignIn(signIn: SignIn, request: RequestFacts): Judgement {
   const { callback, signOut } = signIn.paths;
-  if (request.path === signOut) return { verdict: "refuses", status: 302, note: "this path signs out" };
+  const refuses = (status: number, note: string): Judgement => ({ verdict: "refuses", status, note, isVerbatim: true });
+  if (request.path === signOut) return refuses(302, "this path signs out");
   if (request.headers.get("cookie")?.some((cookies) => cookies.includes(cookiePrefix(signIn)))) {
     return { verdict: "unknown", note: "only the proxy can check the session's cookies" };
   }
   if (request.path === callback) return { verdict: "refuses", status: 401, note: "no sign-in was begun" };
-  if (asksForPage(request))
-    return { verdict: "refuses", status: 302, note: "it has no session, so it goes to the provider" };
-  return { verdict: "refuses", status: 401, note: "it has no session, and asks for no page" };
+  if (asksForPage(request)) return refuses(302, "it has no session, so it goes to the provider");
+  return refuses(401, "it has no session, and asks for no page");
 }

@@ -50,4 +50,10 @@ export type Judgement =
       /** What is left of the query, if the check takes a credential out of it. */
       readonly query?: string;
     }
-  | { readonly verdict: "refuses"; readonly note?: string; readonly status: number };
+  | {
+      readonly verdict: "refuses";
+      readonly note?: string;
+      readonly status: number;
+      /** A gRPC call gets this HTTP status too, and no gRPC status in its place. */
+      readonly isVerbatim?: boolean;
+    };

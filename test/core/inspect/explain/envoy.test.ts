@@ -4,13 +4,14 @@ import * as fc from "fast-check";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { loopbackAddress, startBackend } from "../../../support/backends.ts";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
-import { gateway, route, service, to } from "../../../support/fixtures.ts";
+import { gateway, route, service, site, to } from "../../../support/fixtures.ts";
+import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { SEED, sized } from "../../../support/soak.ts";
 import { serviceOf } from "../../../support/workloads.ts";
 import { request, routeSet } from "./arbitraries.ts";
 import { askerOf } from "./ask.ts";
-import { CLIENT_SECRET, PROVIDER } from "./sign-in-arbitraries.ts";
+import { CLIENT_SECRET, oidc, PROVIDER } from "./sign-in-arbitraries.ts";
 
 const ROUTE_SETS = sized(6, 60);
 const REQUESTS = sized(250, 1000);
@@ -115,6 +116,33 @@ test("every character and dot segment of a path is normalised as Envoy does it",
     if (JSON.stringify(said) !== JSON.stringify(seen)) differences.push(`${path}: ${JSON.stringify([said, seen])}`);
   }
   expect(differences).toEqual([]);
+});
+
+test("a gRPC call gets a gRPC status only where Envoy gives one, and a listener's guards precede a path's 400", async () => {
+  const objects = [
+    ...shared,
+    gateway(),
+    policy("edge", "Gateway/edge", { addresses: { deny: ["127.0.1.2/32"] } }),
+    site("direct", to("one")),
+    policy("direct", "direct", { directResponse: { status: 200, body: { inline: "up" } } }),
+    site("account", to("one")),
+    policy("account", "account", { oidc }),
+    site("parts", to("one", "/a"), to("two")),
+    policy("parts", "parts", { addresses: { allow: ["127.0.0.0/8"] } }),
+  ];
+  const [proxy, ask] = [await serve(objects, { until: onTestFinished }), askerOf(objects)];
+  const grpc = [["content-type", "application/grpc"]];
+  for (const [url, question, expected] of [
+    ["http://direct.test/", { method: "POST", headers: grpc }, { status: 200, grpcStatus: 2 }],
+    ["http://account.test/", { method: "POST", headers: grpc }, { status: 401 }],
+    ["http://account.test/", { method: "GET", headers: grpc }, { status: 302 }],
+    ["http://account.test/oauth2/callback", { method: "POST", headers: grpc }, { status: 200, grpcStatus: 16 }],
+    ["http://parts.test/a/..%2Fb", { headers: [], clientAddress: "127.0.1.1" }, { status: 400 }],
+    ["http://parts.test/a/..%2Fb", { headers: [], clientAddress: "127.0.1.2" }, { status: 403 }],
+  ]) {
+    expect(await observed(proxy, { url, ...question }), url).toEqual(expected);
+    expect(ask(url, question).answers[0].outcomes.map(predicted), url).toEqual([expected]);
+  }
 });
 
 test("a repeated header is matched as Envoy does it", async () => {

@@ -4,7 +4,7 @@ import { rarely } from "./access-arbitraries.ts";
 export const PROVIDER = "https://login.invalid";
 export const CLIENT_SECRET = secret("client", { "client-secret": "secret" });
 
-const oidc = {
+export const oidc = {
   issuer: PROVIDER,
   authorizationEndpoint: `${PROVIDER}/authorize`,
   endSessionEndpoint: `${PROVIDER}/sign-out`,
