@@ -17,6 +17,8 @@ export interface Trial {
 
 const ADVICE: Readonly<Record<string, string>> = {
   NotServed: "Its paths would answer 503. Change or remove what is named here, or move it to a RoutePolicy.",
+  JudgeNotServed: "Move the Ingress that serves the path of auth-url together with this one, or name its Service.",
+  JudgeElsewhere: "Before DNS leads the host here, check that the path of auth-url will still be served.",
   AnnotationIgnored: "Check that the application can do without it, and remove it.",
   Conflicted: "Remove the duplicate, or check that the older object is the one that should win.",
   BackendNotFound: "Create the Service and its port, or remove the rule.",

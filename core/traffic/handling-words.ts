@@ -14,6 +14,7 @@ import type { Guard } from "../translate/model/guards.ts";
 import type { Forward, Handling, HttpEntry, Mirror } from "../translate/model/http.ts";
 import type { HeaderChanges, MessageChanges } from "../translate/model/messages.ts";
 import type { Upstream } from "../translate/model/upstreams.ts";
+import { withoutPassword } from "../translate/routing/guards.ts";
 import { hasBackend, hasContent, isSplit, redirects } from "../translate/routing/handling.ts";
 import { pageText } from "../translate/routing/pages.ts";
 import { templateText } from "../translate/routing/templates.ts";
@@ -102,7 +103,7 @@ function mirrorText({ upstream, share, host, path, isBodiless }: Mirror): Phrase
 
 /** Only what takes effect: where the proxy answers by itself, no request goes on to be changed. */
 export function describeHandling(handling: Handling): Description {
-  const { action, changes, guards } = handling;
+  const { action, changes, guards } = withoutPassword(handling);
   const isForwarded = hasBackend(action);
   return descriptionOf({
     ...(action.kind === "forward"

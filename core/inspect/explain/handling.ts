@@ -9,7 +9,7 @@ import { checksIn, errorPages, featuresIn, type ObjectIndex } from "../../transl
 import type { Forward, Handling, HttpEntry } from "../../translate/model/http.ts";
 import type { HttpListener, VirtualHost } from "../../translate/model/listeners.ts";
 import type { Policy } from "../../translate/model/policies.ts";
-import { closedStatus, isOpen } from "../../translate/routing/guards.ts";
+import { closedStatus, isOpen, withoutPassword } from "../../translate/routing/guards.ts";
 import { combineChanges, hasBackend, hasContent, isSplit, redirects } from "../../translate/routing/handling.ts";
 import { errorPageFor, unmatchedPolicy } from "../../translate/routing/pages.ts";
 import { originPattern } from "../../translate/routing/patterns.ts";
@@ -112,7 +112,7 @@ function act(handling: Handling, entry: HttpEntry, arrived: Visit): Outcome[] {
   const { action } = handling;
   const visit = { ...arrived, request: withCaptures(arrived.request, handling) };
   const { request } = visit;
-  if (action.kind === "forward") return forward({ ...handling, action }, entry, visit);
+  if (action.kind === "forward") return forward({ ...withoutPassword(handling), action }, entry, visit);
   const location =
     action.kind === "redirect"
       ? redirectLocation(action, entry.match.path, request)

@@ -9,7 +9,7 @@ import type { HttpListener, ServedListener } from "../model/listeners.ts";
 import type { ResolvedIngress } from "../model/routes.ts";
 import type { Diagnostic } from "../model/translation.ts";
 import type { Profile } from "../profile/schema.ts";
-import { asksService } from "../routing/guards.ts";
+import { asksService, withoutPassword } from "../routing/guards.ts";
 import { isSplit } from "../routing/handling.ts";
 import { LAST_RESORT } from "../routing/precedence.ts";
 import { backendAddress } from "../routing/words.ts";
@@ -34,6 +34,14 @@ const AWAITED = "JudgeNotServed";
 interface Found {
   before: Guard[];
   judge: AuthRequest;
+  warning?: string;
+}
+
+interface Result {
+  found: Found | Problem;
+  sought: SoughtJudge;
+  source: string;
+  hostname: string;
 }
 
 /** One rule's search. */
@@ -57,7 +65,7 @@ const isSeeking = (entry: HttpEntry): boolean =>
 /** `diagnostics` gets the reasons for the rules that stay closed. */
 export function withJudges(served: ServedListener[], profile: Profile, diagnostics: Diagnostic[]): ServedListener[] {
   const listeners = new Listeners(served);
-  const told: Diagnostic[] = [];
+  const results: Result[] = [];
   const settle = (entry: HttpEntry, hostname: string, listener: HttpListener): HttpEntry => {
     const settled = <T extends Handling>(handling: T): T => ({
       ...handling,
@@ -65,7 +73,7 @@ export function withJudges(served: ServedListener[], profile: Profile, diagnosti
         const sought = seeksOf(guard);
         if (!sought) return [guard];
         const found = find(searchOf(sought, { entry, hostname, handling, listener }, profile), listeners);
-        if (isProblem(found)) told.push(diagnosticOf(found, sought, entry));
+        results.push({ found, sought, source: entry.source, hostname });
         return isProblem(found)
           ? [{ kind: "closed", status: found.reason === AWAITED ? 500 : 503 }]
           : asGuards(found, sought);
@@ -81,13 +89,17 @@ export function withJudges(served: ServedListener[], profile: Profile, diagnosti
     );
     return { ...listener, entries: new Map(entries) };
   });
+  const working = new Set(results.filter(({ found }) => !isProblem(found)).map(({ source }) => source));
+  const told = results.flatMap((each) => diagnosticsOf(each, working.has(each.source)));
   diagnostics.push(...uniqueBy(told, (each) => JSON.stringify(each)));
   return result;
 }
 
-/** An Ingress whose judge cannot be asked is refused, as it would have been on being read. */
+/** An Ingress whose judge cannot be asked at all is refused, as it would have been on being read. */
 export function withRefusals(ingresses: readonly ResolvedIngress[], told: readonly Diagnostic[]): ResolvedIngress[] {
-  const refused = new Set(told.filter(({ reason }) => reason === "NotServed").map(({ object }) => refKey(object)));
+  const refused = new Set(
+    told.filter(({ reason }) => reason === "NotServed" || reason === AWAITED).map(({ object }) => refKey(object)),
+  );
   return ingresses.map((each) => (refused.has(objectKey(each.object)) ? { ...each, state: "refused" } : each));
 }
 
@@ -95,21 +107,21 @@ function asGuards({ before, judge }: Found, { alternatives }: SoughtJudge): Guar
   return [...before, alternatives ? { kind: "any-of", ...alternatives, judge } : judge];
 }
 
-function diagnosticOf({ reason, message }: Problem, { isOfClass }: SoughtJudge, { source }: HttpEntry): Diagnostic {
-  const subject = isOfClass
+/** An Ingress that has a judge for some of its rules is not refused, since it needs its address for those. */
+function diagnosticsOf({ found, sought, source, hostname }: Result, hasOthers: boolean): Diagnostic[] {
+  const subject = sought.isOfClass
     ? "spec.ingress.globalAuth.url in the class's ProxyProfile"
     : "nginx.ingress.kubernetes.io/auth-url";
   const object = refOfKey(source);
-  if (reason === AWAITED) {
-    return {
-      severity: "warning",
-      object,
-      reason,
-      message: clip(`${subject} has no judge yet, so requests get 500. ${message}`),
-    };
+  if (!isProblem(found)) {
+    const message = found.warning && clip(`${subject} is asked through DNS. ${found.warning}`);
+    return message ? [{ severity: "warning", object, reason: "JudgeElsewhere", message }] : [];
   }
-  const text = `The Ingress is not served: ${subject} cannot be honoured. ${message}`;
-  return { severity: "error", object, reason: "NotServed", message: clip(text) };
+  const [reason, what] =
+    found.reason === AWAITED ? [AWAITED, "has no judge, so requests get 500"] : ["NotServed", "cannot be honoured"];
+  const closed = hasOthers ? `A rule for ${hostname === ANY_HOST ? "any host" : hostname}` : "The Ingress";
+  const message = clip(`${closed} is not served: ${subject} ${what}. ${found.message}`);
+  return [{ severity: "error", object, reason: hasOthers ? "RuleClosed" : reason, message }];
 }
 
 function searchOf(sought: SoughtJudge, asker: Search["asker"], profile: Profile): Search | Problem {
@@ -121,7 +133,7 @@ function searchOf(sought: SoughtJudge, asker: Search["asker"], profile: Profile)
   if (!isFixed && !isOwnHost)
     return unsupported("On a rule for many hosts, $host would let a client choose the judge.");
   const { isTls = asker.listener.protocol === "HTTPS", port = isTls ? 443 : 80 } = sought;
-  // For `$host`, DNS leads back here, unless the port is another server's.
+  // For `$host`, DNS most likely leads back here, unless the port is another server's.
   const isElsewhere = !isOwnHost || (port !== 80 && port !== 443);
   const mayLeave = isFixed && isElsewhere && (sought.isOfClass || mayAskHost(profile, host, port));
   return { sought, asker, host, isOwnHost: isOwnHost || host === hostname, isTls, port, mayLeave, profile };
@@ -139,11 +151,28 @@ function find(search: Search | Problem, listeners: Listeners): Found | Problem {
     const candidates = rulesFor(listener, host, question).filter(counts);
     if (candidates.some(({ entry }) => isCertain(entry, question))) return atRules(candidates, listener, search);
   }
+  if (places.some(({ entries, hostname }) => entries.has(host) && (covers(hostname, host) || isOwnHost)))
+    return withoutRule(search, places);
   if (mayLeave) return outside(search);
-  const isServed = places.some(({ entries, hostname }) => entries.has(host) && (covers(hostname, host) || isOwnHost));
-  if (!isServed)
-    return host.includes("*") ? unsupported(`This proxy does not serve port ${port}.`) : notAnAuthHost(host);
-  return new Problem(AWAITED, `No rule serves ${urlOf(search)}. Add an Ingress for it in this namespace.`);
+  return host.includes("*") ? unsupported(`This proxy does not serve port ${port}.`) : notAnAuthHost(host);
+}
+
+/**
+ * The proxy serves the host but not the path, which another server may, as during a migration. A tenant can put any host
+ * in a rule, so only the class can let the question out.
+ */
+function withoutRule(search: Search, places: readonly HttpListener[]): Found | Problem {
+  const { sought, host, port, mayLeave, profile } = search;
+  const missing = `No rule serves ${urlOf(search)}`;
+  // If DNS leads back here, a rule that takes only some questions would be a judge that clients can choose.
+  const isFree = !host.includes("*") && places.every((each) => rulesFor(each, host, sought.question).length === 0);
+  if (!mayLeave && !(isFree && mayAskHost(profile, host, port))) {
+    const other = isFree ? ` If another server has that path, add ${host} to ${AUTH_HOSTS}.` : "";
+    return new Problem(AWAITED, `${missing}. Add an Ingress for it in this namespace.${other}`);
+  }
+  const found = outside(search);
+  const warning = `${missing}, so requests get 500 whenever DNS leads that URL to this proxy.`;
+  return isProblem(found) ? found : { ...found, warning };
 }
 
 const urlOf = ({ host, sought }: Search): string => `${host}${pathOf(sought.question)}`;
@@ -157,13 +186,27 @@ function outside({ host, port, isTls, sought }: Search): Found | Problem {
 
 function atRules(candidates: readonly Candidate[], listener: HttpListener, search: Search): Found | Problem {
   const certain = candidates.map(({ entry }) => entry).filter((entry) => isCertain(entry, search.sought.question));
+  const first = candidates.find(({ entry }) => entry === certain[0]);
+  // DNS is likely to lead the Ingress's own host back here, where such a rule would judge after all.
+  const isCaught = search.isOwnHost && first !== undefined && catchesAll(first, search);
+  const mayLeave = search.mayLeave && !isCaught;
   const entry = chosen(certain, search);
   if (isProblem(entry)) {
+    if (isCaught) return onlyCaught(search);
     // DNS leads back to these rules, so it will do only if they are all one namespace's.
-    return search.mayLeave && new Set(certain.map(namespaceOfRule)).size === 1 ? outside(search) : entry;
+    return mayLeave && new Set(certain.map(namespaceOfRule)).size === 1 ? outside(search) : entry;
   }
   const found = atRule(entry, candidates, listener, search);
-  return isProblem(found) && found.reason !== AWAITED && search.mayLeave ? outside(search) : found;
+  return isProblem(found) && found.reason !== AWAITED && mayLeave ? outside(search) : found;
+}
+
+function catchesAll({ entry, hostname }: Candidate, { host, asker }: Search): boolean {
+  return entry.seniority.startsWith(LAST_RESORT) || (hostname !== host && isFallback(entry, asker.entry));
+}
+
+function onlyCaught(search: Search): Problem {
+  const fix = "Serve it from an Ingress of this namespace, or name the judge's Service.";
+  return unsupported(`Only a default backend, or the fallback of a wider host, serves ${urlOf(search)}. ${fix}`);
 }
 
 /**
@@ -203,10 +246,8 @@ function atRule(entry: HttpEntry, all: readonly Candidate[], listener: HttpListe
     const fix = "Serve it from another Ingress of this namespace that has no auth-url, or name the judge's Service.";
     return new Problem(AWAITED, `${urlOf(search)} falls under the rules that it guards. ${fix}`);
   }
-  const isOfWiderHost = all.find((each) => each.entry === entry)?.hostname !== host;
-  if (entry.seniority.startsWith(LAST_RESORT) || (isOfWiderHost && isFallback(entry, asker.entry))) {
-    return unsupported(`Only a default backend, or the fallback of a wider host, serves ${urlOf(search)}.`);
-  }
+  const own = all.find((each) => each.entry === entry);
+  if (!own || catchesAll(own, search)) return onlyCaught(search);
   const way = mainWay(entry);
   if (!way) return new Problem(AWAITED, `${entry.name} passes ${urlOf(search)} to no backend.`);
   const rival = rivalOf(entry, all, asker, question);
@@ -220,7 +261,7 @@ function atRule(entry: HttpEntry, all: readonly Candidate[], listener: HttpListe
   if (isProblem(before)) return before;
   if (isProblem(path)) return path;
   const url = { host: host.includes("*") ? [{ variable: "host" } as const] : [host], isTls: sought.isTls, port };
-  const headers = hopHeaders(question, way.changes, url);
+  const headers = hopHeaders(question, withoutPassword(way).changes, url);
   if (isProblem(headers)) return headers;
   return { before, judge: { kind: "auth-request", upstream: way.upstream, host, ...question, path, headers } };
 }

@@ -5,6 +5,7 @@ import { trafficTable } from "../../../../core/traffic/table.ts";
 import { render, resolve } from "../../../../core/translate/translate.ts";
 import { service } from "../../../support/fixtures.ts";
 import { ingress, secret } from "../../translate/inputs/ingress/fixtures.ts";
+import { classWith } from "../../translate/inputs/ingress/sign-in-fixtures.ts";
 import { askerOf } from "./ask.ts";
 
 const COMMON = [service("web"), service("judge"), service("other"), secret("users", { auth: "ann:{PLAIN}a" })];
@@ -25,7 +26,12 @@ test.each([
   ["192.0.2.1", [], "refuses"],
   ["192.0.2.1", [["authorization", "Basic YTpi"]], "unknown"],
 ])("explain tells that satisfy: any, from %s with %j, %s", (clientAddress, headers, verdict) => {
-  const nginx = { satisfy: "any", "allowlist-source-range": "10.0.0.0/8", "auth-type": "basic", "auth-secret": "users" };
+  const nginx = {
+    satisfy: "any",
+    "allowlist-source-range": "10.0.0.0/8",
+    "auth-type": "basic",
+    "auth-secret": "users",
+  };
   expect(checksOf([ingress("app", { nginx })], { clientAddress, headers }).at(-1)).toEqual({
     text: expect.stringMatching(/^any of: allow 10.0.0.0\/8, or basic authentication of 1 user/),
     verdict,
@@ -36,6 +42,21 @@ test("explain names the Service that judges for $host, and no header's value", (
   const { text } = checksOf([asking({ "auth-snippet": "proxy_set_header X-Key hush;" }), serving()]).at(-1);
   expect(text).toMatch(/^ask shop\/judge:8080 .*path=\/oauth2\/auth .*x-key/);
   expect(text).not.toContain("hush");
+});
+
+test("explain and diff tell that the backend does not get the password", () => {
+  const locked = ingress("app", { nginx: { "auth-type": "basic", "auth-secret": "users" } });
+  const { answers } = askerOf([...COMMON, locked])("http://app.test/", { headers: [["authorization", "Basic YTpi"]] });
+  expect(answers[0].outcomes[0].filters).toContain("request headers: remove authorization");
+  expect(sentences([ingress("app")], [locked]).join()).toContain("remove authorization");
+});
+
+test("explain names the host that is asked through DNS for $host", () => {
+  const app = ingress("app", { paths: { "/app": "web" }, nginx: { "auth-url": "https://$host/oauth2/auth" } });
+  const { answers } = askerOf([...COMMON, ...classWith({ ingress: { authHosts: ["app.test"] } }), app])(
+    "http://app.test/app",
+  );
+  expect(answers[0].outcomes[0].checks.at(-1).text).toMatch(/^ask app.test:443 TLS to app.test verified/);
 });
 
 test("diff shows that a change to the judge's Ingress changes who guards another", () => {

@@ -42,7 +42,7 @@ const addresses = { "sso.example": judge.spec.clusterIP };
 const { translation, send, reach } = await serve(
   [
     ...SERVICES,
-    ...classWith({ ingress: { authHosts: ["judge.central.svc", "sso.example:8080"] } }),
+    ...classWith({ ingress: { authHosts: ["judge.central.svc", "sso.example:8080", "loop.test"] } }),
     grant("granting", "judge"),
     grant("team", "web"),
     secret("users", { auth: "ann:{PLAIN}secret" }),
@@ -88,6 +88,7 @@ const { translation, send, reach } = await serve(
     guarded("loop"),
     guarded("pair", OWN_HOST, { paths: { "/": "web", "/oauth2": "judge" } }),
     ...[guarded("ping", "http://pong.test/"), guarded("pong", "http://ping.test/")],
+    ...[guarded("half", OWN_HOST, { rules: [rule("half.test"), rule("other-half.test")] }), serving("half")],
     guarded("alone", OWN_HOST, { paths: { "/app": "web" } }),
     ...[guarded("refused"), serving("refused", { nginx: { "allowlist-source-range": "office" } })],
 
@@ -196,6 +197,7 @@ describe("a judge that the proxy serves", () => {
     expect(await outcomes("locked.test/")).toEqual([401, 401]);
     const headers = { authorization: `Basic ${btoa("ann:secret")}` };
     expect(await outcomes("locked.test/", { headers })).toEqual(["web", 401]);
+    expect(asked.at(-1).headers.authorization).toBeUndefined();
   });
 
   test.each([
@@ -211,6 +213,24 @@ describe("a judge that the proxy serves", () => {
     expect(await reach(`http://${name}.test/oauth2/auth`)).toBeGreaterThanOrEqual(403);
     expect(asked.length).toBe(before);
     expect(told(translation, name)).toEqual([expect.stringMatching(`^JudgeNotServed: .*${why}`)]);
+    expect(translation.diagnostics.find(({ object }) => object.name === name).severity).toBe("error");
+  });
+
+  test("is sought through DNS, with a warning, if no rule has its path and the class lists its host", () => {
+    expect(told(translation, "alone")[0]).toContain("add alone.test to spec.ingress.authHosts");
+    const it = guarded("it", OWN_HOST, { paths: { "/app": "web" } });
+    const listed = translated([...SERVICES, ...classWith({ ingress: { authHosts: ["it.test"] } }), it]);
+    expect(told(listed, "it")).toEqual([expect.stringMatching(/^JudgeElsewhere: .*it.test\/oauth2\/auth/)]);
+  });
+
+  test("that one host lacks closes only that host", async () => {
+    expect([await outcomes("half.test/"), await outcomes("other-half.test/")]).toEqual([
+      ["web", 401],
+      [500, 500],
+    ]);
+    expect(told(translation, "half")).toEqual([
+      expect.stringMatching(/^RuleClosed: A rule for other-half.test is not/),
+    ]);
   });
 
   test.each([
@@ -222,6 +242,15 @@ describe("a judge that the proxy serves", () => {
     expect(told(translated([...SERVICES, ...objects]), "it")).toEqual([
       expect.stringMatching(/^NotServed: .*Only a default/),
     ]);
+  });
+
+  test.each([
+    ["an Ingress's", {}, [ingress("rest", { host: "" })]],
+    ["the class's", { defaultBackend: { namespace: "shop", name: "web" } }, []],
+  ])("is not %s fallback by way of DNS either", (_name, settings, others) => {
+    const it = guarded("it", "https://it.test/oauth2/auth", { paths: { "/app": "web" } });
+    const objects = [...SERVICES, ...classWith({ ingress: { authHosts: ["it.test"], ...settings } }), it, ...others];
+    expect(told(translated(objects), "it")).toEqual([expect.stringMatching(/^NotServed: .*Only a default/)]);
   });
 });
 
