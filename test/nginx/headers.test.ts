@@ -3,13 +3,11 @@ import { ingress, ingressClass, OWN_PROXY, told } from "../core/translate/inputs
 import { exchange, message, OK, rawBackend } from "../support/raw-http.ts";
 import { serve } from "../support/serve.ts";
 import { HEADER_CASES, type HeaderCase } from "./header-cases.ts";
-import { HAS_HEADERS_MORE, HEADER_DIRECTIVES, runNginx } from "./nginx.ts";
+import { HEADER_DIRECTIVES, runNginx } from "./nginx.ts";
 
 let reply = OK;
 const web = await rawBackend("web", () => reply);
 const cases = Object.entries(HEADER_CASES).map(([name, each], at) => ({ ...each, name, host: `h${at}.test` }));
-const isKnownToNginx = ({ server, location }: HeaderCase) =>
-  HAS_HEADERS_MORE || !`${server}${location}`.includes("more_");
 
 function serverOf({ server = "", location = "" }: HeaderCase) {
   const template = `${HEADER_DIRECTIVES} client_max_body_size 1m; proxy_cookie_domain off; proxy_cookie_path off;`;
@@ -19,10 +17,7 @@ function serverOf({ server = "", location = "" }: HeaderCase) {
 }
 
 const nginx = await runNginx((listen) =>
-  cases
-    .filter(isKnownToNginx)
-    .map((each) => `server { listen ${listen}; server_name ${each.host}; ${serverOf(each)} }`)
-    .join("\n"),
+  cases.map((each) => `server { listen ${listen}; server_name ${each.host}; ${serverOf(each)} }`).join("\n"),
 );
 const ingresses = cases.map(({ host, server = "", location = "" }) =>
   ingress(host, {
@@ -70,7 +65,7 @@ test.each(cases)("$name", async (each) => {
   expect(told(translation, each.host)).toEqual([]);
   const seen = await observe(target(80), each, 200);
   expect(Object.fromEntries(Object.keys(each.shows).map((key) => [key, seen[key]]))).toEqual(each.shows);
-  for (const status of isKnownToNginx(each) ? [200, 302, 404, 500] : []) {
+  for (const status of [200, 302, 404, 500]) {
     expect(await observe(target(80), each, status), `with ${status}`).toEqual(await observe(nginx, each, status));
   }
 });

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { chmod, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,10 +7,9 @@ import { loopbackAddress } from "../support/backends.ts";
 import { exchange, message } from "../support/raw-http.ts";
 
 export const NGINX = process.env.WAKEGATE_NGINX_PATH ?? "/usr/sbin/nginx";
+/** ingress-nginx has this module built in. Debian has it in libnginx-mod-http-headers-more-filter. */
 const HEADERS_MORE =
   process.env.WAKEGATE_HEADERS_MORE_PATH ?? "/usr/lib/nginx/modules/ngx_http_headers_more_filter_module.so";
-/** ingress-nginx has this module built in. Debian has it in libnginx-mod-http-headers-more-filter. */
-export const HAS_HEADERS_MORE = existsSync(HEADERS_MORE);
 const PORT = 8080;
 
 /** The headers that ingress-nginx 1.15 gives a backend, with its ConfigMap empty. It maps port 8080 here to 80. */
@@ -56,7 +54,7 @@ function configuration(listen: string, hosts) {
 
 /** A whole configuration around what belongs in `http`. */
 function withDefaults(servers: string) {
-  return `${HAS_HEADERS_MORE ? `load_module ${HEADERS_MORE};` : ""} daemon off; pid nginx.pid; error_log stderr crit; events {}
+  return `load_module ${HEADERS_MORE}; daemon off; pid nginx.pid; error_log stderr crit; events {}
     http {
       ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`).join(" ")}
       access_log off; server_tokens off; server_names_hash_max_size 65536; port_in_redirect off;
@@ -89,7 +87,8 @@ export async function runNginx(serversOn: (listen: string) => string, files: Rec
   await vi
     .waitFor(() => exchange(target, message("GET / HTTP/1.0")), { timeout: 20_000 })
     .catch((cause) => {
-      throw new Error(`${NGINX} did not start. Install nginx, or set WAKEGATE_NGINX_PATH.`, { cause });
+      const advice = "Install them, or set WAKEGATE_NGINX_PATH and WAKEGATE_HEADERS_MORE_PATH.";
+      throw new Error(`${NGINX} did not start with ${HEADERS_MORE}. ${advice}`, { cause });
     });
   return target;
 }
