@@ -29,7 +29,9 @@ const settings = shape({
   headers: shape({ request: headers, response: headers, hide: maybe(some(names)) }),
   blockedUserAgents: entries,
   blockedReferers: entries,
-  httpsRedirect: maybe(shape({ status: one(301, 302, 307, 308), exceptPaths: some(one("/", "/a")) })),
+  httpsRedirect: maybe(
+    shape({ status: one(301, 302, 307, 308), exceptPaths: some(one("/", "/a")), listedHostsOnly: one(true, false) }),
+  ),
 });
 
 test("Envoy takes whatever a class's settings for Ingresses become", async () => {

@@ -74,6 +74,7 @@ export const controllerWideFields = {
         .array(z.string().max(1024).startsWith("/"))
         .max(64)
         .describe("A rule whose path starts with one of these is not redirected."),
+      listedHostsOnly: z.boolean().describe("Whether a rule's host stays on HTTP unless spec.tls lists it."),
     })
     .partial()
     .describe("The redirect from HTTP to HTTPS."),

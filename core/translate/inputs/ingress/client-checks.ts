@@ -10,11 +10,16 @@ function strictness(check: ClientCheck): number {
   return check.kind === "closed" ? BY_STRICTNESS.length : BY_STRICTNESS.indexOf(check.leniency);
 }
 
-/** An Ingress can have a check of its own, but cannot admit more clients than the oldest one for its host. */
+/** An Ingress can have a check of its own, but it is never more lenient than its host's, and has what it leaves out from that. */
 export function stricterCheck(own: ClientCheck | undefined, ofHost: ClientCheck | undefined): ClientCheck | undefined {
   if (!own || !ofHost || own.kind === "closed") return own ?? ofHost;
   if (ofHost.kind === "closed") return own.leniency ? ofHost : own;
-  return strictness(own) < strictness(ofHost) ? { ...ofHost, subject: own.subject ?? ofHost.subject } : own;
+  return {
+    ...(strictness(own) < strictness(ofHost) ? ofHost : own),
+    subject: own.subject ?? ofHost.subject,
+    isPassedOn: own.isPassedOn ?? ofHost.isPassedOn,
+    errorPage: own.errorPage ?? ofHost.errorPage,
+  };
 }
 
 /**
@@ -61,8 +66,11 @@ function arrange(
   const { annotations } = ingress.nginx;
   const { authorities, maxIntermediates } = check;
   const serving = port.impliedFor(host) ?? port.holderOf(host);
-  const own = serving?.clients?.authorities === authorities ? undefined : tlsHosts.ownListener(ingress, host);
-  const clients = own ? (own.clients ?? { authorities, required: false, maxIntermediates }) : serving?.clients;
+  const asked = serving?.clients;
+  const isAsked =
+    asked?.authorities === authorities && (asked.maxIntermediates ?? maxIntermediates) === maxIntermediates;
+  const own = isAsked ? undefined : tlsHosts.ownListener(ingress, host);
+  const clients = own ? (own.clients ?? { authorities, required: false, maxIntermediates }) : asked;
   if (own) tlsHosts.replace({ ...own, clients });
   if (clients?.authorities === authorities) {
     if (annotations.values.has("auth-tls-verify-depth") && clients.maxIntermediates !== maxIntermediates) {
@@ -76,6 +84,11 @@ function arrange(
   // No client can show a certificate yet. A refusal would withhold the address that the host's own certificate needs.
   if (!serving && (tlsHosts.wantsTls(ingress, host) || ingress.aliases?.has(host))) return true;
   const why = `${host} needs a certificate from this namespace, and no other authority for its clients.`;
+  if (ingress.aliases?.has(host)) {
+    // The check itself turns this name's clients away, so the Ingress's own hosts can be served.
+    annotations.warn("server-alias", `has a name where no client's certificate can be checked. ${why}`);
+    return true;
+  }
   annotations.refuse("auth-tls-secret", why);
   return false;
 }

@@ -56,7 +56,9 @@ export function serveOn(
   const port = new SecurePort(gateway, admission, gateways.clientValidationsOf(gateway.object));
   const streams = passThrough(mains, port, lookups);
   const tlsHosts = new TlsHosts(port, base.index, defaultListener(gateway, port, base.index));
-  for (const ingress of mains) if (!ingress.nginx.passthrough) tlsHosts.add(ingress);
+  const { ingress: settings } = gatewayClass.profile;
+  const decrypted = mains.filter(({ nginx }) => !nginx.passthrough);
+  tlsHosts.add(decrypted, !settings?.httpsRedirect?.listedHostsOnly);
   const wwwRedirects = addOtherNames(ingresses, gateways.routedHostnames(gateway), admission, tlsHosts);
   shapeHandshakes(mains, tlsHosts);
   secureBackends(mains);
@@ -89,7 +91,6 @@ export function serveOn(
     ...mains.flatMap((ingress) => appRootEntries(ingress, around)),
     ...entriesWithSnippets(rules, servers, around),
   ];
-  const { ingress: settings } = gatewayClass.profile;
   const attachments = [
     ...hostAttachments(underClassSettings(entries, settings), admission, port),
     ...classDefault(gateway, port.implied.values(), ingresses, lookups),

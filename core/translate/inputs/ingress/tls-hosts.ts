@@ -1,5 +1,6 @@
+import { append } from "../../../common/collections.ts";
 import { ANY_HOST, coveringHostnames, wildcardOver } from "../../../common/hostnames.ts";
-import { namespaceOf, objectKey } from "../../../common/kube-object.ts";
+import { type KubeObject, namespaceOf, objectKey } from "../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
 import type { Certificate } from "../../model/certificates.ts";
 import type { ResolvedListener } from "../../model/listeners.ts";
@@ -26,6 +27,8 @@ export class TlsHosts {
   readonly #lacking = new Set<ServedIngress>();
   /** By host, the namespace of the oldest Ingress that names it. */
   readonly #firstUsers = new Map<string, string>();
+  /** By each wider hostname, the hosts that had the default certificate when an Ingress first named them. */
+  readonly #onDefault = new Map<string, { host: string; object: KubeObject }[]>();
 
   constructor(port: SecurePort, index: ObjectIndex, byDefault: ResolvedListener | Problem | undefined) {
     this.#port = port;
@@ -38,7 +41,14 @@ export class TlsHosts {
     return [host, wildcardOver(host)].some((name) => this.#secured.has(scopeOf(ingress, name)));
   }
 
-  add(ingress: ServedIngress): void {
+  /** Listed hosts come first, so that an Ingress which only has a rule for a host takes it from none that lists it. */
+  add(ingresses: readonly ServedIngress[], redirectsUnlisted: boolean): void {
+    const loaded = new Map(ingresses.map((ingress) => [ingress, this.#addListed(ingress)]));
+    for (const listener of [...this.#port.implied.values()]) this.#keepDefaultUnder(listener, certifies);
+    for (const [ingress, certificates] of loaded) this.#addUnlisted(ingress, certificates, redirectsUnlisted);
+  }
+
+  #addListed(ingress: ServedIngress): Certificate[] {
     const { object, spec, findings } = ingress;
     const namespace = namespaceOf(object);
     const exactHosts = Map.groupBy(
@@ -66,13 +76,19 @@ export class TlsHosts {
         }
       }
     }
+    for (const host of spec.hosts) this.#use(host, object);
+    return loaded;
+  }
+
+  /** As in nginx, `spec.tls` is also for the hosts that it does not list. */
+  #addUnlisted(ingress: ServedIngress, certificates: readonly Certificate[], isRedirected: boolean): void {
+    const { spec, findings } = ingress;
     for (const host of spec.hosts) {
-      // As in nginx, `spec.tls` is also for the hosts that it does not list.
       if (spec.tls.length > 0 && !this.wantsTls(ingress, host) && host !== ANY_HOST) {
-        const isCovered = this.#offer(ingress, host, loaded);
-        if (isCovered || this.#default || this.#lacking.has(ingress)) this.#secured.add(scopeOf(ingress, host));
+        // Browsers remember the redirect, so a host that may never have HTTPS must not get it for a missing Secret.
+        const hasHttps = this.#offer(ingress, host, certificates) || this.#default;
+        if (hasHttps && isRedirected) this.#secured.add(scopeOf(ingress, host));
       }
-      this.#use(host, namespace);
       if (isProblem(this.#default) && !this.#port.impliedFor(host)) {
         findings.warn(this.#default.reason, this.#default.message);
       }
@@ -87,7 +103,7 @@ export class TlsHosts {
     const isCovered = this.#offer(ingress, otherName, listener === this.#default ? [] : own);
     if ((isCovered || this.#lacking.has(ingress)) && this.wantsTls(ingress, host))
       this.#secured.add(scopeOf(ingress, otherName));
-    this.#use(otherName, namespace);
+    this.#use(otherName, ingress.object);
   }
 
   /**
@@ -108,11 +124,27 @@ export class TlsHosts {
   }
 
   replace(listener: ResolvedListener): void {
+    const wasDefault = this.#port.impliedFor(listener.hostname) === this.#default;
     this.#port.add(listener);
+    if (wasDefault) this.#keepDefaultUnder(listener, () => true);
   }
 
-  /** Whether the host then has a valid certificate: the one that it had, or else one of these. */
+  /** One namespace's wildcard must not change the handshakes of another's hosts, so those get listeners of their own. */
+  #keepDefaultUnder(wider: ResolvedListener, isKept: (byDefault: ResolvedListener, host: string) => boolean): void {
+    const byDefault = this.#default;
+    if (!byDefault || isProblem(byDefault) || wider === byDefault) return;
+    for (const { host, object } of this.#onDefault.get(wider.hostname) ?? []) {
+      const isTaken = this.#port.impliedFor(host) === wider && namespaceOf(wider.owner) !== namespaceOf(object);
+      const parent = this.#port.parentOf(host, object);
+      if (!isTaken || !isKept(byDefault, host) || isProblem(parent)) continue;
+      const { certificates } = byDefault;
+      this.#port.add({ ...this.#port.listenerFor(object, "HTTPS", host, parent), certificates });
+    }
+  }
+
+  /** Whether the Ingress then serves the host under a valid certificate: the one that it had, or else one of these. */
   #offer(ingress: ServedIngress, host: string, certificates: readonly Certificate[]): boolean {
+    if (isProblem(this.#port.parentOf(host, ingress.object))) return false;
     const isCovered = (): boolean => {
       const serving = this.#port.impliedFor(host) ?? this.#port.holderOf(host);
       return serving !== undefined && certifies(serving, host);
@@ -161,11 +193,16 @@ export class TlsHosts {
     );
   }
 
-  #use(host: string, namespace: string): void {
-    if (!this.#firstUsers.has(host)) this.#firstUsers.set(host, namespace);
+  #use(host: string, object: KubeObject): void {
+    const namespace = namespaceOf(object);
     const listener = this.#port.impliedFor(host);
-    if (!listener || listener === this.#default || listener.hostname === host || !certifies(listener, host)) return;
     const names = coveringHostnames(host);
+    if (!this.#firstUsers.has(host)) {
+      this.#firstUsers.set(host, namespace);
+      const isOnDefault = listener && listener === this.#default;
+      if (isOnDefault) for (const name of names.slice(1)) append(this.#onDefault, name, { host, object });
+    }
+    if (!listener || listener === this.#default || listener.hostname === host || !certifies(listener, host)) return;
     for (const name of names.slice(0, names.indexOf(listener.hostname))) {
       if (!this.#reliedOn.has(name)) this.#reliedOn.set(name, { namespace, listener });
     }

@@ -29,8 +29,10 @@ export function readBackendTls(annotations: Annotations, ingress: KubeObject, lo
     if (verifies) annotations.refuse("proxy-ssl-verify", "It needs proxy-ssl-secret, with the authorities in ca.crt.");
     return undefined;
   }
-  const keys = annotations.guarding("proxy-ssl-secret", (text) => loadKeys(text, verifies, ingress, lookups));
-  const name = annotations[verifies ? "guarding" : "optional"]("proxy-ssl-name", serverName);
+  // Without verification they guard nothing: a backend that wants the certificate refuses by itself.
+  const read = verifies ? "guarding" : "optional";
+  const keys = annotations[read]("proxy-ssl-secret", (text) => loadKeys(text, verifies, ingress, lookups));
+  const name = annotations[read]("proxy-ssl-name", serverName);
   const sendsName = annotations.optional("proxy-ssl-server-name", onOrOff) === "on";
   if (sendsName && !name) annotations.warn("proxy-ssl-server-name", "is ignored. It needs proxy-ssl-name.");
   if (annotations.text("proxy-ssl-verify-depth") !== undefined && verifies) {
@@ -79,7 +81,7 @@ export const BACKEND_TLS_ROWS: AnnotationRow[] = [
     effect:
       "The certificate that `HTTPS` backends are shown, and in `ca.crt` the authorities that verify them. Other Ingresses of the host inherit the `proxy-ssl-*` settings.",
     differs:
-      "Only its namespace's Ingresses inherit, and `GRPCS` backends get the settings too. A Secret of another namespace needs a ReferenceGrant. A BackendTLSPolicy on the Service wins.",
+      "Only its namespace's Ingresses inherit, and `GRPCS` backends get the settings too. A Secret of another namespace needs a ReferenceGrant. One that cannot be used closes the Ingress only with `proxy-ssl-verify`. A BackendTLSPolicy on the Service wins.",
   },
   {
     names: ["proxy-ssl-verify"],

@@ -82,12 +82,13 @@ export const CLIENT_CERTIFICATE_ROWS: AnnotationRow[] = [
     support: "honoured",
     effect: "403 unless the certificate's subject matches this regular expression.",
     differs:
-      "The syntax is RE2's. An Ingress's own pattern counts, where nginx has the oldest one's for the whole host.",
+      "The syntax is RE2's. An Ingress's own pattern takes the place of the oldest one's, which nginx has for the whole host.",
   },
   {
     names: ["auth-tls-verify-depth"],
     support: "honoured",
-    effect: "How many intermediate certificates a client's chain may have. The default is 1.",
+    effect:
+      "How many intermediate certificates a client's chain may have. The default is 1. The host's oldest Ingress with `auth-tls-secret` decides.",
     differs: "An intermediate authority in `ca.crt` is trusted without its root.",
     goesWith: ["auth-tls-secret"],
   },

@@ -25,8 +25,9 @@ export const HANDSHAKE_ROWS: AnnotationRow[] = [
   {
     names: ["ssl-redirect"],
     support: "honoured",
-    effect: "308 to HTTPS if the host is in `spec.tls`, except for ACME challenges. On by default.",
-    differs: "An Ingress of the same namespace must list the host.",
+    effect:
+      "308 to HTTPS if `spec.tls` lists the host or [has a certificate for it](../ingress.md#tls), except for ACME challenges. On by default.",
+    differs: "Only the `spec.tls` of the same namespace's Ingresses counts.",
   },
   {
     names: ["force-ssl-redirect"],

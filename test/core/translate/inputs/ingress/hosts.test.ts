@@ -10,7 +10,17 @@ import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/cert
 import { gateway, HTTP, https, route, to, translated } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { askerOf } from "../../../inspect/explain/ask.ts";
-import { classWithIngress, ingress, inNamespace, OWN_PROXY, SHARING_EDGE, secret, tls, told } from "./fixtures.ts";
+import {
+  classWithIngress,
+  ingress,
+  inNamespace,
+  OWN_PROXY,
+  rule,
+  SHARING_EDGE,
+  secret,
+  tls,
+  told,
+} from "./fixtures.ts";
 
 const services = await backends("web", "api");
 const CA = secret("ca", { "ca.crt": ISSUER_CERTIFICATE });
@@ -34,7 +44,16 @@ describe("a class with a default certificate", async () => {
     CA,
     inNamespace("team", CA),
     secret("users", { auth: "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=" }),
-    await certified("default", ["*.apps.test"], "infra"),
+    await certified("default", ["*.apps.test", "*.taken.test"], "infra"),
+    await certified("rival", ["*.taken.test"], "team"),
+    ingress("settled", { host: "settled.taken.test", tls: tls(undefined) }),
+    ingress("rival", { host: "*.taken.test", namespace: "team", year: 2021, tls: tls("rival") }),
+    ingress("sweeping", {
+      host: "*.apps.test",
+      namespace: "team",
+      year: 2021,
+      nginx: { "ssl-ciphers": AES256, "auth-tls-secret": "ca" },
+    }),
     await certified("own", ["own.test", "unlisted.test", "own.apps.test"]),
     await certified("wild", ["*.wild.test"]),
     await certified("narrow", ["narrow.wild.test"]),
@@ -100,6 +119,8 @@ describe("a class with a default certificate", async () => {
     ["waiting.apps.test", "default", 308],
     ["mismatched.apps.test", "default", 308],
     ["uncovered.test", "default", 308],
+    ["settled.taken.test", "default", 308],
+    ["other.taken.test", "rival", 308],
     ["alias.test", "site", 308],
     ["lost-too.test", "default", 308],
     ["plain.test", "default", "web"],
@@ -165,6 +186,7 @@ describe("a class with a default certificate", async () => {
     ["bare.apps.test", [AES256, AES128], AES128],
     ["strong.apps.test", [AES128, AES256], AES256],
     ["strong.apps.test", [AES128], "none"],
+    ["swept.apps.test", [AES128], "none"],
     ["yielding.apps.test", [AES256, AES128], AES256],
     ["alien.apps.test", [AES128], AES128],
     ["own.test", [AES128], AES128],
@@ -210,6 +232,42 @@ test("a default certificate that is missing is reported on the Ingresses that wo
   expect(told(translation, "own")).toEqual([]);
 });
 
+describe("a host that spec.tls does not list", async () => {
+  const both = await certified("both", ["a.test", "b.test"]);
+  const two = (secretName: string) =>
+    ingress("two", { rules: [rule("a.test"), rule("b.test")], tls: tls(secretName, "a.test") });
+  const overHttp = (objects) =>
+    ["a", "b"].map((name) => {
+      const [{ outcomes }] = askerOf([...services, both, ...objects])(`http://${name}.test/`).answers;
+      return outcomes[0].status ?? "web";
+    });
+
+  test("is redirected if a certificate covers it, unless the class says otherwise", () => {
+    expect(overHttp([two("both")])).toEqual([308, 308]);
+    expect(overHttp([two("both"), ...classWithIngress({ httpsRedirect: { listedHostsOnly: true } })])).toEqual([
+      308,
+      "web",
+    ]);
+  });
+
+  test("stays on HTTP while another host's Secret is missing", () => {
+    expect(overHttp([two("absent")])).toEqual([308, "web"]);
+  });
+
+  test("stays on HTTP if the listener with its certificate does not admit the namespace", () => {
+    const allowedRoutes = { namespaces: { from: "Selector", selector: { matchLabels: { team: "other" } } } };
+    const edge = gateway([HTTP, { ...https("both", "b.test"), allowedRoutes }]);
+    expect(overHttp([two("both"), SHARING_EDGE, edge])).toEqual([308, "web"]);
+  });
+
+  test("has the certificate of a younger Ingress that lists it", async () => {
+    const nginx = { "auth-tls-secret": "ca" };
+    const listing = ingress("b", { tls: tls("b"), paths: { "/b": "api" }, year: 2021, nginx });
+    const team = [...services, CA, listing, await certified("b", ["b.test"])].map((each) => inNamespace("team", each));
+    expect(told(translated([...services, both, two("both"), ...team]), "b")).toEqual([]);
+  });
+});
+
 test("an Ingress cannot add to the ciphers that its class lists", async () => {
   const wide = ingress("wide", { nginx: { "ssl-ciphers": "ALL" } });
   const objects = [...withDefault({ tls: { ciphers: [AES256] } }), await certified("default", ["wide.test"], "infra")];
@@ -227,7 +285,7 @@ test("diff and the history see a host's ciphers, depth and connections", async (
 });
 
 describe("a shared Gateway with a listener for every host", async () => {
-  const { send, reach } = await serve([
+  const { translation, send, reach } = await serve([
     ...services,
     SHARING_EDGE,
     CA,
@@ -237,7 +295,7 @@ describe("a shared Gateway with a listener for every host", async () => {
     gateway([HTTP, https("fallback", undefined), https("declared", "*.declared.test")]),
     ingress("own", { tls: tls("own"), nginx: { "server-alias": "routed.test" }, paths: { "/": "web", "/own": "web" } }),
     ingress("bare"),
-    ingress("mutual", { tls: tls("own"), nginx: { "auth-tls-secret": "ca" } }),
+    ingress("mutual", { tls: tls("own"), nginx: { "auth-tls-secret": "ca", "server-alias": "unchecked.test" } }),
     ingress("deep", { host: "a.b.declared.test", tls: tls("own") }),
     route("routed", { hostnames: ["routed.test"], rules: [to("api")] }),
   ]);
@@ -258,6 +316,15 @@ describe("a shared Gateway with a listener for every host", async () => {
 
   test("a client without a server name gets that listener's certificate", async () => {
     expect((await send("https://own.test/", NO_SNI)).certificate.subject.CN).toBe("fallback");
+  });
+
+  test("an alias that cannot ask for client certificates admits nobody, and leaves its host served", async () => {
+    const { chain: cert, key } = await keyPair("ann");
+    expect(await reach("https://mutual.test/", { cert, key })).toBe("web");
+    expect([await reach("https://unchecked.test/", { cert, key }), await reach("http://unchecked.test/")]).toEqual([
+      400, 400,
+    ]);
+    expect(told(translation, "mutual")).toEqual([expect.stringMatching(/^AnnotationIgnored: .*unchecked.test/)]);
   });
 
   test("an alias leaves a route its host", async () => {

@@ -23,6 +23,7 @@ const asClient = ({ chain, key }) => ({ cert: chain, key });
 const CLIENTS = {
   nobody: {},
   ann: asClient(await keyPair("ann", { subject: "O=Shop, CN=ann" })),
+  bob: asClient(await keyPair("bob")),
   expired: asClient(await keyPair("ann", { expired: true })),
   stranger: await (await authority("Other")).client(),
   direct: await root.client(),
@@ -79,6 +80,7 @@ const { translation, send, reach } = await serve(
       { clientAddress: { trustedHops: 1 } },
     ),
     tlsSecret("tls", await keyPair("*.tls.test")),
+    tlsSecret("wide", await keyPair("*.wide.test")),
     secret("ca", CA),
     secret("root", { "ca.crt": root.pem }),
     secret("proxy", PROXY_KEYS),
@@ -91,6 +93,9 @@ const { translation, send, reach } = await serve(
     mutual("any", verifying("optional_no_ca")),
     mutual("off", verifying("off")),
     mutual("named", { ...verifying("optional"), "auth-tls-match-cn": "CN=ann" }),
+    mutual("unnamed-heir", {}, { host: "named.tls.test", year: 2021, paths: { "/heir": "api" } }),
+    mutual("wide", { "auth-tls-secret": "root" }, { host: "*.wide.test", tls: tls("wide"), year: 2019 }),
+    mutual("within", { "auth-tls-secret": "root", "auth-tls-verify-depth": "2" }, { host: "in.wide.test", tls: [] }),
     mutual("paged", { "auth-tls-error-page": "https://help.test/certificate.html" }),
     mutual("local-page", { "auth-tls-error-page": "/help" }),
     mutual("lax", verifying("optional"), { host: "on.tls.test", year: 2021, paths: { "/lax": "api" } }),
@@ -113,7 +118,11 @@ const { translation, send, reach } = await serve(
     proxying("unnamed", { "proxy-ssl-verify": "on" }),
     proxying("usual", { "proxy-ssl-verify": "on" }, { paths: { "/": "usual" } }),
     proxying("old", { "proxy-ssl-protocols": "TLSv1.2", "proxy-ssl-ciphers": "ECDHE+CHACHA20" }),
-    ...["listed", "granted", "absent"].map((name) => proxying(`${name}-key`, { "proxy-ssl-secret": `pki/${name}` })),
+    ...["listed", "granted", "absent"].map((name) =>
+      proxying(`${name}-key`, { ...VERIFIED, "proxy-ssl-secret": `pki/${name}` }),
+    ),
+    proxying("foreign-key", { "proxy-ssl-secret": "pki/private" }),
+    proxying("lost-key", { "proxy-ssl-secret": "absent" }),
   ],
   OWN_PROXY,
 );
@@ -136,6 +145,9 @@ describe("clients' certificates", () => {
     ["optional.tls.test/", { nobody: "web", ann: "web", stranger: 400, expired: 400 }],
     ["any.tls.test/", { nobody: "web", ann: "web", stranger: "web", expired: 400 }],
     ["named.tls.test/", { nobody: 403, ann: "web" }],
+    ["named.tls.test/heir", { bob: 403, ann: "api" }],
+    ["any.wide.test/", { below: "web", deep: 400 }],
+    ["in.wide.test/", { nobody: 400, deep: "web" }],
     ["on.tls.test/lax", { nobody: 400, ann: "api" }],
     ["any.tls.test/strict", { nobody: 400, stranger: 400, ann: "api" }],
     ["optional.tls.test/rival", { ann: 503 }],
@@ -210,6 +222,12 @@ describe("proxy-ssl-*", () => {
       expect(await reach(`http://${url}`)).toBe(503);
     },
   );
+
+  test.each(["foreign-key", "lost-key"])("%s verifies nothing, so it is served without the key", async (name) => {
+    const { status, received } = await send(`http://${name}.test/`);
+    expect([status, received.client]).toEqual([200, undefined]);
+    expect(told(translation, name)).toEqual([expect.stringMatching(/^AnnotationIgnored: .*proxy-ssl-secret/)]);
+  });
 
   test.each(["listed-key", "absent-key"])("%s gets no key from another namespace", async (name) => {
     expect(await reach(`http://${name}.test/`)).toBe(503);
