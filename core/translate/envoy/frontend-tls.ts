@@ -61,6 +61,8 @@ function tlsParameters(tls: TlsOptions = {}): Json {
 
 /** Inline, so that a change of authorities or lists drains the connections that the old ones let in. */
 function validationContext({ authorities, required, revocation, maxIntermediates }: ClientValidation): Json {
+  // Envoy then asks for a certificate, and takes none as valid.
+  if (!authorities && !required) return { trust_chain_verification: "ACCEPT_UNTRUSTED" };
   // An Ingress's own list must not stand in for one of the profile's that is unreadable.
   const trusted = revocation?.lists === "" ? authorities.replace(/-----BEGIN X509 CRL-----.*/s, "") : authorities;
   return {

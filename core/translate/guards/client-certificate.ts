@@ -85,7 +85,7 @@ export const clientCertificateGuard: GuardKind<ClientCertificate> = {
     if (leniency === "off") return "any client, marked as having no certificate";
     const lead = leniency ? WORDS[leniency] : "a client certificate from";
     const rest = [subject, isPassedOn && "passed on whole", errorPage && `or else a redirect to ${errorPage}`];
-    return joined([lead, fingerprint(authorities), ...rest], " ");
+    return joined([lead, authorities ? fingerprint(authorities) : "no authority", ...rest], " ");
   },
   judge({ leniency, subject }, { scheme }): Judgement {
     const isLenient = leniency === "off" || (leniency && scheme === "http" && subject === undefined);

@@ -94,7 +94,7 @@ export interface SoughtJudge {
  */
 export interface ClientCertificate {
   readonly kind: "client-certificate";
-  /** On an HTTPS listener whose `clients` has other authorities, nothing passes. */
+  /** On an HTTPS listener whose `clients` has other authorities, nothing passes. With none, no certificate is valid. */
   readonly authorities: string;
   /**
    * Who passes beside those with a verified certificate: clients without one (`optional`), also those with one from any

@@ -33,16 +33,27 @@ export function checkClients(
 ): Map<string, ClientCheck> {
   const checks = new Map<string, ClientCheck>();
   const broken = new Map<string, ServedIngress>();
-  for (const ingress of ingresses) {
+  const asking = ingresses.flatMap((ingress) => {
     const { clients } = ingress.nginx;
-    if (!clients || (clients.kind !== "closed" && clients.leniency === "off")) continue;
-    for (const host of ingress.spec.hosts) {
-      const isMet = clients.kind !== "closed" && arrange(clients, host, ingress, port, tlsHosts);
-      const scope = scopeOf(ingress, host);
-      if (checks.has(scope)) continue;
-      checks.set(scope, clients);
-      if (!isMet && (clients.kind === "closed" || !clients.leniency)) broken.set(scope, ingress);
-    }
+    if (!clients || (clients.kind !== "closed" && clients.leniency === "off")) return [];
+    return ingress.spec.hosts.map((host) => ({ ingress, clients, host }));
+  });
+  // A check that has lost its authorities must not keep another's from the listener.
+  const isLost = ({ clients }: { clients: ClientCheck }): number =>
+    Number(clients.kind !== "closed" && !clients.authorities);
+  const met = new Set(
+    asking
+      .toSorted((a, b) => isLost(a) - isLost(b))
+      .filter(
+        ({ ingress, clients, host }) => clients.kind !== "closed" && arrange(clients, host, ingress, port, tlsHosts),
+      ),
+  );
+  for (const each of asking) {
+    const { ingress, clients, host } = each;
+    const scope = scopeOf(ingress, host);
+    if (checks.has(scope)) continue;
+    checks.set(scope, clients);
+    if (!met.has(each) && (clients.kind === "closed" || !clients.leniency || isLost(each))) broken.set(scope, ingress);
   }
   for (const ingress of ingresses.filter(({ nginx }) => !nginx.clients)) {
     for (const host of ingress.spec.hosts) {
@@ -83,6 +94,11 @@ function arrange(
   }
   // No client can show a certificate yet. A refusal would withhold the address that the host's own certificate needs.
   if (!serving && (tlsHosts.wantsTls(ingress, host) || ingress.aliases?.has(host))) return true;
+  if (!serving && check.leniency && check.subject === undefined) {
+    // An optional check admits plain HTTP anyway.
+    annotations.warn("auth-tls-secret", `asks no client of ${host} for a certificate, since the host has no HTTPS.`);
+    return true;
+  }
   const why = `${host} needs a certificate from this namespace, and no other authority for its clients.`;
   if (ingress.aliases?.has(host)) {
     // The check itself turns this name's clients away, so the Ingress's own hosts can be served.

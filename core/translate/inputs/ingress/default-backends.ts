@@ -1,6 +1,5 @@
 import { ANY_HOST, coveringHostnames } from "../../../common/hostnames.ts";
 import { objectKey } from "../../../common/kube-object.ts";
-import { defaultRule } from "./schema.ts";
 import { isIngressClass } from "../../../common/placement.ts";
 import { isProblem } from "../../../common/problem.ts";
 import type { ResolvedGateway } from "../../model/gateways.ts";
@@ -10,6 +9,7 @@ import { EVERY_REQUEST } from "../../routing/handling.ts";
 import { LAST_RESORT } from "../../routing/precedence.ts";
 import { type ClassLookups, type HttpAttachment, takesHttp } from "../input.ts";
 import { classDefaultBackend } from "./nginx/custom-errors.ts";
+import { defaultRule } from "./schema.ts";
 import type { IngressRule, ServedIngress } from "./served-ingress.ts";
 
 /**

@@ -37,9 +37,19 @@ export function readClientCheck(
   const isPassedOn = annotations.optional("auth-tls-pass-certificate-to-upstream", flag);
   const errorPage = annotations.optional("auth-tls-error-page", pageUrl);
   const subject = annotations.text("auth-tls-match-cn");
-  const authorities = annotations.guarding("auth-tls-secret", (text) => loadAuthorities(text, ingress, lookups));
-  if (!mode || authorities === undefined) return CLOSED;
   const leniency = mode === "on" ? undefined : mode;
+  const authorities = annotations.guarding("auth-tls-secret", (text) => {
+    const found = loadAuthorities(text, ingress, lookups);
+    if (!isProblem(found) || !leniency || subject !== undefined) return found;
+    // Clients without a certificate are let in whoever the authorities are, so only the others need to suffer.
+    const fate = leniency === "optional" ? "gets 400" : "counts as FAILED";
+    annotations.warn(
+      "auth-tls-secret",
+      `cannot be used, so a client that shows a certificate ${fate}. ${found.message}`,
+    );
+    return "";
+  });
+  if (!mode || authorities === undefined) return CLOSED;
   const check = clientCertificate(authorities, subject, { leniency, isPassedOn, errorPage });
   if (!isProblem(check)) return { ...check, maxIntermediates: Math.min(depth, MAX_DEPTH) };
   annotations.refuse("auth-tls-match-cn", check.message);
@@ -75,7 +85,7 @@ export const CLIENT_CERTIFICATE_ROWS: AnnotationRow[] = [
     effect:
       "`on` answers 400 without a valid certificate. `optional` also admits clients with none, and `optional_no_ca` those with one from any authority. `off` asks for none.",
     differs:
-      "With `on`, plain HTTP gets 400 too. With `optional_no_ca`, a revoked certificate passes as `FAILED`, and the reason after that word can differ.",
+      "With `on`, plain HTTP gets 400 too. While the Secret cannot be used, the two optional modes still admit clients without a certificate. With `optional_no_ca`, a revoked certificate passes as `FAILED`, and the reason after that word can differ.",
   },
   {
     names: ["auth-tls-match-cn"],

@@ -105,6 +105,14 @@ const { translation, send, reach } = await serve(
       { ...verifying("optional"), "auth-tls-secret": "root" },
       { host: "optional.tls.test", year: 2021, paths: { "/rival": "api" } },
     ),
+    mutual("lost", { ...verifying("optional"), "auth-tls-secret": "pki/private" }),
+    ingress("lost-heir", { host: "lost.tls.test", year: 2021, paths: { "/heir": "api" } }),
+    mutual("lost-any", { ...verifying("optional_no_ca"), "auth-tls-secret": "absent" }),
+    mutual("lost-name", { ...verifying("optional"), "auth-tls-secret": "absent", "auth-tls-match-cn": "CN=ann" }),
+    mutual("mixed", { ...verifying("optional"), "auth-tls-secret": "absent" }),
+    mutual("mixed-sound", {}, { host: "mixed.tls.test", year: 2021, paths: { "/sound": "api" } }),
+    mutual("plain", verifying("optional"), { host: "plain.test", tls: [] }),
+    mutual("plain-on", verifying("on"), { host: "plain-on.test", tls: [] }),
     mutual("shallow", { "auth-tls-secret": "root" }),
     mutual("deep", { "auth-tls-secret": "root", "auth-tls-verify-depth": "2" }),
     ...["listed", "granted", "private"].map((name) => mutual(name, { "auth-tls-secret": `pki/${name}` })),
@@ -157,10 +165,21 @@ describe("clients' certificates", () => {
     ["granted.tls.test/", { nobody: 400, ann: "web" }],
     ["private.tls.test/", { ann: 503 }],
     ["local-page.tls.test/", { nobody: 400 }],
+    ["lost.tls.test/", { nobody: "web", ann: 400, stranger: 400 }],
+    ["lost.tls.test/heir", { nobody: "api", ann: 400 }],
+    ["lost-any.tls.test/", { nobody: "web", ann: "web", expired: 400 }],
+    ["lost-name.tls.test/", { nobody: 503, ann: 503 }],
+    ["mixed.tls.test/", { nobody: 503, ann: 503 }],
+    ["mixed.tls.test/sound", { nobody: 400, ann: "api" }],
   ])("%s gives %j", async (url, outcomes) => {
     for (const [who, outcome] of Object.entries(outcomes)) {
       expect([who, await reach(`https://${url}`, CLIENTS[who])]).toEqual([who, outcome]);
     }
+  });
+
+  test("a host without HTTPS is served only if its check is optional, and then no client can claim a certificate", async () => {
+    expect(ofClient((await send("http://plain.test/", { headers: FORGED })).received.headers)).toEqual({});
+    expect(await reach("http://plain-on.test/")).toBe(503);
   });
 
   const leaf = CLIENTS.ann.cert.slice(0, -ISSUER_CERTIFICATE.length);
@@ -169,6 +188,8 @@ describe("clients' certificates", () => {
     ["https://whole", "ann", { ...ANN, "ssl-client-cert": encodeURIComponent(leaf) }],
     ["https://optional", "nobody", { "ssl-client-verify": "NONE" }],
     ["http://optional", "nobody", {}],
+    ["https://lost", "nobody", { "ssl-client-verify": "NONE" }],
+    ["https://lost-any", "ann", { ...ANN, "ssl-client-verify": "FAILED:unable to get local issuer certificate" }],
     ["https://off", "ann", { "ssl-client-verify": "NONE" }],
     [
       "https://any",
