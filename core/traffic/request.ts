@@ -2,7 +2,7 @@ import { isIpAddress } from "../common/hostnames.ts";
 import { mergeAsEnvoy, mergeSlashes, normalizePath } from "../common/paths.ts";
 import type { ListenerOptions } from "../translate/index.ts";
 import type { Header, RequestFacts } from "../translate/model/messages.ts";
-import { addressHeader, hopHeaders, isTrustedPeer } from "../translate/routing/client-address.ts";
+import { addressHeader, hopHeaders, isTrustedPeer, unbelievedHeaders } from "../translate/routing/client-address.ts";
 import { IGNORED_UPGRADES } from "../translate/routing/patterns.ts";
 import { matchesWhole } from "./patterns.ts";
 
@@ -120,11 +120,10 @@ function applyTrust(
   peer: string | undefined,
   options: ListenerOptions,
 ): number {
-  if (peer && !isTrustedPeer(peer, options)) {
-    const removed = new Set(hopHeaders(options));
-    for (const name of headers.keys()) if (removed.has(name.replace(/[^a-z\d]/g, "-"))) headers.delete(name);
-    return 0;
-  }
+  const isTrusted = !peer || isTrustedPeer(peer, options);
+  const removed = new Set(isTrusted ? unbelievedHeaders(options) : hopHeaders(options));
+  for (const name of headers.keys()) if (removed.has(name.replace(/[^a-z\d]/g, "-"))) headers.delete(name);
+  if (!isTrusted) return 0;
   const header = addressHeader(options);
   if (!header) return options.clientAddress?.trustedHops ?? 0;
   const named = headerOf({ headers }, header);

@@ -4,6 +4,7 @@ import { maybe, one, seldom, shape, some } from "./values.ts";
 
 export const addressHeaderFields = {
   header: maybe(one("CF-Connecting-IP", "x-real-ip", "host", "-", "")),
+  addressOnly: seldom(fc.boolean()),
   requireHeader: seldom(fc.boolean()),
   trustedSources: maybe(
     some(one("0.0.0.0/0", "::/0", "10.0.0.1/8", "10.0.0.0/8", "::1", "0:0::1/128", "2001:DB8::/32")),

@@ -1,5 +1,6 @@
 import { REDACTED } from "../../common/redaction.ts";
 import { proxyProfileSpecSchema } from "../../translate/index.ts";
+import { rowOf } from "./catalogue.ts";
 import { withoutCredentials } from "./credentials.ts";
 import type { Draft } from "./draft.ts";
 
@@ -34,7 +35,10 @@ function rangesIn(draft: Draft, name: string): string[] {
 function carrySignIn(draft: Draft): void {
   const noAuthLocations = draft.list("no-auth-locations").filter((path) => path.startsWith("/"));
   draft.carry("no-auth-locations", { ingress: { noAuthLocations } });
-  if (!draft.text("global-auth-url")) return;
+  if (!draft.text("global-auth-url")) {
+    draft.tellIdle(rowOf("global-auth-url").names, "`global-auth-url`");
+    return;
+  }
   for (const [suffix, field] of Object.entries(AUTH_TEXTS)) {
     const name = `global-auth-${suffix}`;
     const text = draft.text(name);

@@ -44,6 +44,10 @@ function carryAddress(draft: Draft): void {
       draft.tell("proxy-real-ip-cidr", "carried", "In `clientAddress`. No other peer can connect now.");
     }
   }
+  if (!(hasProtocol || isForwarded || hasRealIp)) {
+    draft.tellIdle(["proxy-real-ip-cidr", "forwarded-for-header"], "`use-forwarded-headers` or `enable-real-ip`");
+  }
+  if (!isForwarded) draft.tellIdle(["compute-full-forwarded-for"], "`use-forwarded-headers`");
   if (hasProtocol ? !isForwarded : !(isForwarded || hasRealIp)) return;
   const name = isForwarded ? "use-forwarded-headers" : "enable-real-ip";
   if (hasProtocol && (draft.controller.minorVersion ?? 0) < 15) {
@@ -54,18 +58,15 @@ function carryAddress(draft: Draft): void {
   const named = draft.text("forwarded-for-header");
   const header = named?.toLowerCase() === "x-forwarded-for" ? undefined : named;
   const trustedHops = isForwarded || !header ? 1 : undefined;
-  if (!draft.carry(name, { clientAddress: { header, trustedHops, trustedSources: sources } }, "guard lost")) return;
+  const clientAddress = { header, trustedHops, trustedSources: sources, addressOnly: !isForwarded || undefined };
+  if (!draft.carry(name, { clientAddress }, "guard lost")) return;
   const told = [
     "In `clientAddress`.",
-    !header && "The last address in X-Forwarded-For counts. If several proxies add to it, raise `trustedHops`.",
+    !header &&
+      "The last address in X-Forwarded-For counts. If several proxies add to it, raise `trustedHops`, or address lists judge a proxy and not the client.",
     isOpen && "Any peer can name a client, as before. Narrow `trustedSources` to your load balancer.",
-    !isForwarded && "A trusted peer's X-Forwarded-Proto counts too.",
   ];
   draft.tell(name, "carried", told.filter(Boolean).join(" "));
-  if (!isForwarded && trustedHops) {
-    const request = { "X-Forwarded-Host": "$http_host", "X-Forwarded-Port": "$server_port" };
-    draft.carry(name, { ingress: { headers: { request } } }, "guard lost");
-  }
   if (isForwarded && draft.isOn("compute-full-forwarded-for")) {
     const request = { "X-Forwarded-For": "$full_x_forwarded_for" };
     draft.carry("compute-full-forwarded-for", { ingress: { headers: { request } } });

@@ -96,6 +96,11 @@ export class Draft {
     this.#told.set(name, { name, outcome: worst, message: sum });
   }
 
+  /** For those of these settings that are given, and do nothing without another. */
+  tellIdle(names: readonly string[], lacking: string): void {
+    for (const name of names) if (this.text(name)) this.tell(name, "needs nothing", `It counts only with ${lacking}.`);
+  }
+
   /** Every setting, the worst first. */
   reports(accepted: readonly string[]): SettingReport[] {
     const usual = [...this.#values].flatMap(([name, value]) => (this.#told.has(name) ? [] : usualReport(name, value)));

@@ -12,7 +12,7 @@ import { classManifests, type GatewayNeeds } from "./manifests.ts";
 import type { ControllerReport } from "./outcomes.ts";
 import { carryPods, inheritInstalled } from "./pods.ts";
 import { carryReferences } from "./references.ts";
-import { carryService, type Door } from "./service.ts";
+import { carryService, type Door, type Doors } from "./service.ts";
 import { readStreams } from "./streams.ts";
 import { carryTls } from "./tls.ts";
 
@@ -92,14 +92,14 @@ async function carryAll(draft: Draft): Promise<GatewayNeeds | undefined> {
 }
 
 /** Nothing if the class can do with a proxy of its own. */
-async function gatewayNeeds(draft: Draft, doors: readonly Door[] | undefined): Promise<GatewayNeeds | undefined> {
-  const streams = await readStreams(draft, doors);
+async function gatewayNeeds(draft: Draft, ports: Doors): Promise<GatewayNeeds | undefined> {
+  const streams = await readStreams(draft, ports);
   const watched = watchedNamespaces(draft.controller);
   if (!watched) {
     const flag = draft.text("--watch-namespace") ? "--watch-namespace" : "--watch-namespace-selector";
     draft.tell(flag, "guard lost", "Its value could not be read, so all namespaces are served.");
   }
-  const httpPorts = webPorts(draft, doors);
+  const httpPorts = webPorts(draft, ports.doors);
   const certificate = defaultCertificate(draft);
   if (streams.length > 0 || watched?.length || httpPorts.some((port) => port !== 80)) {
     if (draft.profile.ingress?.defaultBackend) {

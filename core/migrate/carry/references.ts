@@ -11,8 +11,8 @@ export const PREFIX = "nginx.ingress.kubernetes.io/";
 
 const AUTH_URL = /^(https?):\/\/([a-z0-9.-]+?)\.?(?::(\d+))?(?:[/?]|\$\{?(?:request_)?uri|$)/i;
 const SERVICE_HOST = /^([^.]+)\.([^.]+)(\.svc(?:\.cluster\.local)?)?$/;
-/** A tenant wrote the URL, and these lead into the proxy's own pod or to its node's credentials. */
-const NOT_A_JUDGE = /^(?:localhost$|127\.|0\.|169\.254\.|metadata(?:\.|$)|(?:0x[\da-f]+|\d+)$)/;
+/** A tenant wrote the URL, and these lead into the proxy's own pod or namespace, or to its node's credentials. */
+const NOT_A_JUDGE = /^(?:[^.]+$|127\.|0\.|169\.254\.|metadata\.)/;
 
 const annotationOf = ({ metadata }: KubeObject, name: string): string =>
   metadata.annotations?.[PREFIX + name]?.trim() ?? "";

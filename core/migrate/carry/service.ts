@@ -44,31 +44,42 @@ const PRIVATE_ADDRESS =
   /(?:^|,\s*)(?:10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7])\.|f[cd][\da-f]{2}:)/i;
 const KEEPS_PRIVATE = /internal(?!-?hostname|.*=(?:false|0)$)|intranet|=private$|=inner$|address-pool=/i;
 
-/** Gives the ports of the Service that clients use, or nothing if there is none. */
-export function carryService(draft: Draft, workload: Workload): Door[] | undefined {
+export interface Doors {
+  /** Those of the Service that is carried. Nothing if clients reach the controller's own ports. */
+  readonly doors: readonly Door[] | undefined;
+  /** Those of the controller's other Services, which may admit other clients. */
+  readonly left: readonly (Door & { service: string })[];
+}
+
+export function carryService(draft: Draft, workload: Workload): Doors {
   const web = [draft.number("--http-port") ?? 80, draft.number("--https-port") ?? 443];
   const published = `Service/${draft.text("--publish-service")}`;
   const rank = ({ object, spec }: Front): string =>
     `${Number(objectKey(object) !== published)} ${["LoadBalancer", "NodePort", "ClusterIP"].indexOf(spec.type)} ${objectKey(object)}`;
-  const fronts = frontsOf(draft, workload).filter(({ doors }) => doors.some(({ target = 0 }) => web.includes(target)));
-  const [front, ...others] = sortedBy(fronts, rank);
+  const all = sortedBy(frontsOf(draft, workload), rank);
+  const [front, ...others] = all.filter(({ doors }) => doors.some(({ target = 0 }) => web.includes(target)));
+  const left = all
+    .filter((each) => each !== front)
+    .flatMap(({ object, doors }) => doors.map((door) => ({ ...door, service: objectKey(object) })));
   for (const { object } of others) {
     draft.tell(objectKey(object), "lost", "The proxy has one Service. Write another that selects its pods.");
   }
   const isOnNodes =
     workload.spec.template.spec.hostNetwork || workload.container.ports.some(({ hostPort }) => hostPort);
   if (isOnNodes) {
-    draft.tell("hostPort", "lost", "The proxy takes no port of a node. Clients reach it through its Service.");
+    const message =
+      "The proxy takes no port of a node. Clients reach it through its Service, where `externalTrafficPolicy: Local` keeps their addresses.";
+    draft.tell("hostPort", "lost", message);
   }
-  if (front) {
-    carryFront(draft, front);
-    return front.doors;
-  }
+  if (front) carryFront(draft, front);
+  // Otherwise every client has a node's address, which an address list may well allow.
+  if (isOnNodes) draft.carry("hostPort", { service: { externalTrafficPolicy: "Local" } }, "guard lost");
+  if (front) return { doors: front.doors, left };
   draft.carry("Service", { service: { type: "ClusterIP" } });
   const message =
     "No Service of the controller's was found, so it is not known who may reach it. Choose `service.type`.";
   draft.tell("Service", isOnNodes ? "lost" : "guard lost", message);
-  return undefined;
+  return { doors: undefined, left };
 }
 
 function frontsOf(draft: Draft, { object: workload, spec: { template }, container }: Workload): Front[] {

@@ -1,7 +1,7 @@
 import { type KubeObject, listIn, objectKey } from "../../common/kube-object.ts";
 import { refNamed } from "../read/inventory.ts";
 import type { Draft } from "./draft.ts";
-import type { Door } from "./service.ts";
+import type { Door, Doors } from "./service.ts";
 
 /** A port of `tcp-services` or `udp-services`, as clients see it. */
 export interface Stream {
@@ -10,18 +10,24 @@ export interface Stream {
   readonly backend: { readonly namespace: string; readonly name: string; readonly port: number };
 }
 
-/** `doors` are the Service's ports. Without a Service, clients reach the controller's own. */
-export async function readStreams(draft: Draft, doors: readonly Door[] | undefined): Promise<Stream[]> {
+export async function readStreams(draft: Draft, { doors, left }: Doors): Promise<Stream[]> {
   const streams: Stream[] = [];
   for (const protocol of ["TCP", "UDP"] as const) {
     const data = await draft.dataOf(`--${protocol.toLowerCase()}-services-configmap`);
     for (const [key, value] of Object.entries(data)) {
       const name = `${protocol} port ${key}`;
-      const own = doors?.filter((door) => door.protocol === protocol && door.target === Number(key));
-      const ports = own?.map(({ port }) => port) ?? [Number(key)];
+      const leadsHere = (door: Door): boolean => door.protocol === protocol && door.target === Number(key);
+      const ports = doors?.filter(leadsHere).map(({ port }) => port) ?? [Number(key)];
+      const elsewhere = left.find(leadsHere)?.service;
       const backend = backendOf(draft, protocol, value.trim());
       if (!/^[1-9]\d{0,4}$/.test(key) || Number(key) > 65_535 || ["80", "443"].includes(key)) {
         draft.tell(name, "needs nothing", "ingress-nginx does not serve this port either.");
+      } else if (ports.length === 0 && elsewhere) {
+        draft.tell(
+          name,
+          "lost",
+          `Only ${elsewhere} has it, which may admit other clients. Give it a Gateway of its own.`,
+        );
       } else if (ports.length === 0) {
         draft.tell(name, "needs nothing", "The controller's Service does not have this port, so it stays closed.");
       } else if (typeof backend === "string") draft.tell(name, "lost", backend);

@@ -1,7 +1,14 @@
 import { isProblem } from "../../common/problem.ts";
 import { chainsBySource, range } from "../guards/addresses.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
-import { addressHeader, hopHeaders, ONE_ADDRESS, requiredHeader, trustedPeers } from "../routing/client-address.ts";
+import {
+  addressHeader,
+  hopHeaders,
+  ONE_ADDRESS,
+  requiredHeader,
+  trustedPeers,
+  unbelievedHeaders,
+} from "../routing/client-address.ts";
 import { judgeRanges, parseCidrs } from "../values/ranges.ts";
 import { anySpelling, removeMatching, setHeader } from "../xds/headers.ts";
 import { headerMatches, not, refusal, when } from "../xds/matchers.ts";
@@ -32,10 +39,15 @@ export function chainsByTrust(options: ListenerOptions, chainFor: (trust: Trust)
  */
 function trustOf(options: ListenerOptions): Trust {
   const header = addressHeader(options);
-  if (!header) return { hops: options.clientAddress?.trustedHops ?? 0, mutations: [] };
+  const unbelieved = unbelievedHeaders(options);
+  const removals = unbelieved.length > 0 ? [removeMatching(unbelieved.map(anySpelling))] : [];
+  if (!header) return { hops: options.clientAddress?.trustedHops ?? 0, mutations: removals };
   // Of a repeated header, REQ gives the first value, which may be the client's own.
   const allValues = `%CEL('${header}' in request.headers ? request.headers['${header}'] : '')%`;
-  return { hops: 1, mutations: [{ remove: FORWARDED_FOR }, { append: setHeader(FORWARDED_FOR, allValues) }] };
+  return {
+    hops: 1,
+    mutations: [...removals, { remove: FORWARDED_FOR }, { append: setHeader(FORWARDED_FOR, allValues) }],
+  };
 }
 
 /** Whoever sends a PROXY header names any client it likes. A connection that matches no chain is closed. */

@@ -41,6 +41,9 @@ export const listenerOptionsSchema = z
           .array(range)
           .max(512)
           .describe("The addresses and ranges of the peers that header and trustedHops believe. By default all."),
+        addressOnly: z
+          .boolean()
+          .describe("Whether a trusted peer tells only the client's address, and not its scheme, host or port."),
         forwardingHeaders: z
           .enum(["Replace", "Append"])
           .describe(

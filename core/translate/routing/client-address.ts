@@ -46,3 +46,10 @@ export function isTrustedPeer(address: string, options: ListenerOptions): boolea
 export function hopHeaders(options: ListenerOptions): string[] {
   return [...FROM_A_PROXY, addressHeader(options) ?? []].flat();
 }
+
+/** The headers that even a trusted peer loses, in every spelling. */
+export function unbelievedHeaders(options: ListenerOptions): string[] {
+  if (!options.clientAddress?.addressOnly || !trustsAHop(options)) return [];
+  const ofAddress = ["x-forwarded-for", addressHeader(options)];
+  return ["x-forwarded-proto", ...FROM_A_PROXY].filter((name) => !ofAddress.includes(name));
+}

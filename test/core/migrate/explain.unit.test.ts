@@ -28,6 +28,24 @@ test.each([
   expect((await explain(subject, question)).answers[0].outcomes).toMatchObject([outcome]);
 });
 
+test.each([
+  ["enable-real-ip", "redirect"],
+  ["use-forwarded-headers", "forward"],
+])("under %s, explain has a request that claims HTTPS %s", async (name, action) => {
+  const files = await migrated({ [name]: "true", "force-ssl-redirect": "true" });
+  const headers = [{ name: "X-Forwarded-Proto", value: "https" }];
+  const question = { url: "http://shop.test/", method: "GET", headers, clientAddress: "10.1.1.1", files };
+  expect((await explain(subject, question)).answers[0].outcomes).toMatchObject([{ action }]);
+});
+
+test("diff tells when a peer's scheme comes to be believed", async () => {
+  const [before, after] = [
+    await migrated({ "enable-real-ip": "true" }),
+    await migrated({ "use-forwarded-headers": "true" }),
+  ];
+  expect(JSON.stringify((await diffFiles(subject, before, after)).traffic)).toContain("addressOnly");
+});
+
 test("diff tells of a change to a class's settings", async () => {
   const settings = {
     "block-referers": "~spam",

@@ -64,6 +64,19 @@ test.each([
   expect(pick((await plan(settings)).profile)).toEqual(expected);
 });
 
+test.each(["proxy-real-ip-cidr", "forwarded-for-header", "compute-full-forwarded-for", "global-auth-signin"])(
+  "%s is not said to be carried while nothing turns it on",
+  async (name) => {
+    expect((await plan({ [name]: "true" })).outcomes[name]).toBe("needs nothing");
+  },
+);
+
+test("a sign-in host without a dot is not listed, since it would be sought in the proxy's namespace", async () => {
+  const asking = (name, host) => app(name, { nginx: { "auth-url": `http://${host}/check` } });
+  const { profile } = await plan({}, {}, asking("near", "sso:4180"), asking("far", "sso.example"));
+  expect(profile.ingress.authHosts).toEqual(["sso.example:80"]);
+});
+
 describe("the client's address", () => {
   const cidr = { "proxy-real-ip-cidr": "10.0.0.0/8, 192.0.2.1" };
   const sources = ["10.0.0.0/8", "192.0.2.1"];
@@ -73,11 +86,11 @@ describe("the client's address", () => {
     [{ "use-forwarded-headers": "true" }, { trustedHops: 1, trustedSources: ["0.0.0.0/0"] }],
     [
       { "enable-real-ip": "true", ...cidr },
-      { trustedHops: 1, trustedSources: sources },
+      { trustedHops: 1, trustedSources: sources, addressOnly: true },
     ],
     [
       { "enable-real-ip": "true", "forwarded-for-header": "X-Client", ...cidr },
-      { header: "X-Client", trustedSources: sources },
+      { header: "X-Client", trustedSources: sources, addressOnly: true },
     ],
     [{ "use-proxy-protocol": "true", "enable-real-ip": "true" }, { proxyProtocol: true }],
     [both, { proxyProtocol: true, proxyProtocolSources: sources, trustedHops: 1, trustedSources: sources }],
@@ -185,6 +198,21 @@ describe("the Service", () => {
     const inside = { ...first, metadata: { name: "z", namespace: "edge", annotations: { internal: "true" } } };
     const { profile, outcomes } = await plan({}, { args: ["--publish-service=$(POD_NAMESPACE)/z"] }, inside);
     expect([profile.service.annotations, outcomes["Service/edge/nginx"]]).toEqual([{ internal: "true" }, "lost"]);
+  });
+
+  test.each(["NodePort", "ClusterIP"])("of type %s keeps the addresses that a node's port saw", async (type) => {
+    const service = { type, ...(type === "NodePort" && { externalTrafficPolicy: "Cluster" }) };
+    const { profile, isSafe } = await plan({}, { kind: "DaemonSet", pod: { hostNetwork: true }, service });
+    expect([profile.service, isSafe]).toEqual([{ type, externalTrafficPolicy: "Local" }, true]);
+  });
+
+  test("does not get a port that only another Service has, and that port is lost", async () => {
+    const [, , first] = controller();
+    const ports = [{ port: 53, protocol: "UDP" }];
+    const other = { ...first, metadata: { name: "dns", namespace: "edge" }, spec: { ...first.spec, ports } };
+    const args = ["--udp-services-configmap=edge/udp"];
+    const { all, outcomes } = await plan({}, { args }, other, configMap("udp", { 53: "shop/dns:53" }));
+    expect([all("Gateway"), outcomes["UDP port 53"]]).toEqual([[], "lost"]);
   });
 
   test("serves no plain HTTP where the old one had none", async () => {

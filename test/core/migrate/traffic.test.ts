@@ -1,10 +1,12 @@
 // The manifests of a migration, with real requests through Envoy.
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { describe, expect, test } from "vitest";
 import { keyPair, tlsSecret } from "../../support/certificates.ts";
 import { backends, serve } from "../../support/serve.ts";
 import { listen } from "../../support/servers.ts";
+import { datagramBackend } from "../../support/streams.ts";
 import { tls } from "../translate/inputs/ingress/fixtures.ts";
 import { app, configMap, controller, planned, WEB_PORTS } from "./fixtures.ts";
 
@@ -62,6 +64,7 @@ describe("on the class's own proxy", async () => {
       app("bare"),
       app("limited", { nginx: { ...open, "limit-rpm": "1", "limit-burst-multiplier": "1" } }),
       app("open", { nginx: open }),
+      app("mistyped", { nginx: { ...open, "proxy-body-size": "10MB" } }),
       app("strict", { nginx: open }),
       app("own", {
         nginx: {
@@ -109,6 +112,14 @@ describe("on the class's own proxy", async () => {
     expect(await reach("http://open.test/", from("10.1.1.1", {}, { localAddress: "127.0.0.2" }))).toBe(403);
     const { received } = await send("http://open.test/", from(undefined, { "x-forwarded-host": "evil.test" }));
     expect(received.headers["x-forwarded-host"]).toBe("open.test");
+  });
+
+  test("not even the trusted peer names a scheme", async () => {
+    const forged = { "x-forwarded-proto": "https", "x-forwarded-port": "443", "x-forwarded-ssl": "on" };
+    expect(await reach("http://secure.test/", from(undefined, forged))).toBe(301);
+    const { headers } = (await send("http://open.test/", from(undefined, forged))).received;
+    expect(Object.keys(forged).map((name) => headers[name])).toEqual(["http", "80", undefined]);
+    expect(await reach("https://secure.test/", from(undefined, { "x-forwarded-proto": "http" }))).toBe("web");
   });
 
   test.each([
@@ -174,29 +185,42 @@ describe("on the class's own proxy", async () => {
       return response.resume().statusCode;
     };
     expect([await post("open.test"), await post("own.test", "192.0.2.1")]).toEqual([413, 200]);
+    expect(await post("mistyped.test")).toBe(413);
   });
 });
 
-describe("on a Gateway, with a TCP port and the PROXY protocol", async () => {
+describe("on a Gateway, with TCP and UDP ports and the PROXY protocol", async () => {
   const settings = {
     "use-proxy-protocol": "true",
     "proxy-real-ip-cidr": "127.0.0.1",
     "whitelist-source-range": "10.0.0.0/8",
   };
-  const args = ["--tcp-services-configmap=edge/tcp", "--default-ssl-certificate=edge/default"];
+  const args = [
+    "--tcp-services-configmap=edge/tcp",
+    "--udp-services-configmap=edge/udp",
+    "--default-ssl-certificate=edge/default",
+  ];
   const { target } = await migrated(
     [
-      ...controller(settings, { args, service: { ports: [...WEB_PORTS, { port: 9000 }] } }),
+      ...controller(settings, {
+        args,
+        service: { ports: [...WEB_PORTS, { port: 9000 }, { port: 9000, protocol: "UDP" }] },
+      }),
+      // Another controller's settings must not count here.
+      ...controller({ "block-cidrs": "all" }, { name: "inner" }),
+      app("inside", { ingressClassName: "inner" }),
+      configMap("udp", { 9000: "shop/dns:8080" }),
+      await datagramBackend("dns"),
       configMap("tcp", { 9000: "shop/web:8080:PROXY" }),
       ...[web, certificate, app("shop")],
     ],
     "wakegate-nginx",
   );
 
-  async function statusOf(port: number, client: string, localAddress = "127.0.0.1") {
+  async function statusOf(port: number, client: string, localAddress = "127.0.0.1", host = "shop.test") {
     const socket = connect({ ...target(port), localAddress });
     socket.write(
-      `PROXY TCP4 ${client} 192.0.2.9 1234 ${port}\r\nGET / HTTP/1.1\r\nhost: shop.test\r\nconnection: close\r\n\r\n`,
+      `PROXY TCP4 ${client} 192.0.2.9 1234 ${port}\r\nGET / HTTP/1.1\r\nhost: ${host}\r\nconnection: close\r\n\r\n`,
     );
     const chunks = await socket.toArray().catch(() => []);
     return Buffer.concat(chunks).toString().split(" ")[1] ?? "closed";
@@ -210,6 +234,18 @@ describe("on a Gateway, with a TCP port and the PROXY protocol", async () => {
     [9000, "192.0.2.1", "127.0.0.2", "closed"],
   ])("port %i answers the client %s from the peer %s with %s", async (port, client, peer, expected) => {
     expect(await statusOf(port, client, peer)).toBe(expected);
+  });
+
+  test("another controller's Ingress is not served", async () => {
+    expect(await statusOf(80, "10.1.1.1", undefined, "inside.test")).toBe("404");
+  });
+
+  test("a datagram reaches its backend, without the PROXY protocol", async ({ onTestFinished }) => {
+    const socket = createSocket("udp4");
+    onTestFinished(() => void socket.close());
+    const { host, port } = target(9000, "UDP");
+    socket.send("?", port, host);
+    expect(String((await once(socket, "message"))[0])).toBe("dns?");
   });
 });
 

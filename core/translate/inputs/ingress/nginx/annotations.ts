@@ -8,23 +8,28 @@ export type Parser<T> = (text: string) => T | Problem;
 
 /** An Ingress's ingress-nginx annotations, by their names without the prefix. It remembers which were read. */
 export class Annotations {
-  readonly values: ReadonlyMap<string, string>;
+  readonly #values: Map<string, string>;
   readonly #read = new Set<string>();
   readonly #findings: Findings;
   readonly #written: KubeObject["metadata"]["annotations"];
-  readonly #defaults: ReadonlyMap<string, string>;
+  readonly #ofClass: ReadonlyMap<string, string>;
+  /** The names whose value is the class's. */
+  readonly #defaults: Set<string>;
 
   /** `defaults` are the class's, and count where the Ingress says nothing. */
   constructor({ metadata }: KubeObject, findings: Findings, defaults: Readonly<Record<string, string>> = {}) {
     const keys = Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith(PREFIX));
     const own = new Map(keys.sort().map((key) => [key.slice(PREFIX.length), `${metadata.annotations?.[key]}`.trim()]));
     const isUnset = (name: string): boolean => !own.has(name) && !own.has(name.replace("whitelist", "allowlist"));
-    this.#defaults = new Map(
-      Object.entries(defaults).flatMap(([name, value]) => (isUnset(name) ? [[name, value.trim()]] : [])),
-    );
-    this.values = new Map([...own, ...this.#defaults]);
+    this.#ofClass = new Map(Object.entries(defaults).map(([name, value]) => [name, value.trim()]));
+    this.#defaults = new Set([...this.#ofClass.keys()].filter(isUnset));
+    this.#values = new Map([...own, ...[...this.#ofClass].filter(([name]) => this.#defaults.has(name))]);
     this.#findings = findings;
     this.#written = metadata.annotations;
+  }
+
+  get values(): ReadonlyMap<string, string> {
+    return this.#values;
   }
 
   text(name: string): string | undefined {
@@ -41,14 +46,24 @@ export class Annotations {
     return this.text(name) && `${this.#written?.[PREFIX + name]}`;
   }
 
-  /** A bad value is ignored, with a warning. */
+  /** A bad value is ignored, with a warning. As in ingress-nginx, the class's default then counts. */
   optional<T>(name: string, parse: Parser<T>): T | undefined {
-    return this.#parse(name, parse, (problem) => this.warn(name, `is ignored. ${problem.message}`));
+    return this.#parse(name, parse, (problem) => {
+      this.warn(name, `is ignored. ${problem.message}`);
+      const usual = this.isDefault(name) ? undefined : this.#ofClass.get(name);
+      if (usual === undefined) return undefined;
+      this.#defaults.add(name);
+      this.#values.set(name, usual);
+      return this.optional(name, parse);
+    });
   }
 
   /** A bad value refuses the Ingress. */
   guarding<T>(name: string, parse: Parser<T>): T | undefined {
-    return this.#parse(name, parse, (problem) => this.refuse(name, problem.message));
+    return this.#parse<T>(name, parse, (problem) => {
+      this.refuse(name, problem.message);
+      return undefined;
+    });
   }
 
   /** For what changes nothing here, or nothing in ingress-nginx either. */
@@ -72,12 +87,10 @@ export class Annotations {
     return this.isDefault(name) ? `ingress.annotationDefaults.${name} in the class's ProxyProfile` : PREFIX + name;
   }
 
-  #parse<T>(name: string, parse: Parser<T>, onProblem: (problem: Problem) => void): T | undefined {
+  #parse<T>(name: string, parse: Parser<T>, instead: (problem: Problem) => T | undefined): T | undefined {
     const text = this.text(name);
     const value = text === undefined ? undefined : parse(text);
-    if (!isProblem(value)) return value;
-    onProblem(value);
-    return undefined;
+    return isProblem(value) ? instead(value) : value;
   }
 }
 
