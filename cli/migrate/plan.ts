@@ -22,7 +22,12 @@ interface Options extends Partial<KubeconfigOptions>, TranslateSettings {
   accept?: string[];
 }
 
-const OF_A_CONTROLLER = ["apps/Deployment", "apps/DaemonSet", "autoscaling/HorizontalPodAutoscaler"];
+const OF_A_CONTROLLER = [
+  "apps/Deployment",
+  "apps/DaemonSet",
+  "autoscaling/HorizontalPodAutoscaler",
+  "networking.k8s.io/NetworkPolicy",
+];
 
 /** Makes the command plan a migration, where no subcommand is named. */
 export function addPlanning(command: Command): Command {

@@ -36,6 +36,10 @@ export { DEFAULTED_ANNOTATIONS } from "./profile/controller-wide.ts";
 export { CURVES } from "./profile/tls.ts";
 export { selectCiphers } from "./values/cipher-lists.ts";
 
+// Whether a NetworkPolicy is about the pods that a migration replaces.
+export { labelSelector } from "./inputs/gateway-api/gateway-schema.ts";
+export { selects } from "./snapshot/namespaces.ts";
+
 // What is installed, or run by hand.
 export { INSTALLED_PROFILE } from "./classes/installed.ts";
 export { exposureLinkSpecSchema, exposureSpecSchema } from "./inputs/exposure/schema.ts";

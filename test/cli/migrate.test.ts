@@ -46,6 +46,17 @@ describe("on files", () => {
     expect([accepted.code, JSON.parse(accepted.stdout).manifests[0].spec.ingress.adopt.mode]).toEqual([0, "TakeOver"]);
   });
 
+  test("a NetworkPolicy that closes the controller's namespace is a lost guard", async () => {
+    const metadata = { name: "closed", namespace: "edge" };
+    const policy = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", metadata, spec: { podSelector: {} } };
+    const { code, stdout } = await runCommand([
+      "migrate",
+      "-f",
+      await file("closed.yaml", toYaml(...controller(), policy)),
+    ]);
+    expect([code, stdout]).toEqual([1, expect.stringContaining("--accept=NetworkPolicy")]);
+  });
+
   test("without a cluster or files it exits with 2", async () => {
     expect(await runCommand(["migrate"])).toEqual({
       code: 2,

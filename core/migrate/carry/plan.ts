@@ -9,10 +9,11 @@ import { carryDefaults } from "./defaults.ts";
 import type { Draft } from "./draft.ts";
 import { carryHeaders } from "./headers.ts";
 import { classManifests, type GatewayNeeds } from "./manifests.ts";
+import { type PodPort, tellOfNetworkPolicies } from "./network-policies.ts";
 import type { ControllerReport } from "./outcomes.ts";
 import { carryPods, inheritInstalled } from "./pods.ts";
 import { carryReferences } from "./references.ts";
-import { carryService, type Door, type Doors } from "./service.ts";
+import { carryService, type Door, type Doors, webTargets } from "./service.ts";
 import { readStreams } from "./streams.ts";
 import { carryTls } from "./tls.ts";
 
@@ -88,7 +89,20 @@ async function carryAll(draft: Draft): Promise<GatewayNeeds | undefined> {
     return undefined;
   }
   carryPods(draft, workload);
-  return gatewayNeeds(draft, carryService(draft, workload));
+  const ports = carryService(draft, workload);
+  const needs = await gatewayNeeds(draft, ports);
+  tellOfNetworkPolicies(draft, workload, servedPorts(draft, ports, needs));
+  return needs;
+}
+
+/** The controller's ports whose place the proxy takes. */
+function servedPorts(draft: Draft, { doors }: Doors, needs: GatewayNeeds | undefined): PodPort[] {
+  const web = webTargets(draft).map((target) => ({ protocol: "TCP", target }));
+  const streams = (needs?.streams ?? []).map(({ protocol, port }) => ({
+    protocol,
+    target: doors?.find((door) => door.protocol === protocol && door.port === port)?.target ?? port,
+  }));
+  return [...web.filter(({ target }) => doors?.some((door) => door.target === target) ?? true), ...streams];
 }
 
 /** Nothing if the class can do with a proxy of its own. */

@@ -51,8 +51,13 @@ export interface Doors {
   readonly left: readonly (Door & { service: string })[];
 }
 
+/** The controller's own ports for HTTP and HTTPS. */
+export function webTargets(draft: Draft): number[] {
+  return [draft.number("--http-port") ?? 80, draft.number("--https-port") ?? 443];
+}
+
 export function carryService(draft: Draft, workload: Workload): Doors {
-  const web = [draft.number("--http-port") ?? 80, draft.number("--https-port") ?? 443];
+  const web = webTargets(draft);
   const published = `Service/${draft.text("--publish-service")}`;
   const rank = ({ object, spec }: Front): string =>
     `${Number(objectKey(object) !== published)} ${["LoadBalancer", "NodePort", "ClusterIP"].indexOf(spec.type)} ${objectKey(object)}`;

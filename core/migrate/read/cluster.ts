@@ -10,6 +10,7 @@ import { discoverSources, trim } from "../../snapshot/sources.ts";
 import type { Inventory } from "./inventory.ts";
 
 const DAEMON_SETS: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
+const POLICIES: Resource = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", plural: "networkpolicies" };
 /** Without these there is nothing to judge. */
 const REQUIRED = ["Ingress", "Service"];
 
@@ -26,7 +27,9 @@ export async function readCluster(connection: Connection): Promise<Inventory> {
       return [];
     }
   };
-  const lists = await Promise.all([NAMESPACES, SERVICES, DEPLOYMENTS, DAEMON_SETS, AUTOSCALERS, ...served].map(listOf));
+  const lists = await Promise.all(
+    [NAMESPACES, SERVICES, DEPLOYMENTS, DAEMON_SETS, AUTOSCALERS, POLICIES, ...served].map(listOf),
+  );
   return {
     objects: lists.flat(),
     unlisted: unlisted.sort(),

@@ -145,6 +145,28 @@ describe("a lost guard", () => {
   });
 });
 
+describe("a NetworkPolicy", () => {
+  const office = { from: [{ ipBlock: { cidr: "192.0.2.0/24" } }] };
+  const everyone = { from: [{ ipBlock: { cidr: "0.0.0.0/0" } }] };
+  test.each([
+    [false, [{ ingress: [office] }]],
+    [false, [{ podSelector: { matchLabels: { app: "nginx" } } }]],
+    [false, [{ ingress: [{ from: [{ namespaceSelector: {} }] }] }]],
+    [false, [{ ingress: [{ from: [{ ipBlock: { cidr: "0.0.0.0/0", except: ["192.0.2.0/24"] } }] }] }]],
+    [false, [{ ingress: [office, { ports: [{ port: 443 }, { port: 80, protocol: "UDP" }] }] }]],
+    [true, [{}, { ingress: [{ ports: [{ port: "http" }, { port: 400, endPort: 500 }] }] }]],
+    [true, [{ ingress: [office, everyone] }]],
+    [true, [{ policyTypes: ["Egress"] }]],
+    [true, [{ podSelector: { matchLabels: { app: "other" } } }]],
+    [true, [{}], "shop"],
+  ])("is safe to leave behind (%s) with %j", async (expected, specs, namespace = "edge") => {
+    const type = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy" };
+    const policies = specs.map((spec, at) => ({ ...type, metadata: { name: `policy-${at}`, namespace }, spec }));
+    const { isSafe, outcomes } = await plan({}, {}, ...policies);
+    expect([isSafe, outcomes.NetworkPolicy]).toEqual([expected, expected ? undefined : "guard lost"]);
+  });
+});
+
 test("no credential is printed", async () => {
   const migration = await plan(
     {

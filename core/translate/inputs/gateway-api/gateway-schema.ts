@@ -5,7 +5,7 @@ import { GATEWAY_GROUP } from "../../../common/names.ts";
 import { isProblem, type Problem, parseOr } from "../../../common/problem.ts";
 import { hostname, portNumber, referenceFields } from "../../values/schemas.ts";
 
-const labelSelector = z.object({
+export const labelSelector = z.object({
   matchLabels: z.record(z.string(), z.string()).default({}),
   matchExpressions: z
     .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).default([]) }))
