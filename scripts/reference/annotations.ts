@@ -28,7 +28,7 @@ export function annotationsPage(): string {
     "A _note_ raises no Event, and shows only in commands such as `wakegate translate`. It tells of what changes " +
       "nothing here, or nothing in ingress-nginx either: a name that ingress-nginx does not know, the old prefix " +
       "`ingress.kubernetes.io/`, a value that asks for what the proxy does anyway, or an annotation without the one " +
-      "that it goes with. An unknown name that looks like a guard's, such as `whitelst-source-range`, **closes**.",
+      "that it goes with, unless that is a missing `canary`. An unknown name that looks like a guard's, such as `whitelst-source-range`, **closes**.",
     ...Object.entries(CATALOGUE).flatMap(([heading, rows]) =>
       rows.length > 0
         ? [`## ${heading}`, table(["Annotation", "Support", "Effect", "How it differs"], rows.map(line))]

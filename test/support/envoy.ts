@@ -13,13 +13,13 @@ import { findProgram } from "../../infra/programs/index.ts";
 import { loopbackAddress } from "./backends.ts";
 import { startResolver } from "./resolver.ts";
 
-const ARGUMENTS = ["-c", "bootstrap.json", "--disable-hot-restart", "--concurrency", "1", "--log-level", "warn"];
+const ARGUMENTS = ["-c", "bootstrap.json", "--disable-hot-restart", "--log-level", "warn"];
 
 /**
  * Starts Envoy on a loopback address of its own, and throws unless it accepts every file, subscribed ones too.
  * Its DNS server knows only what `lookUp` says.
  */
-export async function startEnvoy(config: EnvoyConfig, { lookUp = undefined } = {}) {
+export async function startEnvoy(config: EnvoyConfig, { lookUp = undefined, workers = 1 } = {}) {
   const resolver = await startResolver(lookUp);
   const address = loopbackAddress();
   const folder = await mkdtemp(join(tmpdir(), "wakegate-envoy-"));
@@ -35,7 +35,10 @@ export async function startEnvoy(config: EnvoyConfig, { lookUp = undefined } = {
     );
   }
 
-  const child = spawn(await findProgram("envoy"), ARGUMENTS, { cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
+  const child = spawn(await findProgram("envoy"), [...ARGUMENTS, "--concurrency", String(workers)], {
+    cwd: folder,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   const log = text(child.stderr);
   const stop = async () => {
     child.kill("SIGKILL");

@@ -20,11 +20,11 @@ export async function backends(...names: string[]) {
 /** Translates the objects and runs a Gateway's proxy until the enclosing file or suite ends. */
 export async function serve(
   objects: KubeObject[],
-  { gatewayName = "edge", adjust = (_envoy) => ({}), until = afterAll, lookUp = undefined } = {},
+  { gatewayName = "edge", adjust = (_envoy) => ({}), until = afterAll, lookUp = undefined, workers = 1 } = {},
 ) {
   const translation = translated(objects);
   const proxy = translation.proxies.find(({ gateways }) => gateways[0].name === gatewayName);
-  const envoy = await startEnvoy({ ...proxy.envoy, ...adjust(proxy.envoy) }, { lookUp });
+  const envoy = await startEnvoy({ ...proxy.envoy, ...adjust(proxy.envoy) }, { lookUp, workers });
   until(envoy.stop);
   const { ports } = proxy.services[0].spec;
 

@@ -56,9 +56,7 @@ function failing(policy: Policy | undefined, request: HttpRequest): typeof respo
   return (status, why) => {
     const page = errorPageFor(status, pages);
     const used = page ? [{ feature: errorPages, value: [page], isOnTop: false }] : [];
-    const replaced = page && "page" in page ? page.status : undefined;
-    const answer = replaced ? respond(replaced, `in place of ${status}, as ${why}`) : respond(status, why);
-    return { ...answer, filters: linesOf(describeFeatures(used, []), shortText) };
+    return { ...respond(status, why), filters: linesOf(describeFeatures(used, []), shortText) };
   };
 }
 

@@ -99,10 +99,9 @@ function envoy_on_response(response)
   if source.page then page = response:filterContext():get(source.page)
   else page = fetch(response, source, status, state.asked or {}) end
   if not page then return end
-  local new_status = source.status or page.status
-  if new_status then start_anew(response, page.headers or {}) end
+  if page.status then start_anew(response, page.headers) end
   -- Metadata holds only text.
-  local found = {type = page.type, body = response:base64Escape(page.body), head = is_head, status = new_status}
+  local found = {type = page.type, body = response:base64Escape(page.body), head = is_head, status = page.status}
   response:streamInfo():dynamicMetadata():set("${STATE}", "found", found)
   -- It fails if a body came during the call.
   if not is_head then pcall(ensure_chunk, response) end

@@ -69,7 +69,7 @@ export function withPages(
   const errors = errorPagesIn(policy).map((each) => ({
     ranges: each.ranges,
     ...("page" in each
-      ? { page: each.page.id, ...(each.status && { status: String(each.status) }) }
+      ? { page: each.page.id }
       : { cluster: clusterOf(each.upstream), ...(each.told && { told: each.told }) }),
     ...(each.ownOnly && { own_only: true }),
   }));
@@ -92,7 +92,7 @@ export function withPages(
 
 const MARK_CAUSE = setHeader(CAUSE_HEADER, "%RESPONSE_CODE_DETAILS%");
 
-const isNewResponse = (each: ErrorPage): boolean => Boolean("page" in each ? each.status : each.told);
+const isNewResponse = (each: ErrorPage): boolean => "told" in each;
 
 function addedTo({ response_headers_to_add: added = [] }: Json): { header: { key: string } }[] {
   return added as { header: { key: string } }[];

@@ -55,8 +55,6 @@ function readErrorPage(spec: z.output<typeof errorPage>, field: string, scope: S
 function errorPageText(each: ErrorPage): Phrase {
   const statuses = each.ranges.map(({ from, to }) => (from === to ? from : `${from}-${to}`)).join(",");
   const given =
-    "page" in each
-      ? joined([each.status !== undefined && `${each.status} with`, pageText(each.page)], " ")
-      : `${each.told ? "the answer" : "a page"} of ${backendName(each.upstream)}`;
+    "page" in each ? pageText(each.page) : `${each.told ? "the answer" : "a page"} of ${backendName(each.upstream)}`;
   return joined([each.ownOnly ? `the proxy's own ${statuses}` : statuses, given], " get ");
 }

@@ -166,11 +166,7 @@ export type ErrorPage = {
   /** A backend's errors stay as they are. */
   readonly ownOnly?: true;
 } & (
-  | {
-      readonly page: Page;
-      /** With this, the page is a new response that has this status. */
-      readonly status?: number;
-    }
+  | { readonly page: Page }
   | {
       readonly upstream: Upstream;
       /** With this, it is also told these headers, and its answer is a new response with its own status and headers. */

@@ -8,10 +8,11 @@ import type { ClassLookups } from "../input.ts";
 import type { BackendSpec } from "./schema.ts";
 import type { IngressRule } from "./served-ingress.ts";
 
-/** Where a rule's requests go while its backend has no pod, or does not exist. */
+/** Where a rule's requests go while its backend has no pod, or does not exist. They travel as they would to it. */
 export function standInFor({ ingress, rule }: IngressRule, { upstreams }: ClassLookups): Upstream | undefined {
-  const standIn = ingress.nginx.errors?.standIn;
-  return standIn && upstreams.variant(standIn, { told: ruleHeaders(ingress.object, rule.backend) });
+  const { errors, upstream: changes } = ingress.nginx;
+  const standIn = errors?.standIn;
+  return standIn && upstreams.variant(standIn, { ...changes, told: ruleHeaders(ingress.object, rule.backend) });
 }
 
 export function errorPolicy(main: IngressRule, lookups: ClassLookups): Policy {
@@ -19,7 +20,7 @@ export function errorPolicy(main: IngressRule, lookups: ClassLookups): Policy {
   const page = nginx.errors?.page;
   const upstream = standInFor(main, lookups);
   return {
-    ...errorPages.of(page && ["upstream" in page ? { ...page, told: ruleHeaders(object, main.rule.backend) } : page]),
+    ...errorPages.of(page && [{ ...page, told: ruleHeaders(object, main.rule.backend) }]),
     ...fallback.of(upstream && { upstream }),
   };
 }

@@ -25,7 +25,10 @@ function answer(nginx: object, { settings = {}, target = "web", url = "http://ap
 
 test.each([
   [{ "custom-http-errors": "404", "default-backend": "other" }, "404 get the answer of shop/other:8080"],
-  [{ "custom-http-errors": "404", "disable-proxy-intercept-errors": "true" }, "the proxy's own 404 get 404 with"],
+  [
+    { "custom-http-errors": "404", "default-backend": "other", "disable-proxy-intercept-errors": "true" },
+    "the proxy's own 404 get the answer of",
+  ],
   [{ "default-backend": "other" }, "shop/other:8080 while no pod is ready"],
   [
     { "mirror-target": "http://other.shop.svc:8080/v2$request_uri", "mirror-request-body": "off" },
@@ -37,8 +40,8 @@ test.each([
   expect(answer(nginx).outcomes[0].filters).toContainEqual(expect.stringContaining(words));
 });
 
-test("an error that becomes a 404 has that status", () => {
-  expect(answer({ "custom-http-errors": "503" }, { target: "gone" }).outcomes).toMatchObject([{ status: 404 }]);
+test("an error keeps its status if no default backend replaces it", () => {
+  expect(answer({ "custom-http-errors": "503" }, { target: "gone" }).outcomes).toMatchObject([{ status: 503 }]);
 });
 
 test("a request that is not logged has no note on the log", () => {

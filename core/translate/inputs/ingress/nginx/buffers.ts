@@ -36,7 +36,7 @@ export const BUFFER_ROWS: AnnotationRow[] = [
   {
     names: ["proxy-buffering"],
     support: "unsupported",
-    effect: "Responses are streamed, so a slow client keeps its backend's connection busy.",
+    effect: "Responses are streamed, so a slow client keeps its backend's connection busy. Only limit-rate goes by it.",
     needless: ["off"],
   },
   {

@@ -53,12 +53,13 @@ export interface Canary {
   isDoubtful: boolean;
 }
 
+const CHOOSERS = ["canary-by-header", "canary-by-cookie", "canary-weight"];
 const LEAST_TOTAL = 100;
 const amount = wholeNumber(0, 2 ** 31 - 1);
 
 /** An unreadable `canary` counts as one, so that the refused Ingress does not take the main one's paths. */
 export function readCanary(annotations: Annotations): Canary | undefined {
-  if (!annotations.values.has("canary")) return undefined;
+  if (!annotations.values.has("canary")) return warnOfMissingFlag(annotations);
   const isCanary = annotations.guarding("canary", flag);
   if (isCanary === false) return undefined;
   const all = [...annotations.values];
@@ -69,6 +70,13 @@ export function readCanary(annotations: Annotations): Canary | undefined {
     isSticky: annotations.optional("affinity-canary-behavior", oneOf("sticky", "legacy")) !== "legacy",
     isDoubtful: !isCanary && (guards || !all.some(([name]) => name.startsWith("canary-"))),
   };
+}
+
+/** As in ingress-nginx, the Ingress is then an ordinary one, which its author can hardly have meant. */
+function warnOfMissingFlag(annotations: Annotations): undefined {
+  for (const name of CHOOSERS.filter((each) => annotations.text(each))) {
+    annotations.warn(name, `is ignored without canary: "true", so this Ingress can take every request for its paths.`);
+  }
 }
 
 function readShare(annotations: Annotations): Pick<Canary, "weight" | "total"> {

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../../common/problem.ts";
-import { pageOf } from "../../../features/page-content.ts";
 import type { ErrorPage } from "../../../model/http.ts";
 import type { Upstream } from "../../../model/upstreams.ts";
 import type { ClassLookups } from "../../input.ts";
@@ -11,11 +10,11 @@ import type { AnnotationRow } from "./row.ts";
 export interface CustomErrors {
   /** The Service of `default-backend`. */
   standIn: Upstream | undefined;
-  page: ErrorPage | undefined;
+  page: Extract<ErrorPage, { upstream: Upstream }> | undefined;
 }
 
-/** What ingress-nginx's own default backend answers. */
-const NOT_FOUND = { page: pageOf("404 Not Found\n", "text/plain"), status: 404 };
+const NO_BACKEND =
+  "Name a Service that has the pages in default-backend, or in ingress.defaultBackend of the class's ProxyProfile.";
 
 export function readCustomErrors(annotations: Annotations, ingress: KubeObject, lookups: ClassLookups): CustomErrors {
   const standIn = annotations.optional("default-backend", (name) =>
@@ -24,17 +23,15 @@ export function readCustomErrors(annotations: Annotations, ingress: KubeObject, 
   const statuses = annotations.optional("custom-http-errors", errorStatuses) ?? [];
   if (statuses.length === 0) return { standIn, page: undefined };
   const ownOnly = annotations.optional("disable-proxy-intercept-errors", flag);
-  const common = { ranges: statuses.map((status) => ({ from: status, to: status })), ...(ownOnly && { ownOnly }) };
   const upstream = standIn ?? classDefaultBackend(lookups);
-  if (isProblem(upstream))
-    annotations.warn("custom-http-errors", `lacks the class's default backend. ${upstream.message}`);
-  if (upstream && !isProblem(upstream)) return { standIn, page: { ...common, upstream } };
-  annotations.note(
-    "custom-http-errors",
-    "turns these errors into a plain 404, as ingress-nginx does without a default backend. " +
-      "Name a Service in default-backend, or in ingress.defaultBackend of the class's ProxyProfile.",
-  );
-  return { standIn, page: { ...common, ...NOT_FOUND } };
+  if (!upstream || isProblem(upstream)) {
+    // ingress-nginx's built-in backend answers 404, which would hide an outage or a prompt for a password.
+    const why = upstream ? `It lacks the class's default backend. ${upstream.message}` : NO_BACKEND;
+    annotations.warn("custom-http-errors", `is ignored, so errors reach the client as they are. ${why}`);
+    return { standIn, page: undefined };
+  }
+  const ranges = statuses.map((status) => ({ from: status, to: status }));
+  return { standIn, page: { ranges, ...(ownOnly && { ownOnly }), upstream } };
 }
 
 export function classDefaultBackend(lookups: ClassLookups): Upstream | Problem | undefined {
@@ -67,8 +64,9 @@ export const CUSTOM_ERROR_ROWS: AnnotationRow[] = [
     support: "honoured",
     effect:
       "An error with one of these statuses is replaced by the answer of the [default backend](../ingress.md#custom-errors), " +
-      "with that answer's status and headers. Without a default backend, it becomes a 404.",
+      "with that answer's status and headers.",
     differs:
+      "Without a default backend it is ignored, with a warning, where ingress-nginx turns those errors into 404. " +
       "The default backend gets a GET without the client's cookies, credentials or body. It has 3 seconds and 256 KiB, " +
       "and if it fails the client gets the original error. gRPC calls keep their errors.",
   },
@@ -77,7 +75,7 @@ export const CUSTOM_ERROR_ROWS: AnnotationRow[] = [
     support: "honoured",
     effect:
       "A Service of the Ingress's namespace, at its first port. It gets a rule's requests while the rule's backend has " +
-      "no pod, and the errors of `custom-http-errors`.",
+      "no pod, with the same `backend-protocol`, and the errors of `custom-http-errors`, over plain HTTP.",
     differs: "It also gets a request for which no pod could be reached.",
   },
   {

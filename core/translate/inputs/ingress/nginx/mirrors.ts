@@ -49,7 +49,8 @@ export const MIRROR_ROWS: AnnotationRow[] = [
     differs:
       "The host must be `NAME.NAMESPACE.svc[.cluster.local]`, with a ReferenceGrant for another namespace, unless the " +
       "class's profile sets `allowHostUpstreams`. `$request_uri` is the only variable, and stands for the path that " +
-      "the backend gets, after any rewrite. A URL without a path gets that too. The copy has the backend's headers.",
+      "the backend gets, after any rewrite. A URL without a path gets that too. The copy has the backend's headers, " +
+      "with `X-Envoy-Internal: true`, and the proxy's address last in `X-Forwarded-For`.",
   },
   {
     names: ["mirror-host"],

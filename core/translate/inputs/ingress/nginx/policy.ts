@@ -45,6 +45,8 @@ export const POLICY_ROWS: AnnotationRow[] = [
     names: ["proxy-body-size"],
     support: "honoured",
     effect: "413 for a larger body. The default is 1m, and `0` is no limit.",
-    differs: "Bodies are streamed, so the backend may see the start of a chunked one that is too large.",
+    differs:
+      "An Ingress with none of these annotations has no limit. Bodies are streamed, so the backend may see the start " +
+      "of a chunked one that is too large.",
   },
 ];

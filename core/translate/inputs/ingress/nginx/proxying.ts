@@ -3,9 +3,9 @@ import { timeouts } from "../../../features/timeouts.ts";
 import type { Retry } from "../../../model/http.ts";
 import type { Policy } from "../../../model/policies.ts";
 import type { UpstreamChanges } from "../../../snapshot/services.ts";
-import { readNextUpstream } from "./next-upstream.ts";
 import { type Annotations, oneOf, wholeNumber } from "./annotations.ts";
 import { readBuffers } from "./buffers.ts";
+import { readNextUpstream } from "./next-upstream.ts";
 import type { AnnotationRow } from "./row.ts";
 
 export const NGINX_DEFAULTS = bodyLimit.of(2 ** 20);
@@ -86,7 +86,8 @@ export const PROXYING_ROWS: AnnotationRow[] = [
   {
     names: ["proxy-read-timeout", "proxy-send-timeout"],
     support: "honoured",
-    effect: "Ends a request that is idle for this many seconds.",
-    differs: "One timer serves both directions, and is set to the longer.",
+    effect: "Ends a request that is idle for this many seconds. The default is 60.",
+    differs:
+      "One timer serves both directions, and is set to the longer. An Ingress with none of these annotations has no default.",
   },
 ];

@@ -6,7 +6,7 @@ import { endpointSlice, translated } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { deadService, listen } from "../../../../support/servers.ts";
 import { profile } from "../../proxy/world.ts";
-import { backend, ingress, ingressClass, inNamespace, noted, OWN_PROXY, tls, told } from "./fixtures.ts";
+import { backend, ingress, ingressClass, inNamespace, OWN_PROXY, tls, told } from "./fixtures.ts";
 
 const [web, other] = await backends("web", "other");
 const failing = await listen("failing", (request, response) => {
@@ -28,6 +28,7 @@ const sink = await listen("sink", async (request, response) => response.end(awai
 const wordy = await listen("wordy", (_request, response) => {
   response.writeHead(200, { "x-one": "x".repeat(50_000), "x-two": "x".repeat(50_000) }).end();
 });
+const h2c = await listen("h2c", ({ httpVersion }, response) => response.end(httpVersion), { h2c: true });
 const ports = await listen("ports", ({ socket }, response) => response.end(String(socket.remotePort)));
 
 const custom = { "custom-http-errors": "401, 403,404,503", "default-backend": "errors" };
@@ -41,7 +42,7 @@ const { translation, proxy, open, send, reach } = await serve(
   [
     ingressClass("wakegate", { parameters: { ...parameters, scope: "Namespace" } }),
     profile({ policy: { enforced } }, "infra"),
-    ...[web, failing, errors, copier, sink, wordy, ports],
+    ...[web, failing, errors, copier, sink, wordy, ports, h2c],
     inNamespace("team", copier),
     deadService("dead"),
     deadService("podless"),
@@ -54,6 +55,10 @@ const { translation, proxy, open, send, reach } = await serve(
     to("failing", "plain", { "custom-http-errors": "503" }),
     to("failing", "mistaken", { "custom-http-errors": "503,200", "default-backend": "team/errors" }),
     ...["web", "dead", "podless", "missing"].map((name) => to(name, `for-${name}`, { "default-backend": "errors" })),
+    ...["podless", "missing"].flatMap((name) => [
+      to(name, `grpc-${name}`, { "default-backend": "h2c", "backend-protocol": "GRPC" }),
+      to(name, `tls-${name}`, { "default-backend": "web", "backend-protocol": "HTTPS" }),
+    ]),
 
     to("web", "tried", { "default-backend": "errors" }),
     ingress("canary", {
@@ -142,9 +147,9 @@ describe("custom-http-errors", () => {
     }
   });
 
-  test("without a default backend they become a 404, with a note", async () => {
-    expect(await exchange("http://plain.test/503")).toEqual([404, "404 Not Found\n"]);
-    expect(noted(translation, "plain")).toEqual([expect.stringContaining("into a plain 404")]);
+  test("without a default backend they pass, with a warning", async () => {
+    expect(await exchange("http://plain.test/503")).toEqual([503, "stack trace"]);
+    expect(told(translation, "plain")).toEqual([expect.stringMatching("is ignored.*Name a Service")]);
   });
 
   test("a status that is no error, and another namespace's Service, are ignored with warnings", async () => {
@@ -164,6 +169,11 @@ describe("default-backend", () => {
       method: "PUT",
       headers: { "x-code": "503", "x-format": "text/html", "x-ingress-name": `for-${name}`, "x-service-name": name },
     });
+  });
+
+  test.each(["podless", "missing"])("is reached with the protocol of a %s backend, never with less", async (name) => {
+    expect(await exchange(`http://grpc-${name}.test/`)).toEqual([200, "2.0"]);
+    expect(await reach(`http://tls-${name}.test/`)).toBe(503);
   });
 
   test("leaves a persistent session with its pod, and stands in once there is none", async () => {

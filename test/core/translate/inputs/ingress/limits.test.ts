@@ -113,6 +113,23 @@ describe("limit-connections", () => {
   });
 });
 
+describe("limit-connections with two workers", async () => {
+  const limited = ingress("two", { ...FILES, nginx: { "limit-connections": "2" } });
+  const objects = [...classWithIngress({}), service("files", { clusterIP: filesAddress }), limited];
+  const { open, spread } = await serve(objects, { ...OWN_PROXY, workers: 2 });
+
+  test("admits the limit at least, and at most once for each worker, and forgets what has ended", async () => {
+    const responses = [];
+    for (let sent = 0; sent < 12; sent++)
+      responses.push((await once(open("http://two.test/held").end(), "response"))[0]);
+    const statuses = responses.map(({ statusCode }) => statusCode);
+    expect(statuses.slice(0, 2)).toEqual([200, 200]);
+    expect(statuses.filter((status) => status === 503).length).toBeGreaterThanOrEqual(8);
+    for (const response of responses) response.destroy();
+    await expect.poll(() => spread("http://two.test/0", 12), { timeout: 10_000 }).toEqual({ 200: 12 });
+  });
+});
+
 describe("limit-rate", () => {
   /** At 1 KiB a second, a piece holds a second's worth at most. */
   async function isSlowed(url: string) {

@@ -17,6 +17,7 @@ test.each([
   [{ "proxy-buffer-size": "16k" }, "needs nothing"],
   [{ "proxy-buffering": "off" }, "needs nothing"],
   [{ "proxy-read-timeout": "30s" }, "without a unit"],
+  [{ canary: "false", "canary-weight": "10" }, "no effect without canary"],
   [{ "mirror-host": "a.test" }, "no effect without mirror-target"],
 ])("%j is a note", (nginx, message) => {
   expect(outcome(nginx)).toEqual({ told: [], noted: [expect.stringMatching(message)] });
@@ -26,6 +27,15 @@ test.each([{ "proxy-buffering": "on" }, { "proxy-http-version": "1.0" }, { "prox
   "%j is a warning",
   (nginx) => expect(outcome(nginx)).toEqual({ told: [expect.stringMatching("^AnnotationIgnored")], noted: [] }),
 );
+
+test.each([
+  [{ "canary-weight": "10" }, "can take every request"],
+  [{ "canary-by-header": "x-try" }, "can take every request"],
+  [{ "canary-by-cookie": "try" }, "can take every request"],
+  [{ "proxy-buffering": "on", "limit-rate": "10" }, "Only limit-rate goes by it"],
+])("%j warns with the words: %s", (nginx, message) => {
+  expect(outcome(nginx)).toEqual({ told: [expect.stringContaining(message)], noted: [] });
+});
 
 test.each([
   ["whitelst-source-range", "Did you mean whitelist-source-range?"],

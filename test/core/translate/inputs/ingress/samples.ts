@@ -44,7 +44,6 @@ export const SAMPLES: [beside: Record<string, string>, samples: Record<string, s
       "proxy-send-timeout": "170",
       "proxy-buffer-size": "128k",
       "connection-proxy-header": "close",
-      "custom-http-errors": "503",
       "default-backend": "other",
       "mirror-target": "http://other.shop.svc:8080$request_uri",
       "enable-access-log": "false",
@@ -154,7 +153,8 @@ export const SAMPLES: [beside: Record<string, string>, samples: Record<string, s
   [{ "upstream-hash-by": "$request_uri" }, { "upstream-hash-by-subset": "true", "service-upstream": "true" }],
   [{ "upstream-hash-by": "$request_uri", "upstream-hash-by-subset": "true" }, { "upstream-hash-by-subset-size": "2" }],
   [{ "proxy-next-upstream": "error timeout" }, { "proxy-next-upstream-timeout": "100" }],
-  [{ "custom-http-errors": "503" }, { "disable-proxy-intercept-errors": "true" }],
+  [{ "default-backend": "other" }, { "custom-http-errors": "503" }],
+  [{ "default-backend": "other", "custom-http-errors": "503" }, { "disable-proxy-intercept-errors": "true" }],
   [{ "mirror-target": "http://other.shop.svc:8080" }, { "mirror-host": "copy.test", "mirror-request-body": "off" }],
   [{ "enable-opentelemetry": "true" }, { "opentelemetry-operation-name": "checkout" }],
 ];
