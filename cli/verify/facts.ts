@@ -1,6 +1,6 @@
 import type { X509Certificate } from "node:crypto";
 import { REDACTED } from "../../core/common/redaction.ts";
-import type { Probe } from "./probes.ts";
+import { FOREIGN_ORIGIN, type Probe } from "./probes.ts";
 import { shownHeader, shownUrl, withoutTokens } from "./redact.ts";
 import type { Response } from "./send.ts";
 
@@ -55,6 +55,12 @@ export function factsOf(response: Response, probe: Probe): Map<string, Fact> {
   for (const name of [...security, ...cors.map((each) => `access-control-${each}`)]) {
     const value = headers[name]?.join(", ").replace(/'nonce-[^']*'/g, "'nonce'");
     if (value) facts.set(name, whole(asList(name, value), shownHeader(value)));
+  }
+  // To a browser, a star allows the origin that asked, and never credentials.
+  if (`${headers["access-control-allow-origin"]}` === "*") {
+    const name = "access-control-allow-origin";
+    facts.set(name, whole(asList(name, probe.origin ?? FOREIGN_ORIGIN), "*"));
+    facts.delete("access-control-allow-credentials");
   }
   for (const cookie of headers["set-cookie"] ?? []) {
     const [pair = "", ...attributes] = cookie.split(";");

@@ -29,6 +29,7 @@ const settings = shape({
   headers: shape({ request: headers, response: headers, hide: maybe(some(names)) }),
   blockedUserAgents: entries,
   blockedReferers: entries,
+  corsCredentialsForAnyOrigin: maybe(fc.boolean()),
   httpsRedirect: maybe(
     shape({ status: one(301, 302, 307, 308), exceptPaths: some(one("/", "/a")), listedHostsOnly: one(true, false) }),
   ),

@@ -13,6 +13,7 @@ export async function carryHeaders(draft: Draft): Promise<void> {
     };
     draft.carry("hsts", { ingress: { hsts } });
   }
+  draft.carry("enable-cors", { ingress: { corsCredentialsForAnyOrigin: false } }, "guard lost");
   if (draft.isOn("proxy-add-original-uri-header")) {
     draft.carry("proxy-add-original-uri-header", {
       ingress: { headers: { request: { "X-Original-URI": "$request_uri" } } },

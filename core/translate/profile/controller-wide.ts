@@ -67,6 +67,11 @@ export const controllerWideFields = {
     .describe("Changed before an Ingress's own changes. Values can hold nginx's variables."),
   blockedUserAgents: mapEntries.describe(`A request with such a User-Agent gets 403. ${FORMS}`),
   blockedReferers: mapEntries.describe(`A request with such a Referer gets 403. ${FORMS}`),
+  corsCredentialsForAnyOrigin: z
+    .boolean()
+    .describe(
+      "Whether enable-cors lets every site send cookies while its origin is *. The default is true. Under ingress-nginx, browsers refuse that.",
+    ),
   httpsRedirect: z
     .strictObject({
       status: z.literal([301, 302, 307, 308]).describe("The default is 308."),

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, describe, expect, test } from "vitest";
 import { presentVerification } from "../../../cli/verify/present.ts";
+import { FOREIGN_ORIGIN } from "../../../cli/verify/probes.ts";
 import { verify } from "../../../cli/verify/verify.ts";
 import { ingress, tls } from "../../core/translate/inputs/ingress/fixtures.ts";
 import { loopbackAddress } from "../../support/backends.ts";
@@ -103,6 +104,11 @@ describe.concurrent("a difference that matters is told", () => {
       ['difference www-authenticate: basic realm="a" -> basic realm="b"'],
     ],
     [ok({ "x-frame-options": "DENY" }), ok(), ["difference x-frame-options: DENY -> none"]],
+    [
+      ok({ "access-control-allow-origin": "*", "access-control-allow-credentials": "true" }),
+      ok({ "access-control-allow-origin": FOREIGN_ORIGIN, "access-control-allow-credentials": "true" }),
+      ["difference access-control-allow-credentials: none -> true"],
+    ],
     [ok(), ok({ "access-control-allow-origin": "*" }), ["difference access-control-allow-origin: none -> *"]],
     [
       ok({ "set-cookie": "a=1; Secure; SameSite=Lax" }),

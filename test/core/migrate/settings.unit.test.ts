@@ -22,6 +22,7 @@ test("a controller without settings still has nginx's defaults to carry, and is 
       annotationDefaults: { "proxy-body-size": "1m", "proxy-read-timeout": "60" },
       hsts: { maxAgeSeconds: 31_536_000, includeSubdomains: true },
       headers: { hide: ["Server"] },
+      corsCredentialsForAnyOrigin: false,
     },
   });
 });

@@ -65,6 +65,8 @@ describe("on the class's own proxy", async () => {
       app("limited", { nginx: { ...open, "limit-rpm": "1", "limit-burst-multiplier": "1" } }),
       app("open", { nginx: open }),
       app("mistyped", { nginx: { ...open, "proxy-body-size": "10MB" } }),
+      app("public", { nginx: { ...open, "enable-cors": "true", "cors-allow-credentials": "true" } }),
+      app("partners", { nginx: { ...open, "enable-cors": "true", "cors-allow-origin": "https://b.test" } }),
       app("strict", { nginx: open }),
       app("own", {
         nginx: {
@@ -92,6 +94,15 @@ describe("on the class's own proxy", async () => {
       "web",
       401,
     ]);
+  });
+
+  test.each([
+    ["public", undefined],
+    ["partners", "true"],
+  ])("CORS allows credentials only for origins that are listed: %s", async (name, credentials) => {
+    const { headers } = await send(`http://${name}.test/`, from(undefined, { origin: "https://b.test" }));
+    expect(headers["access-control-allow-origin"]).toBe("https://b.test");
+    expect(headers["access-control-allow-credentials"]).toBe(credentials);
   });
 
   test.each([

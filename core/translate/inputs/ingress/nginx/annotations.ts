@@ -71,8 +71,8 @@ export class Annotations {
     if (!this.isDefault(name)) this.#findings.note("NoEffect", `${PREFIX}${name} ${predicate}`);
   }
 
-  warn(name: string, predicate: string): void {
-    this.#findings.warn("AnnotationIgnored", `${this.#label(name)} ${predicate}`);
+  warn(name: string, predicate: string, reason = "AnnotationIgnored"): void {
+    this.#findings.warn(reason, `${this.#label(name)} ${predicate}`);
   }
 
   refuse(name: string, why: string): void {

@@ -46,6 +46,7 @@ export function readClientCheck(
     annotations.warn(
       "auth-tls-secret",
       `cannot be used, so a client that shows a certificate ${fate}. ${found.message}`,
+      "InvalidCertificateRef",
     );
     return "";
   });

@@ -13,7 +13,7 @@ const NOT_OF_THE_WEB = /^(?:null|(?!https?:)[a-z]{1,30}:\/\/(?:\*\.)?[A-Za-z\d.-
 /** ingress-nginx passes over these. */
 const LACKS_SCHEME = /^(?!null$)(?:\*\.)?[A-Za-z\d.-]+(?::\d+)?$/;
 
-export function readCors(annotations: Annotations): Cors | undefined {
+export function readCors(annotations: Annotations, credentialsForAny: boolean | undefined): Cors | undefined {
   if (!annotations.optional("enable-cors", flag)) return undefined;
   const written = list(annotations.text("cors-allow-origin") ?? "*");
   const bare = written.find((origin) => LACKS_SCHEME.test(origin));
@@ -26,12 +26,22 @@ export function readCors(annotations: Annotations): Cors | undefined {
   const origins = written.filter((origin) => !LACKS_SCHEME.test(origin));
   const words = (name: string, otherwise: string): string[] =>
     list((annotations.text(name) || otherwise).replace(/\s+/g, ","));
+  // ingress-nginx answers with a literal star, which browsers refuse with credentials. Envoy names the origin that asked.
+  const isForAny = origins.includes("*");
+  const wanted = annotations.guarding("cors-allow-credentials", flag) ?? true;
+  if (wanted && isForAny && credentialsForAny === undefined) {
+    annotations.warn(
+      "enable-cors",
+      "lets every site read responses with its visitor's cookies, which ingress-nginx does not. List the origins, or set cors-allow-credentials to false.",
+      "OpenToEverySite",
+    );
+  }
   const cors = compileCors({
     allowOrigins: origins.filter((origin) => !NOT_OF_THE_WEB.test(origin)),
     allowMethods: words("cors-allow-methods", METHODS).map((method) => method.toUpperCase()),
     allowHeaders: words("cors-allow-headers", HEADERS),
     exposeHeaders: words("cors-expose-headers", ""),
-    allowCredentials: annotations.guarding("cors-allow-credentials", flag) ?? true,
+    allowCredentials: wanted && !(isForAny && credentialsForAny === false),
     maxAge: annotations.optional("cors-max-age", wholeNumber(0, 2 ** 31 - 1)) ?? 1_728_000,
   });
   if (isProblem(cors)) {
@@ -57,8 +67,8 @@ export const CORS_ROWS: AnnotationRow[] = [
     effect:
       "Origins of any scheme, `null`, or `*`, which is the default. In `https://*.example.com` the star is one label.",
     differs:
-      "With `*` the answer names the origin that asked, so browsers also send credentials unless " +
-      "`cors-allow-credentials` is `false`. A malformed origin closes the Ingress, where ingress-nginx allows all.",
+      "With `*` the answer names the origin that asked, so browsers also send credentials. That warns, unless " +
+      "`cors-allow-credentials` is `false` or the class sets `ingress.corsCredentialsForAnyOrigin`, as `migrate` does. A malformed origin closes the Ingress, where ingress-nginx allows all.",
     goesWith: ["enable-cors"],
   },
   {

@@ -80,7 +80,7 @@ export function readNginxOptions(ingress: KubeObject, findings: Findings, lookup
     usesRegex: annotations.optional("use-regex", flag),
     ...readSnippetTexts(annotations),
     ...readHeaders(annotations, ingress, lookups.index),
-    cors: readCors(annotations),
+    cors: readCors(annotations, lookups.profile.ingress?.corsCredentialsForAnyOrigin),
     ...readSignIn(annotations, ingress, findings, lookups, {
       ...readPolicyAnnotations(annotations),
       ...readLimits(annotations, objectKey(ingress), lookups.profile.ingress),

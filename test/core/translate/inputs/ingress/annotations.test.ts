@@ -251,6 +251,7 @@ describe("enable-cors", () => {
     });
     expect(headers["x-backend"]).toBeUndefined();
     expect(await reach("http://cors.test/", { method: "OPTIONS" })).toBe("web");
+    expect(told(translation, "cors")).toEqual([expect.stringContaining("every site read responses")]);
   });
 
   test.each([

@@ -32,7 +32,6 @@ export const SAMPLES: [beside: Record<string, string>, samples: Record<string, s
       "upstream-vhost": "inner.test",
       "proxy-cookie-domain": "a.test b.test",
       "proxy-cookie-path": "/a /b",
-      "enable-cors": "true",
       affinity: "cookie",
       "upstream-hash-by": "$request_uri",
       "load-balance": "ewma",
@@ -113,6 +112,7 @@ export const SAMPLES: [beside: Record<string, string>, samples: Record<string, s
   ],
   [{ "proxy-redirect-to": "https://b.test/" }, { "proxy-redirect-from": "http://a.test/" }],
   [{ "proxy-redirect-from": "http://a.test/" }, { "proxy-redirect-to": "https://b.test/" }],
+  [{ "cors-allow-origin": "https://a.test" }, { "enable-cors": "true" }],
   [
     { "enable-cors": "true" },
     {
