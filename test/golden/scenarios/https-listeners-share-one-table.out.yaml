@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-a6a934.json
+                        path: xds/routes-port-443-9fed58.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -350,7 +350,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -570,7 +570,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-a6a934.json
+                        path: xds/routes-port-443-9fed58.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -725,7 +725,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -1047,7 +1047,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: a6a934
+              filters: 9fed58
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

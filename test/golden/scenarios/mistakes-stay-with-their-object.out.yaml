@@ -205,7 +205,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-a6a934.json
+                        path: xds/routes-port-80-9fed58.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -355,7 +355,7 @@ envoy:
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
-                    - name: session
+                    - name: session-persistence
                       typed_config:
                         "@type": type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
                       disabled: true
@@ -676,5 +676,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: a6a934
+              filters: 9fed58
     secrets: []
