@@ -4,15 +4,11 @@ import type { Variable } from "../model/templates.ts";
 import { FROM_A_PROXY } from "../routing/client-address.ts";
 import { combineChanges, hasBackend } from "../routing/handling.ts";
 import { asEdits, NO_CHANGES, templatesOf, touches } from "../routing/header-edits.ts";
-import { capturePattern } from "../routing/patterns.ts";
 import { headerOfVariable, variablesIn } from "../routing/templates.ts";
-import { setHeader } from "../xds/headers.ts";
-import { always, perRoute } from "../xds/matchers.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
-import { NOTED_VARIABLES, needsNote } from "../xds/variables.ts";
+import { needsNote } from "../xds/variables.ts";
 import { EDIT_HEADERS, NOTE_ARRIVAL } from "./header-scripts.ts";
 import { REDIRECT_VARIABLES } from "./redirects.ts";
-import { regexRewrite } from "./rewrites.ts";
 
 // As with pages, a route table holds each script once, and only if one of its routes needs it.
 
@@ -20,24 +16,19 @@ const LUA = typed("filters.http.lua.v3.Lua", { clear_route_cache: false });
 
 /** It goes before the forwarding headers are replaced. */
 export const NOTE_ARRIVAL_FILTER = { name: "note-arrival", typed_config: LUA };
-const GROUPS_FILTER = { name: "path-groups", typed_config: typed("filters.http.composite.v3.Composite") };
-const EDIT_FILTER = { name: "edit-headers", typed_config: LUA };
-/** They go after the guards, so that no edit changes what one sees and no variable holds what one took away. */
-export const EDIT_FILTERS = [GROUPS_FILTER, EDIT_FILTER];
+/** It goes after the guards, so that no edit changes what one sees and no variable holds what one took away. */
+export const EDIT_FILTER = { name: "edit-headers", typed_config: LUA };
 
 const SCRIPTS = { [NOTE_ARRIVAL_FILTER.name]: NOTE_ARRIVAL, [EDIT_FILTER.name]: EDIT_HEADERS };
-const PATH_HEADER = "x-wakegate-path";
 
 /** The route with its edits, and with notes of the variables in its formats. */
 export function withEdits(route: Json, handling: Handling): Json {
   const data = scriptData(handling);
   if (!data) return route;
   const { filter_metadata: own } = (route.metadata ?? {}) as Json;
-  const groups = handling.changes.request?.edits?.filter((edit) => edit.op === "set-groups") ?? [];
-  const filters = { ...enabled(Object.keys(data)), ...(groups.length > 0 && renderGroups(groups)) };
   return {
     ...route,
-    typed_per_filter_config: Object.assign(filters, route.typed_per_filter_config),
+    typed_per_filter_config: Object.assign({}, enabled(Object.keys(data)), route.typed_per_filter_config),
     metadata: { filter_metadata: Object.assign({}, own, data) },
   };
 }
@@ -98,27 +89,6 @@ function madeAgain({ action, changes }: Handling): HeaderEdit[] {
     .filter((plain) => edits.some((edit) => touches(edit, plain.name)))
     .filter((plain) => texts.every((set) => set.has(JSON.stringify(plain))))
     .map((plain) => (plain.op === "add" ? { ...plain, op: "add-once" } : plain));
-}
-
-/** Envoy's Lua has no regular expressions. This filter has, but would read the query as part of `:path`. */
-function renderGroups(edits: readonly Extract<HeaderEdit, { op: "set-groups" }>[]): Json {
-  const mutation = (step: Json): Json =>
-    typed("filters.http.header_mutation.v3.HeaderMutation", { mutations: { request_mutations: [step] } });
-  const request_rules = edits.map(({ name, pattern, parts }) => ({
-    header: PATH_HEADER,
-    on_header_present: {
-      metadata_namespace: NOTED_VARIABLES,
-      key: `groups:${name}`,
-      regex_value_rewrite: regexRewrite(capturePattern({ replace: "captures", pattern, parts }), ...parts)
-        .regex_rewrite,
-    },
-  }));
-  const steps = [
-    mutation({ append: setHeader(PATH_HEADER, "%PATH(NQ:PATH)%") }),
-    typed("filters.http.header_to_metadata.v3.Config", { request_rules }),
-    mutation({ remove: PATH_HEADER }),
-  ];
-  return { [GROUPS_FILTER.name]: perRoute(always(steps)) };
 }
 
 /** Gives a table the scripts that its routes use. That turns them on for all, so this turns them off in each host. */

@@ -9,7 +9,7 @@ import { BARRED_PATHS_FILTER } from "./barred-paths.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
 import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
-import { EDIT_FILTERS, NOTE_ARRIVAL_FILTER } from "./header-edits.ts";
+import { EDIT_FILTER, NOTE_ARRIVAL_FILTER } from "./header-edits.ts";
 import { PAGE_FILTERS } from "./pages.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
@@ -32,7 +32,7 @@ function routeFilters(site: Site): EnvoyResource[] {
     SESSION_FILTER,
     THROTTLE_FILTER,
     DROP_PORT_FILTER,
-    ...EDIT_FILTERS,
+    EDIT_FILTER,
     TARGET_FILTER,
     ...PAGE_FILTERS,
   ];

@@ -1,10 +1,15 @@
 // What Envoy's router cannot do with a request's target: take groups of any variable, and change the query.
+import type { HeaderEdit } from "../model/header-edits.ts";
 import type { Capture, Handling } from "../model/http.ts";
+import { capturePattern } from "../routing/patterns.ts";
+import { setHeader } from "../xds/headers.ts";
 import { always, perRoute } from "../xds/matchers.ts";
 import { type Json, scriptStep, typed } from "../xds/messages.ts";
 import { NOTED_VARIABLES, VARIABLES_LUA } from "../xds/variables.ts";
+import { regexRewrite } from "./rewrites.ts";
 
 const HEADER = "x-wakegate-capture-";
+const PATH_HEADER = "x-wakegate-path";
 
 /** Lua has no regular expressions, so each variable is put where a filter that has them finds it. That takes 8 KiB. */
 const COPY = `${VARIABLES_LUA}
@@ -42,12 +47,14 @@ export const CAPTURES_FILTER = { name: "captures", typed_config: typed("filters.
 export const TARGET_FILTER = { name: "target", typed_config: scriptStep("target", TARGET) };
 
 /** Entries of a route's `typed_per_filter_config`, if it needs any. */
-export function renderTarget({ action, captures }: Handling): Json | undefined {
+export function renderTarget({ action, captures, changes }: Handling): Json | undefined {
   const change = action.kind === "forward" && action.path?.replace === "target" ? action.path : undefined;
-  if (!change && !captures) return undefined;
+  const groups = changes.request?.edits?.filter((edit) => edit.op === "set-groups") ?? [];
+  const steps = [...(captures ? captureSteps(captures) : []), ...groupSteps(groups)];
+  if (!change && steps.length === 0) return undefined;
   const filter_context = { path: change?.path, ...(change?.query && { query: change.query }) };
   return {
-    ...(captures && { [CAPTURES_FILTER.name]: perRoute(always(captureSteps(captures))) }),
+    ...(steps.length > 0 && { [CAPTURES_FILTER.name]: perRoute(always(steps)) }),
     ...(change && { [TARGET_FILTER.name]: typed("filters.http.lua.v3.LuaPerRoute", { filter_context }) }),
   };
 }
@@ -65,5 +72,26 @@ function captureSteps(captures: readonly Capture[]): Json[] {
   return [
     scriptStep("captures", COPY, { variables: captures.map(({ variable }) => variable) }),
     typed("filters.http.header_to_metadata.v3.Config", { request_rules }),
+  ];
+}
+
+/** The filter that has regular expressions would read the query as part of `:path`. */
+function groupSteps(edits: readonly Extract<HeaderEdit, { op: "set-groups" }>[]): Json[] {
+  if (edits.length === 0) return [];
+  const mutation = (step: Json): Json =>
+    typed("filters.http.header_mutation.v3.HeaderMutation", { mutations: { request_mutations: [step] } });
+  const request_rules = edits.map(({ name, pattern, parts }) => ({
+    header: PATH_HEADER,
+    on_header_present: {
+      metadata_namespace: NOTED_VARIABLES,
+      key: `groups:${name}`,
+      regex_value_rewrite: regexRewrite(capturePattern({ replace: "captures", pattern, parts }), ...parts)
+        .regex_rewrite,
+    },
+  }));
+  return [
+    mutation({ append: setHeader(PATH_HEADER, "%PATH(NQ:PATH)%") }),
+    typed("filters.http.header_to_metadata.v3.Config", { request_rules }),
+    mutation({ remove: PATH_HEADER }),
   ];
 }
