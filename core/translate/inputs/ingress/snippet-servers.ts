@@ -7,7 +7,8 @@ import { unsupported } from "../../../common/problem.ts";
 import type { Variable } from "../../model/templates.ts";
 import { directiveProblem } from "./nginx/grammar.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
-import { type Branch, explore, Inquiry, Refusal } from "./nginx/snippets/branches.ts";
+import { type Branch, explore, Inquiry } from "./nginx/snippets/branches.ts";
+import { Budgets } from "./nginx/snippets/budgets.ts";
 import { type Ending, endingOf } from "./nginx/snippets/endings.ts";
 import {
   type Block,
@@ -16,6 +17,7 @@ import {
   isSameLocation,
   type Location,
   problemAt,
+  Refusal,
 } from "./nginx/snippets/program.ts";
 import type { Claim } from "./nginx/snippets/regex/automaton.ts";
 import { Run, type Start } from "./nginx/snippets/run.ts";
@@ -53,6 +55,7 @@ export function runSnippets(
   }
   const byKey = Map.groupBy(rules, ({ ingress, rule }) => keyOf(ingress, rule.host));
   const reached = new Set<Block>();
+  const byNamespace = new Map<string, Budgets>();
   const servers = [...members].flatMap(([key, all]) => {
     const host = all[0]?.host ?? ANY_HOST;
     const annotated = all.map(({ ingress }) => ingress);
@@ -67,7 +70,10 @@ export function runSnippets(
     const hasRest = named.length > 0 && !own.some(takesEveryPath);
     const rest = hasRest && (pathless ?? (owner && withoutAnnotations(owner)));
     if (rest) homes.push(homeOf({ ingress: rest, rule: restRule(host) }, homes.length, isRegex, false));
-    return runServer({ host, owner, homes }, named, reached);
+    const namespace = all[0] ? namespaceOf(all[0].ingress.object) : "";
+    const budgets = byNamespace.get(namespace) ?? new Budgets();
+    byNamespace.set(namespace, budgets);
+    return runServer({ host, owner, homes }, named, reached, budgets);
   });
   const owners = new Set(servers.map(({ owner }) => owner));
   for (const ingress of ingresses) warnOfUnreached(ingress, owners.has(ingress), reached);
@@ -110,7 +116,12 @@ function mayGuard({ access, limit, isInternal, steps, settings }: Block): boolea
   return stops || isUnknown || Boolean(limit || isInternal) || access.some(({ allows }) => !allows);
 }
 
-function runServer(server: Omit<Server, "branches">, named: readonly ServedIngress[], reached: Set<Block>): Server {
+function runServer(
+  server: Omit<Server, "branches">,
+  named: readonly ServedIngress[],
+  reached: Set<Block>,
+  budgets: Budgets,
+): Server {
   const { owner, homes, host } = server;
   const branches = new Map<RuleHome, Branch<Ending>[]>();
   const [first] = homes;
@@ -140,7 +151,7 @@ function runServer(server: Omit<Server, "branches">, named: readonly ServedIngre
         holds: true,
       }));
     const found = explore((answers) => {
-      const run = new Run(start, new Inquiry(answers, owner ? block.at : home.block.at, given));
+      const run = new Run(start, new Inquiry(answers, owner ? block.at : home.block.at, given, budgets));
       for (const each of run.visited) reached.add(each);
       return endingOf(run, namespaceOf(ingress.object), declared);
     });

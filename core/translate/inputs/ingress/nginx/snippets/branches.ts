@@ -1,52 +1,16 @@
 // A snippet is run once for each way that a request can take through it. Where the way depends on the request, the run
 // asks a question, and is later repeated with the other answer.
-import { memoize } from "../../../../../common/collections.ts";
-import type { Problem } from "../../../../../common/problem.ts";
 import type { RequestTest } from "../../../../model/http.ts";
 import type { Variable } from "../../../../model/templates.ts";
-import { type Origin, type Place, problemAt } from "./program.ts";
-import { type Claim, isPossible, type Meter } from "./regex/automaton.ts";
+import type { Budget, Budgets } from "./budgets.ts";
+import { type Place, Refusal } from "./program.ts";
+import { type Claim, isPossible } from "./regex/automaton.ts";
 import { toRe2 } from "./regex/re2.ts";
 import type { Expression } from "./regex/tree.ts";
 
-/** For one annotation, over all rules that it acts on. Steps measure the work, and so bound the time. */
-const LIMITS = { branches: 4000, steps: 5_000_000 };
 /** Older answers rarely rule a question out, and each makes that dearer to find. */
 const REMEMBERED_ANSWERS = 16;
-/** Copying text is that much cheaper than matching it. */
-export const BYTES_PER_STEP = 8;
 const MAX_PATTERN_LENGTH = 32_768;
-
-/** Ends a run, from however deep. `explore` gives it back as a value. */
-export class Refusal extends Error {
-  readonly origin: Origin;
-  readonly problem: Problem;
-
-  constructor(at: Place, why: string | Problem) {
-    super();
-    this.origin = at.origin;
-    this.problem = typeof why === "string" ? problemAt(at, why) : why;
-  }
-}
-
-class Budget implements Meter {
-  branches = LIMITS.branches;
-  /** Gets the blame. */
-  at: Place;
-  #steps = LIMITS.steps;
-
-  constructor(origin: Origin) {
-    this.at = { origin };
-  }
-
-  spend(steps: number): void {
-    this.#steps -= steps;
-    if (this.#steps < 0)
-      throw new Refusal(this.at, "Over all of its rules, the annotation takes too long to work out.");
-  }
-}
-
-const budgetOf = memoize((origin: Origin) => new Budget(origin));
 
 interface Answer extends Claim {
   readonly variable: Variable;
@@ -60,16 +24,18 @@ export class Inquiry {
   /** The directive that is being run. */
   at: Place;
   readonly #given: (variable: Variable) => readonly Claim[];
+  readonly #budgets: Budgets;
   #asked = 0;
 
-  constructor(answers: Answer[], at: Place, given: (variable: Variable) => readonly Claim[]) {
+  constructor(answers: Answer[], at: Place, given: (variable: Variable) => readonly Claim[], budgets: Budgets) {
     this.answers = answers;
     this.at = at;
     this.#given = given;
+    this.#budgets = budgets;
   }
 
   get meter(): Budget {
-    const budget = budgetOf(this.at.origin);
+    const budget = this.#budgets.of(this.at.origin);
     budget.at = this.at;
     return budget;
   }
@@ -99,9 +65,7 @@ export class Inquiry {
     const can = (holds: boolean): boolean => isPossible([...known, { expression, holds }], this.meter);
     if (!can(true)) return { variable, expression, holds: false };
     if (!can(false)) return { variable, expression, holds: true };
-    if (--this.meter.branches < 0) {
-      throw this.refusal(`Over all of its rules, the annotation has more than ${LIMITS.branches} branches.`);
-    }
+    this.meter.branch();
     return {
       variable,
       expression,

@@ -6,9 +6,9 @@ import type { Capture, Forward, Handling, Respond } from "../../../../model/http
 import type { Template } from "../../../../model/templates.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf, namedIn } from "./access.ts";
-import { BYTES_PER_STEP, Refusal } from "./branches.ts";
+import { BYTES_PER_STEP } from "./budgets.ts";
 import { inUrl, Outputs } from "./outputs.ts";
-import { type Block, REDIRECT_STATUSES } from "./program.ts";
+import { type Block, REDIRECT_STATUSES, Refusal } from "./program.ts";
 import { type Destination, pathOf, proxyPassOf } from "./proxy-pass.ts";
 import { fromBytes } from "./regex/tree.ts";
 import type { Home, Reply, Run } from "./run.ts";
@@ -57,7 +57,8 @@ export function endingOf(run: Run, namespace: string, declared: ReadonlySet<stri
   if (isProblem(tried)) throw new Refusal(at, tried);
   const captures: readonly Capture[] = outputs.captures;
   const key = JSON.stringify([home?.id, fate, { ...tried, guards: [] }, captures, levels.map(linesOf)]);
-  run.inquiry.at = at;
+  const directive = at.directive ?? levels.findLast(({ settings }) => settings[0])?.settings[0];
+  run.inquiry.at = directive ? { ...at, directive } : at;
   run.inquiry.meter.spend(key.length / BYTES_PER_STEP);
   return {
     ...fate,

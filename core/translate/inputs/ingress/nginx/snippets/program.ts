@@ -24,6 +24,18 @@ export function problemAt({ directive }: Place, why: string): Problem {
   return directive ? directiveProblem(directive, why) : unsupported(why);
 }
 
+/** Ends a run, from however deep. `explore` gives it back as a value. */
+export class Refusal extends Error {
+  readonly origin: Origin;
+  readonly problem: Problem;
+
+  constructor(at: Place, why: string | Problem) {
+    super();
+    this.origin = at.origin;
+    this.problem = typeof why === "string" ? problemAt(at, why) : why;
+  }
+}
+
 export type Condition = { readonly subject: string; readonly isNegated?: boolean } & (
   | { readonly kind: "true" }
   | { readonly kind: "equals"; readonly text: string }

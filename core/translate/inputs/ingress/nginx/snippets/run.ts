@@ -3,7 +3,8 @@ import { memoize } from "../../../../../common/collections.ts";
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
 import { type KnownVariables, REFERENCE, variableNamed } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf } from "./access.ts";
-import { BYTES_PER_STEP, type Inquiry } from "./branches.ts";
+import type { Inquiry } from "./branches.ts";
+import { BYTES_PER_STEP } from "./budgets.ts";
 import { type Choice, chooseLocation } from "./locations.ts";
 import { type Block, type Condition, type Location, type Place, type Step, URL_START } from "./program.ts";
 import { type Regex, wholly } from "./regex/pcre.ts";
@@ -55,6 +56,8 @@ export interface Reply {
 
 /** nginx answers 500 when the path changes once more. */
 const MAX_CHANGES = 10;
+/** What any directive costs, each time that a run comes to it. */
+const STEPS_TO_RUN = 4;
 const MAX_TEXT = { bytes: 16_384, pieces: 64 };
 const FALSE = wholly(choice(EMPTY, literal("0")));
 const ARGS = whole("args");
@@ -228,6 +231,7 @@ export class Run {
   #steps(steps: readonly Step[]): Reply | "stop" | undefined {
     for (const step of steps) {
       this.inquiry.at = step.at;
+      this.inquiry.meter.spend(STEPS_TO_RUN);
       const ended = this.#step(step);
       if (ended) return ended;
     }

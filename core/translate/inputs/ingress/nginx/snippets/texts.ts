@@ -47,10 +47,12 @@ export function whole(variable: Variable): Text {
 
 export function joined(...texts: Text[]): Text {
   const pieces: (string | Part)[] = [];
-  for (const piece of texts.flat()) {
-    const last = pieces.at(-1);
-    if (typeof piece === "string" && typeof last === "string") pieces[pieces.length - 1] = last + piece;
-    else if (piece !== "") pieces.push(piece);
+  for (const text of texts) {
+    for (const piece of text) {
+      const last = pieces.at(-1);
+      if (typeof piece === "string" && typeof last === "string") pieces[pieces.length - 1] = last + piece;
+      else if (piece !== "") pieces.push(piece);
+    }
   }
   return pieces;
 }

@@ -1,7 +1,6 @@
 import { isProblem, type Problem, unsupported } from "../../../../../common/problem.ts";
 import { type KnownVariables, parseTemplate, variableNamed } from "../../../../values/templates.ts";
-import { Refusal } from "./branches.ts";
-import { type Block, blocksIn, type Place, type Step } from "./program.ts";
+import { type Block, blocksIn, type Place, Refusal, type Step } from "./program.ts";
 import type { Regex } from "./regex/pcre.ts";
 import { checkSetting } from "./settings.ts";
 

@@ -181,6 +181,7 @@ export function isPossible(claims: readonly Claim[], meter: Meter): boolean {
     canFinish(rest) && reading(rest).some(({ bytes, next }) => bytes === ALL_BYTES && next === rest);
   const numbers = new Map<Rest, number>();
   const numberOf = (rest: Rest): number => numbers.get(rest) ?? numbers.set(rest, numbers.size).size - 1;
+  const keyOf = (rests: readonly Rest[]): string => Uint32Array.from(rests.map(numberOf)).sort().join();
   const seen = new Set<string>();
   const waiting = [claims.map(({ expression, holds }) => ({ holds, rests: [DONE.after(expression)] }))];
   for (const state of waiting) {
@@ -189,16 +190,22 @@ export function isPossible(claims: readonly Claim[], meter: Meter): boolean {
     for (const bytes of alikeBytes(moves, meter)) {
       const next = moves.map(({ holds, moves: own }) => {
         meter.spend(1 + own.length);
-        return { holds, rests: [...new Set(own.flatMap((move) => ((move.bytes & bytes) !== 0n && move.next) || []))] };
+        return { holds, rests: restsAfter(own, bytes) };
       });
       if (next.some(({ holds, rests }) => !holds && rests.some(takesAll))) continue;
       const alive = next.filter(({ rests }) => rests.length > 0);
-      const key = alive.map(({ holds, rests }) => `${holds}${rests.map(numberOf).sort()}`).join(" ");
+      const key = alive.map(({ holds, rests }) => `${holds}${keyOf(rests)}`).join(" ");
       if (!seen.has(key)) waiting.push(alive);
       seen.add(key);
     }
   }
   return false;
+}
+
+function restsAfter(moves: readonly Move[], bytes: bigint): Rest[] {
+  const rests = new Set<Rest>();
+  for (const move of moves) if (move.next && (move.bytes === ALL_BYTES || move.bytes & bytes)) rests.add(move.next);
+  return [...rests];
 }
 
 /** Of the bytes that every claim which holds can read, the sets that no move tells apart. */

@@ -1,6 +1,6 @@
 // Writes a tree as RE2 for one variable, in the form that a `RequestTest` asks for.
 import type { Variable } from "../../../../../model/templates.ts";
-import { ALL_BYTES, bytesOf, CAPITALS, type Expression, hasByte, inBothCases, partsOf } from "./tree.ts";
+import { ALL_BYTES, bytesOf, CAPITALS, type Expression, inBothCases, partsOf } from "./tree.ts";
 
 /** nginx decodes a path before it matches. The proxy has these bytes as they are, and all others escaped. */
 const PLAIN = bytesOf("-._~!$&'()*+,;=:@[]/0-9A-Za-z");
@@ -25,9 +25,10 @@ export function toRe2(
   const isOneLetter = (bytes: bigint): boolean => (bytes & CAPITALS) !== 0n && membersOf(bytes).length === 2;
   const ignoresCase = sets.every((bytes) => bytes === inBothCases(bytes)) && sets.some(isOneLetter);
   const groups: number[] = [];
+  const end = endOf(variable);
   const set = (bytes: bigint, isRun: boolean): string => {
     const written = (some: bigint): string => classText(some, ignoresCase || variable === "host");
-    return variable === "uri" ? pathByte(bytes, isRun, written) : written(bytes & ~endOf(variable));
+    return variable === "uri" ? pathByte(bytes, isRun, written) : written(bytes & ~end);
   };
   const text = (part: Expression): string => {
     switch (part.kind) {
@@ -83,8 +84,10 @@ function classText(all: bigint, ignoresCase: boolean): string {
 }
 
 function membersOf(bytes: bigint): number[] {
-  if ((bytes & (bytes - 1n)) === 0n) return bytes === 0n ? [] : [bytes.toString(2).length - 1];
-  return Array.from({ length: 256 }, (_, byte) => byte).filter((byte) => hasByte(bytes, byte));
+  const bits = bytes.toString(2);
+  const members: number[] = [];
+  for (let at = bits.indexOf("1"); at >= 0; at = bits.indexOf("1", at + 1)) members.push(bits.length - 1 - at);
+  return members.reverse();
 }
 
 function rangesText(members: readonly number[]): string {
