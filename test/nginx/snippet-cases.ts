@@ -57,6 +57,11 @@ export const CASES: Record<string, Case> = {
     ),
     ...["/robots.txt", "/app", "/abc", "/z"],
   ),
+  "a lookahead at the end of a pattern": of(
+    server(`location ~ /\\.(?!well-known).* { deny all; } location ~* ^/(v\\d+)/(?!ok/) { return 302 /$1; }`),
+    ...["/.git", "/a/.env", "/.", "/.well", "/.well?-known", "/.well-known/a", "/.well-known/.a", "/.%20", "/a.b"],
+    ...["/v1/", "/v12/OK/a", "/v1/ok", "/v1/no", "/v1"],
+  ),
   "escapes in a path": of(
     server(`location "/a b" { return 410; } location /é { return 411; } location ~ ^/x.y$ { return 412; }
       location ~ "^/s[^\\s]+$" { return 413; } location /closed { deny all; }`),

@@ -42,6 +42,8 @@ interface Reader {
 const LOCATIONS = ["rule", "location"] as const;
 const OUTSIDE_IF = ["server", ...LOCATIONS] as const;
 const METHODS = /^(?:GET|HEAD|POST|PUT|DELETE|MKCOL|COPY|MOVE|OPTIONS|PROPFIND|PROPPATCH|LOCK|UNLOCK|PATCH)$/;
+/** Not that of a URL in the query. */
+const DOUBLED_SLASH = /(?<![:/])\/(?:\/(?![?*])|\{[2-9])/;
 
 const READERS = new Map<string, Reader>([
   ["location", { read: readLocation, args: [1, 2], hasBlock: true, within: OUTSIDE_IF }],
@@ -128,6 +130,8 @@ function readCondition(args: readonly string[]): Condition | string {
   if (!/^\$\w+$/.test(subject)) return "Its condition must start with one variable.";
   if (words.length === 1) return { kind: "true", subject };
   if (words.length !== 3 || !/^!?(?:=|~\*?)$/.test(operator)) return "Its operator must be =, !=, ~, ~*, !~ or !~*.";
+  if (subject.toLowerCase() === "$request_uri" && DOUBLED_SLASH.test(text.replaceAll("\\/", "/")))
+    return "It looks for a doubled slash, but the proxy merges a path's slashes before it tests the path.";
   const isNegated = operator.startsWith("!");
   if (operator.endsWith("=")) return { kind: "equals", subject, isNegated, text };
   const regex = parseRegex(text, operator.endsWith("*"));

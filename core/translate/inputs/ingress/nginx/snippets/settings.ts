@@ -22,13 +22,14 @@ const WITHOUT_EFFECT = new Set(
     "proxy_buffering proxy_request_buffering proxy_buffers proxy_buffer_size proxy_busy_buffers_size " +
     "proxy_max_temp_file_size proxy_temp_file_write_size proxy_socket_keepalive proxy_headers_hash_max_size " +
     "proxy_headers_hash_bucket_size proxy_cache_bypass proxy_no_cache http2_push_preload server_name_in_redirect " +
-    "port_in_redirect proxy_ignore_headers"
+    "port_in_redirect proxy_ignore_headers client_body_timeout client_header_timeout send_timeout " +
+    "reset_timedout_connection grpc_buffer_size grpc_socket_keepalive"
   ).split(" "),
 );
 
 /** They ask for what happens anyway. */
 const AS_IT_IS =
-  /^(?:(?:proxy_cache|gzip|proxy_ignore_client_abort) off|underscores_in_headers on|proxy_set_header (?:upgrade|connection) .*)$/is;
+  /^(?:(?:proxy_cache|gzip|proxy_ignore_client_abort|ignore_invalid_headers) off|underscores_in_headers on|proxy_set_header (?:upgrade|connection) .*)$/is;
 
 /** Such a directive gets a note, and is in no level. */
 export function hasNoEffect({ name, args, block }: Directive): boolean {

@@ -137,9 +137,18 @@ class Parser implements Meter {
       if (flag) this.#ignoresCase = flag[1] === "";
       else if (!look) items.push(this.#repeated(this.#atom(depth)));
       else if (depth > 0) throw lookahead();
-      else this.#lookaheads.push({ before: sequence(...items), ahead: this.#inside(depth), holds: look[1] === "=" });
+      else items.push(this.#lookahead(sequence(...items), look[1] === "="));
     }
     return sequence(...items);
+  }
+
+  /** What stands in its place. With nothing of interest after it, as in `/\.(?!well-known).*`, it can read on itself. */
+  #lookahead(before: Expression, holds: boolean): Expression {
+    const ahead = this.#inside(0);
+    const other = holds ? undefined : otherStart(ahead);
+    if (other && this.#take(/(?=(?:\.\*\$?)?$)/y)) return other;
+    this.#lookaheads.push({ before, ahead, holds });
+    return EMPTY;
   }
 
   #repeated(item: Expression): Expression {
@@ -219,6 +228,17 @@ class Parser implements Meter {
 }
 
 const setOf = (member: number | bigint): bigint => (typeof member === "number" ? byteRange(member, member) : member);
+
+/** Matches the start of any text that does not start with these bytes. Nothing unless they are a short, plain word. */
+function otherStart(word: Expression): Expression | undefined {
+  const items = itemsOf(word);
+  const sets = items.flatMap((item) => (item.kind === "set" && item !== START ? item.bytes : []));
+  if (sets.length < items.length || sets.length > MAX_DEPTH) return undefined;
+  return sets.reduceRight<Expression | undefined>((rest, bytes) => {
+    const same = rest ? [sequence(oneOf(bytes), rest)] : [];
+    return choice({ kind: "end" }, oneOf(ALL_BYTES & ~bytes), ...same);
+  }, undefined);
+}
 
 function lookahead(): Unreadable {
   return new Unreadable("has a lookahead that does not follow ^ and a fixed start, which is not supported");
