@@ -1,9 +1,9 @@
 import type { HttpEntry } from "../translate/model/http.ts";
 import type { HttpListener, VirtualHost } from "../translate/model/listeners.ts";
 import {
-  checksOf,
   climbs,
   MAX_READINGS,
+  pathChecksOf,
   pathSensitivity,
   readingsOf,
   rewritesPath,
@@ -31,7 +31,7 @@ export function routedPath(
   if (readings.length > MAX_READINGS) return { why: "a backend could read the path in too many ways" };
 
   const winnerAt = (each: string): HttpEntry | undefined => winnerOn(listener, { ...request, path: each })?.entry;
-  const checksOn = (entry: HttpEntry | undefined): string | undefined => (entry ? checksOf(entry) : "");
+  const checksOn = (entry: HttpEntry | undefined): string | undefined => (entry ? pathChecksOf(entry) : "");
   let chosen = { path, checks: checksOn(winnerAt(path)) };
   for (const reading of readings.toReversed()) {
     if (chosen.checks === undefined) break;

@@ -238,6 +238,8 @@ export interface HttpEntry {
   readonly defaults?: Policy | undefined;
   /** Its headers only divide the requests of one rule, so they give it no precedence over other rules. */
   readonly isBranch?: boolean;
+  /** It takes some of a rule's paths elsewhere, which may be meant to hide them. Equal texts stand for the same place. */
+  readonly divertsTo?: string;
   /** Its backends trust X-Real-IP and X-Forwarded-*, so by default those come from the proxy alone. */
   readonly trustsForwardingHeaders?: boolean;
 }

@@ -36,7 +36,7 @@ export function pathSensitivity(entries: readonly HttpEntry[], ofListener: reado
   const kinds = new Set<string>();
   const guards = new Map<HttpEntry, number>();
   for (const entry of entries) {
-    const checks = checksOf(entry);
+    const checks = pathChecksOf(entry);
     const guard = checks === undefined ? ANSWERS : (numbers.get(checks) ?? numbers.size);
     if (checks !== undefined) numbers.set(checks, guard);
     guards.set(entry, guard);
@@ -69,6 +69,12 @@ export function checksOf({ handling, policy = {} }: HttpEntry): string | undefin
   if (settings.every(({ restricts }) => !restricts) && parts.every(({ guards }) => guards.length === 0)) return "";
   const values = sortedBy(settings, ({ path }) => path).map(({ path, value }) => [path, value]);
   return JSON.stringify([values, parts.map(({ guards }) => guards)]);
+}
+
+/** What no other spelling of the entry's paths may get past. */
+export function pathChecksOf(entry: HttpEntry): string | undefined {
+  const checks = checksOf(entry);
+  return checks === undefined ? undefined : checks + (entry.divertsTo ?? "");
 }
 
 /** Such a redirect guards nothing, and it could lead to another spelling of its own path. */

@@ -17,6 +17,7 @@ import { type Ending, FORWARDING } from "./nginx/snippets/endings.ts";
 import { withLimits } from "./nginx/snippets/limits.ts";
 import type { Destination } from "./nginx/snippets/proxy-pass.ts";
 import { sourcesOf } from "./nginx/snippets/sources.ts";
+import { isPath } from "./nginx/snippets/texts.ts";
 import type { Rule } from "./schema.ts";
 import type { IngressRule, ServedIngress } from "./served-ingress.ts";
 import type { RuleHome } from "./snippet-homes.ts";
@@ -50,10 +51,15 @@ function serverEntries(
     const own = usual[id];
     const all = home.ingress.findings.isRefused ? undefined : branches.get(home);
     if (!own || !all) return own ? [[home.rule, own]] : [];
+    const testsPath = all.some(({ tests }) => tests.some(({ variable }) => isPath(variable)));
     const entries = byPath(own.entries).flatMap(([anchor]) =>
       all.flatMap((branch) => {
         const landing = (branch.end.home ? usual[branch.end.home.id] : ofServer) ?? { ...own, entries: [] };
-        return anchor ? branchEntries(branch, anchor, landing, all.length > 1, around.lookups) : [];
+        const made = anchor ? branchEntries(branch, anchor, landing, all.length > 1, around.lookups) : [];
+        const { path, destination, answer } = branch.end;
+        if (!testsPath || !(path?.change || destination || answer?.location)) return made;
+        const divertsTo = JSON.stringify([branch.end.home?.id, path, destination, answer?.location]);
+        return made.map((entry) => ({ ...entry, divertsTo }));
       }),
     );
     return [[home.rule, { ...own, entries }]];

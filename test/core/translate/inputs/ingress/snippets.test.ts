@@ -71,6 +71,12 @@ const { send, reach, translation } = await serve(
     beside("exact", "door", { "Exact /page": "api" }, { nginx: PASSWORD, year: 2022 }),
     ingress("query", { nginx: { [LOCATION]: "rewrite ^/cut(.*) /public/$1?a=b break;" } }),
     ingress("spelled", { nginx: { [SERVER]: "location = /metrics { deny all; } location /a/b { return 404; }" } }),
+    ingress("hides", {
+      nginx: {
+        [SERVER]: `rewrite ^/v1/a/b /hidden last; rewrite ^/v1/(.*) /$1 last; location /gate/x { ${TO_API} }
+          location /away/x { return 302 $scheme://$http_host/login; }`,
+      },
+    }),
     ingress("chars", { paths: { "ImplementationSpecific /admin": "web" }, nginx: { [LOCATION]: "deny all;" } }),
     beside("rest", "chars", { "/": "web" }),
     ingress("both", {
@@ -83,6 +89,14 @@ const { send, reach, translation } = await serve(
 
     ingress("main", { nginx: { [LOCATION]: "rewrite ^/old/(.*) /new/$1 break;" } }),
     beside("canary", "main", { "/": "api" }, { nginx: { canary: "true", "canary-by-header": "x-canary" } }),
+    ingress("grouped", {
+      paths: { "/(\\w+)/(.*)": "web" },
+      nginx: {
+        "rewrite-target": "/$2",
+        "x-forwarded-prefix": "/$1",
+        [LOCATION]: "if ($arg_a ~ ^x(.*)) { set $rest $1; } proxy_set_header X-Rest $rest;",
+      },
+    }),
     ingress("headed", {
       nginx: {
         [LOCATION]: `set $kind plain; if ($uri ~ ^/u/(\\w+)) { set $kind $1; rewrite ^ /user?a break; }
@@ -202,6 +216,20 @@ describe("a rewrite meets the guards of the rule that it lands in", () => {
   });
 });
 
+test.each([
+  ["/v1/a/b", "web /hidden"],
+  ["/v1/a%2Fb", 400],
+  ["/v1%2Fa/b", 400],
+  ["/v1/group%2Fproject", "web /group%2Fproject"],
+  ["/gate%2Fx", "api /gate%2Fx"],
+  ["/gate;a/x", "api /gate;a/x"],
+  ["/away%2Fx", 302],
+  ["/gate%2Fy", "web /gate%2Fy"],
+])("no spelling gets past a snippet that takes a path elsewhere: %s", async (path, expected) => {
+  const { status, headers, received } = await send(`http://hides.test${path}`);
+  expect(status === 200 ? `${headers["x-backend"]} ${received.url}` : status).toBe(expected);
+});
+
 describe("allow and deny", () => {
   test.each(["/metrics", "//metrics", "/%6Detrics", "/metrics;a", "/x/../metrics", "/metrics%3Fa"])(
     "close %s",
@@ -245,4 +273,9 @@ test("a header has the variables as the request leaves them", async () => {
   expect(received).toMatchObject({ url: "/user?a&b", headers: { "x-kind": "ann", "x-was": "/u/ann/x?b" } });
   expect(headers["x-kind"]).toBe("ann /user");
   expect((await send("http://headed.test/x")).headers["x-kind"]).toBe("plain /x");
+});
+
+test("a snippet's groups and those of x-forwarded-prefix reach one backend", async () => {
+  const { received } = await send("http://grouped.test/shop/cart?a=xy");
+  expect(received).toMatchObject({ url: "/cart?a=xy", headers: { "x-forwarded-prefix": "/shop", "x-rest": "y" } });
 });

@@ -5,7 +5,7 @@ import { trafficTable } from "../../../../../core/traffic/table.ts";
 import { render, resolve } from "../../../../../core/translate/translate.ts";
 import { service, translated } from "../../../../support/fixtures.ts";
 import { askerOf } from "../../../inspect/explain/ask.ts";
-import { ingress, ingressClass, noted, told } from "./fixtures.ts";
+import { ingress, ingressClass, inNamespace, noted, told } from "./fixtures.ts";
 
 const objectsWith = (nginx, paths = { "/": "web", "/api": "web" }) => [
   ingressClass(),
@@ -26,7 +26,10 @@ test.each([
   ["server", "location ~ (a {}", 'lacks a ")"'],
   ["server", "location ~ (a)\\1 {}", "has \\1, which is not supported"],
   ["server", "location ~ (?<!a)b {}", "lookbehind"],
-  ["server", "location ~ a(?!b) {}", "lookahead"],
+  ["server", "location ~ a(?!b)c {}", "lookahead"],
+  ["server", "location ~ a(?!b|c) {}", "lookahead"],
+  ["server", 'if ($request_uri ~ "^[^?]*//") { return 404; }', "a doubled slash"],
+  ["server", 'if ($request_uri !~ "/{2,}") { break; }', "a doubled slash"],
   ["server", 'location ~ "(a{100}){100}" {}', "more than 1000 times"],
   ["server", 'location ~ "(abcde){1000}" {}', "over 4096 characters"],
   ["server", "if ($arg_a) { add_header a b; }", "outside a location"],
@@ -72,6 +75,23 @@ test.each([
   expect(all).toEqual([expect.stringContaining("takes too long to work out")]);
 });
 
+test("a namespace's costly snippets share a limit, which spares its ordinary ones and other namespaces", () => {
+  const costly = `set $a ${"a".repeat(100)}; if ($a ~ "((a?)(a?)(a?)(a?)){900}c") { return 403; }`.repeat(200);
+  const large = Array.from({ length: 100 }, (_, at) => `rewrite ^/old/page-${at}$ /new permanent;`).join("");
+  const made = (name: string, text: string, rest = {}) => ingress(name, { nginx: { "server-snippet": text }, ...rest });
+  const translation = translated([
+    ...[ingressClass(), service("web"), inNamespace("team", service("web"))],
+    ...["a", "b", "c", "d"].map((name) => made(name, costly)),
+    made("older", large, { year: 2019 }),
+    made("younger", large, { year: 2021 }),
+    made("ordinary", "location ~* ^/(metrics|admin) { deny all; }", { year: 2021 }),
+    made("theirs", large, { year: 2021, namespace: "team" }),
+  ]);
+  for (const name of ["d", "younger"])
+    expect(told(translation, name)).toEqual([expect.stringMatching(/Line 1, .*the snippets of its namespace/)]);
+  expect(["older", "ordinary", "theirs"].flatMap((name) => told(translation, name))).toEqual([]);
+});
+
 test("hundreds of redirects get one route each", () => {
   const lines = Array.from({ length: 500 }, (_, at) => `rewrite ^/old/page-${at}$ /new/${at} permanent;`);
   const objects = objectsWith({ "server-snippet": lines.join("\n") });
@@ -89,15 +109,24 @@ test.each([
   expect(toldOf(nginx)).toEqual([expect.stringContaining(`has a directive without effect. Line 1, ${message}`)]);
 });
 
-test("a directive that changes nothing gives a note", () => {
-  const translation = translated(objectsWith({ "server-snippet": "server_tokens off;" }));
+test.each([
+  ["server_tokens", "off"],
+  ["client_body_timeout", "1h"],
+  ["ignore_invalid_headers", "off"],
+])("%s %s changes nothing, and gives a note", (name, value) => {
+  const translation = translated(objectsWith({ "server-snippet": `${name} ${value};` }));
   expect(told(translation, "app")).toEqual([]);
-  expect(noted(translation, "app")).toEqual([expect.stringContaining('Line 1, "server_tokens"')]);
+  expect(noted(translation, "app")).toEqual([expect.stringContaining(`Line 1, "${name}"`)]);
 });
 
 test("explain tells why a snippet answers", () => {
   const ask = askerOf(objectsWith({ "server-snippet": "location /metrics { deny all; }" }));
   expect(ask("http://app.test/metrics").answers[0].outcomes[0].text).toBe("403: a snippet denies all clients");
+});
+
+test("explain refuses a spelling that would get past a rewrite", () => {
+  const ask = askerOf(objectsWith({ "server-snippet": "rewrite ^/a/b /hidden last;" }));
+  expect(ask("http://app.test/a%2Fb").answers[0].outcomes[0].status).toBe(400);
 });
 
 test("diff tells of a new condition, and hides a value that lets a request in", () => {
