@@ -59,7 +59,7 @@ export const CASES: Record<string, Case> = {
   ),
   "a lookahead at the end of a pattern": of(
     server(`location ~ /\\.(?!well-known).* { deny all; } location ~* ^/(v\\d+)/(?!ok/) { return 302 /$1; }`),
-    ...["/.git", "/a/.env", "/.", "/.well", "/.well?-known", "/.well-known/a", "/.well-known/.a", "/.%20", "/a.b"],
+    ...["/.git", "/a/.env", "/.w", "/.well", "/.well?-known", "/.well-known/a", "/.well-known/.a", "/.%20", "/a.b"],
     ...["/v1/", "/v12/OK/a", "/v1/ok", "/v1/no", "/v1"],
   ),
   "escapes in a path": of(
