@@ -92,6 +92,12 @@ test("a namespace's costly snippets share a limit, which spares its ordinary one
   expect(["older", "ordinary", "theirs"].flatMap((name) => told(translation, name))).toEqual([]);
 });
 
+test("a range that is cut into too many pieces ends at the limit on work", () => {
+  const holes = Array.from({ length: 500 }, (_, at) => `allow 2001:db8:${at}::1;`).join("");
+  const objects = objectsWith({ "server-snippet": `${holes}\ndeny ::/0;` }, { "/a": "web", "/b": "web", "/c": "web" });
+  expect(told(translated(objects), "app")).toEqual([expect.stringMatching(/Line 2, "deny": .* takes too long/)]);
+});
+
 test("hundreds of redirects get one route each", () => {
   const lines = Array.from({ length: 500 }, (_, at) => `rewrite ^/old/page-${at}$ /new/${at} permanent;`);
   const objects = objectsWith({ "server-snippet": lines.join("\n") });

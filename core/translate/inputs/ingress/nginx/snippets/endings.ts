@@ -43,6 +43,8 @@ export interface Ending extends Fate {
 }
 
 const NO_CONTENT: Respond = { kind: "respond", status: 404, why: "no backend serves its location" };
+/** For each piece that earlier `allow`s cut a denied range into. */
+const STEPS_TO_CUT = 20;
 const WITHOUT_BODY = [204, 205, 304];
 
 export function endingOf(run: Run, namespace: string, declared: ReadonlySet<string>): Ending {
@@ -163,6 +165,11 @@ function accessOf(run: Run): Pick<Fate, "addresses" | "suffices"> {
   const rules = accessRules(run);
   const end = rules.findIndex(({ range }) => !range);
   if (!rules.some(({ directive }, at) => directive && (end < 0 || at <= end))) return {};
-  if (run.home?.block.nginx?.satisfiesAny) return { addresses: namedIn(rules), suffices: true };
-  return { addresses: guardOf(rules.filter(({ directive }) => directive)) };
+  const suffices = run.home?.block.nginx?.satisfiesAny;
+  const addresses = suffices ? namedIn(rules) : guardOf(rules.filter(({ directive }) => directive));
+  const directive = rules.findLast(({ allows, range }) => !allows && range)?.directive;
+  const block = directive && run.blocks.find(({ access }) => access.some((rule) => rule.directive === directive));
+  if (directive && block) run.inquiry.at = { origin: block.at.origin, directive };
+  run.inquiry.meter.spend(Math.max((addresses?.deny?.length ?? 0) - rules.length, 0) * STEPS_TO_CUT);
+  return { addresses, ...(suffices && { suffices }) };
 }
