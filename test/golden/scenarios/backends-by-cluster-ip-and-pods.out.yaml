@@ -118,7 +118,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-80-9fed58.json
+                        path: xds/routes-port-80-027aeb.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -291,10 +291,6 @@ envoy:
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
-                      disabled: true
-                    - name: path-groups
-                      typed_config:
-                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: edit-headers
                       typed_config:
@@ -645,5 +641,5 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 9fed58
+              filters: 027aeb
     secrets: []

@@ -195,7 +195,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-9fed58.json
+                        path: xds/routes-port-443-027aeb.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -373,10 +373,6 @@ envoy:
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
-                      disabled: true
-                    - name: path-groups
-                      typed_config:
-                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: edit-headers
                       typed_config:
@@ -570,7 +566,7 @@ envoy:
                     config_source:
                       resource_api_version: V3
                       path_config_source:
-                        path: xds/routes-port-443-9fed58.json
+                        path: xds/routes-port-443-027aeb.json
                   early_header_mutation_extensions:
                     - name: envoy.http.early_header_mutation.header_mutation
                       typed_config:
@@ -748,10 +744,6 @@ envoy:
                         source_codes:
                           drop-host-port:
                             inline_string: function envoy_on_request(r) r:headers():replace(":authority", (r:headers():get(":authority"):gsub(":%d*$", ""))) end
-                      disabled: true
-                    - name: path-groups
-                      typed_config:
-                        "@type": type.googleapis.com/envoy.extensions.filters.http.composite.v3.Composite
                       disabled: true
                     - name: edit-headers
                       typed_config:
@@ -1047,7 +1039,7 @@ envoy:
         metadata:
           filter_metadata:
             wakegate:
-              filters: 9fed58
+              filters: 027aeb
     secrets:
       - name: certs-wildcard-87b52d9b2ac08ee2
         tls_certificate:

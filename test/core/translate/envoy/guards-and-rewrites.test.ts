@@ -110,6 +110,7 @@ const listener = (port: number, rest = {}) => ({
   hostname: "*",
   certificates: [],
   guards: [],
+  declaration: {},
   policies: { inherited: {} },
   entries,
   ...rest,
