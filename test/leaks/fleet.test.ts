@@ -107,6 +107,7 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
       "cookie key",
       "credential in a patch",
       "digest of the users",
+      "key for a judge",
       "password's hash",
       "served key",
       "stored hash",

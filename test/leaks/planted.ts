@@ -78,7 +78,7 @@ export async function plantedObjects(markers: Markers) {
     guarded("mutual", { "auth-tls-secret": "authority" }, { tls: tls("served", "mutual.test") }),
     guarded("proxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "client" }, { paths: { "/": "sealed" } }),
     guarded("unproxied", { "backend-protocol": "HTTPS", "proxy-ssl-secret": "swapped" }),
-    service("sealed"),
+    service("sealed", { clusterIP: undefined }),
     guarded("closed", { "auth-tls-secret": "no-authority" }, { tls: tls("swapped", "closed.test") }),
   ];
 }

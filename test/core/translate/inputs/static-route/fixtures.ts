@@ -26,6 +26,8 @@ export function serviceGrant(namespace: string, kind: string) {
 export function hostsAt(addressOf: (host: string) => string) {
   return ({ clusters }) => ({
     clusters: clusters.map((cluster) => {
+      // One that only chooses among others has no addresses.
+      if (!cluster.load_assignment) return cluster;
       const copy = structuredClone(cluster);
       for (const { endpoint } of copy.load_assignment.endpoints.flatMap((tier) => tier.lb_endpoints)) {
         const socket = endpoint.address.socket_address;
