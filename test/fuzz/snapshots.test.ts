@@ -116,6 +116,10 @@ test(`${RUNS} odd snapshots translate in any order, spare a neighbour and suit E
     if (batch.length === SNAPSHOTS_PER_ENVOY) await submit();
   });
   await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });
+  // Any change to a generator deals the seed's values anew, so a rare feature can take some more snapshots.
+  for (let round = 1; round <= 12 && unseen.size > 0; round++) {
+    await fc.assert(property, { seed: SEED + round, numRuns: 25, endOnFailure: true });
+  }
   await submit();
   expect((await pending)?.reason).toBeUndefined();
 
