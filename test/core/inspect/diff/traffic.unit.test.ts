@@ -235,6 +235,7 @@ describe("secrets", () => {
       "admin.test/ loses access: basic authentication of 1 user",
       // The defaults of nginx go with the last of its annotations.
       "admin.test/ loses body limit: 1048576 bytes",
+      "admin.test/ loses request headers: remove authorization",
       "admin.test/ loses timeouts: idle 60000 ms",
     ]);
     expect(sentences([users("a")], [users("b")], [ingress({ annotations })])).toEqual([
