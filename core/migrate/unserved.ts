@@ -1,7 +1,8 @@
 // What ingress-nginx did not do with an Ingress, and Wakegate will.
+
 import { isFields, type KubeObject } from "../common/kube-object.ts";
+import { NGINX_PREFIX } from "../translate/index.ts";
 import type { Draft } from "./carry/draft.ts";
-import { PREFIX } from "./carry/references.ts";
 import { isBefore } from "./read/controllers.ts";
 import { parseBoolean } from "./read/flags.ts";
 import type { IngressProblem } from "./report.ts";
@@ -16,7 +17,7 @@ export function changesOf(ingress: KubeObject, draft: Draft): IngressProblem[] {
   if (!draft.controller.workload) return [];
   const annotations = new Map(
     Object.entries(ingress.metadata.annotations ?? {}).flatMap(([key, value]) =>
-      key.startsWith(PREFIX) ? [[key.slice(PREFIX.length), value]] : [],
+      key.startsWith(NGINX_PREFIX) ? [[key.slice(NGINX_PREFIX.length), value]] : [],
     ),
   );
   const ignored = (why: string): IngressProblem =>

@@ -44,7 +44,7 @@ export function verbatim(answer: Outcome): Unsent {
   return { ...answer, isVerbatim: true };
 }
 
-export function asSent({ isVerbatim, ...plain }: Unsent, isGrpc: boolean): Outcome {
+export function asAnswered({ isVerbatim, ...plain }: Unsent, isGrpc: boolean): Outcome {
   if (!isGrpc || isVerbatim || plain.status === undefined) return plain;
   const grpcStatus = GRPC_STATUSES[plain.status] ?? GRPC_UNKNOWN;
   return { ...plain, grpcStatus, text: `${plain.text} (sent as gRPC status ${grpcStatus})` };

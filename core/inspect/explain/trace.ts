@@ -11,7 +11,7 @@ import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
 import { behindListener, handle } from "./handling.ts";
 import { notesOn, shadowNotes } from "./notes.ts";
-import { asSent, close, respond } from "./outcomes.ts";
+import { asAnswered, close, respond } from "./outcomes.ts";
 import { policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import { recordingNotes } from "./recording.ts";
 import type { Answer, Outcome } from "./schema.ts";
@@ -56,12 +56,13 @@ export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainCont
   ];
   const outcomes = outcomesOf(arrival, winner, request, hosts ?? [], live);
   const involved = new Set([...(route ? [route.object] : []), ...policies.map(({ object }) => object)]);
+  const isGrpc = GRPC.test(headerOf(request, "content-type"));
   const answer = {
     gateway: objectKey(site.gateway),
     listener: listener && describeListener(listener.declaration),
     route,
     policies,
-    outcomes: outcomes.map((each) => asSent(each, GRPC.test(headerOf(request, "content-type")))),
+    outcomes: outcomes.map((each) => asAnswered(each, isGrpc)),
     notes: [
       ...shadowNotes(deployed, route?.object, model),
       ...notesOn(deployed, listener, request),

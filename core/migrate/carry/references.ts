@@ -2,12 +2,11 @@ import { uniqueBy } from "../../common/collections.ts";
 import { covers } from "../../common/hostnames.ts";
 import { isFields, type KubeObject, listIn, namespaceOf, objectKey } from "../../common/kube-object.ts";
 import { NETWORKING_GROUP } from "../../common/names.ts";
+import { NGINX_PREFIX } from "../../translate/index.ts";
 import { isBefore } from "../read/controllers.ts";
 import { ofKind, refNamed } from "../read/inventory.ts";
 import type { Draft } from "./draft.ts";
 import { grant } from "./manifests.ts";
-
-export const PREFIX = "nginx.ingress.kubernetes.io/";
 
 const AUTH_URL = /^(https?):\/\/([a-z0-9.-]+?)\.?(?::(\d+))?(?:[/?]|\$\{?(?:request_)?uri|$)/i;
 const SERVICE_HOST = /^([^.]+)\.([^.]+)(\.svc(?:\.cluster\.local)?)?$/;
@@ -15,7 +14,7 @@ const SERVICE_HOST = /^([^.]+)\.([^.]+)(\.svc(?:\.cluster\.local)?)?$/;
 const NOT_A_JUDGE = /^(?:[^.]+$|127\.|0\.|169\.254\.|metadata\.)/;
 
 const annotationOf = ({ metadata }: KubeObject, name: string): string =>
-  metadata.annotations?.[PREFIX + name]?.trim() ?? "";
+  metadata.annotations?.[NGINX_PREFIX + name]?.trim() ?? "";
 
 /** ingress-nginx let an Ingress reach outside its namespace. Wakegate needs the class's word for each such use. */
 export function carryReferences(draft: Draft): void {

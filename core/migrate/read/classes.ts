@@ -1,14 +1,13 @@
 import * as z from "zod";
 import { sortedBy } from "../../common/collections.ts";
 import { type KubeObject, objectKey, seniority } from "../../common/kube-object.ts";
-import { namedClassOf } from "../../translate/index.ts";
+import { DEFAULT_CLASS_ANNOTATION, namedClassOf } from "../../translate/index.ts";
 import type { Controller } from "./controllers.ts";
 import { parseBoolean } from "./flags.ts";
 import { type Inventory, ofKind } from "./inventory.ts";
 
 const USUAL_CONTROLLER = "k8s.io/ingress-nginx";
 const USUAL_CLASS = "nginx";
-const DEFAULT_ANNOTATION = "ingressclass.kubernetes.io/is-default-class";
 
 const controllerOf = ({ spec }: KubeObject): string | undefined =>
   z.object({ controller: z.string() }).safeParse(spec).data?.controller;
@@ -40,7 +39,7 @@ export function classesOf({ flags }: Controller, inventory: Inventory, wakegate:
   // A name that is another controller's class would bring that one's Ingresses along.
   const [name = legacy, ...aliases] = new Set([...names, ...(namesake ? [] : [legacy])]);
   const marked = sortedBy(objects, seniority).findLast(
-    ({ metadata }) => metadata.annotations?.[DEFAULT_ANNOTATION] === "true",
+    ({ metadata }) => metadata.annotations?.[DEFAULT_CLASS_ANNOTATION] === "true",
   );
   const isDefault = names.includes(marked?.metadata.name ?? "");
   // The API server gives a new Ingress the default class, and leaves those that it has as they are.

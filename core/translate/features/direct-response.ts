@@ -5,7 +5,7 @@ import { feature, narrowestWins } from "./feature.ts";
 import { pageContent, readPage } from "./page-content.ts";
 
 const FIELD = "spec.directResponse";
-const WITHOUT_BODY = new Set([204, 205, 304]);
+export const WITHOUT_BODY = new Set([204, 205, 304]);
 
 export const directResponse = feature({
   field: "directResponse",

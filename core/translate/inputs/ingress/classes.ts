@@ -19,7 +19,7 @@ import type { Gateways } from "../gateways.ts";
 import { adoptedGateway, askedAt, type Claim, claimsOf, classObject, profileOf } from "./adoption.ts";
 import { ownProxy } from "./own-proxy.ts";
 
-const DEFAULT_ANNOTATION = "ingressclass.kubernetes.io/is-default-class";
+export const DEFAULT_CLASS_ANNOTATION = "ingressclass.kubernetes.io/is-default-class";
 const LEGACY_ANNOTATION = "kubernetes.io/ingress.class";
 const FIELD = "spec.ingress.adopt";
 
@@ -58,7 +58,7 @@ export function ingressClasses(gateways: Gateways, index: ObjectIndex): IngressC
   const ours = ownClasses(objects, gateways, index);
   const { served, adopted, names, claims, diagnostics } = adopt(ours, index);
   // Of several defaults the newest counts, as when the API server fills in a new Ingress's class.
-  const marked = objects.findLast(({ metadata }) => metadata.annotations?.[DEFAULT_ANNOTATION] === "true");
+  const marked = objects.findLast(({ metadata }) => metadata.annotations?.[DEFAULT_CLASS_ANNOTATION] === "true");
   const classless = classlessUnder(marked && (names.get(marked.metadata.name) ?? marked.metadata.name), claims, served);
   const isAtRisk = ({ class: name, mode, withoutClass }: Claim): boolean =>
     name === classless && mode === "TakeOver" && withoutClass === undefined && adopted.get(name)?.isForeign === true;

@@ -8,7 +8,7 @@ import { endpointSlice, service } from "../../../../support/fixtures.ts";
 import { policy } from "../../../../support/policies.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { listen } from "../../../../support/servers.ts";
-import { ingress, inNamespace, OWN_PROXY, tls, told } from "./fixtures.ts";
+import { canary, ingress, inNamespace, OWN_PROXY, tls, told } from "./fixtures.ts";
 
 const services = await backends("web", "api", "next");
 const h2c = await startBackend("h2c", { h2c: true });
@@ -29,13 +29,6 @@ const wordy = await listen("wordy", (_request, response) =>
 const pods = services.map(({ spec }) => ({ addresses: [spec.clusterIP], conditions: { ready: true } }));
 const secured = (name: string, rest = {}) =>
   ingress(name, { host: `${name}.tls.test`, tls: tls("tls", `${name}.tls.test`), ...rest });
-const canary = (name: string, nginx: object, rest = {}) =>
-  ingress(`${name}-canary`, {
-    host: `${name}.test`,
-    paths: { "/": "next" },
-    nginx: { canary: "true", ...nginx },
-    ...rest,
-  });
 const withCanary = (name: string, nginx: object) => [ingress(name), canary(name, nginx)];
 
 const { translation, proxy, open, send, reach, spread } = await serve(

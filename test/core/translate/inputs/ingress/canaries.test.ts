@@ -2,19 +2,12 @@ import { describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { endpointSlice, service, translated } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { backend, ingress, ingressClass, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
+import { backend, canary, ingress, ingressClass, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
 
 const services = await backends("web", "next", "other");
 const nextAddress = services[1].spec.clusterIP;
 const podAt = (address: string, ready: boolean) => [{ addresses: [address], conditions: { ready } }];
 
-const canary = (name: string, nginx: object, rest = {}) =>
-  ingress(`${name}-canary`, {
-    host: `${name}.test`,
-    paths: { "/": "next" },
-    nginx: { canary: "true", ...nginx },
-    ...rest,
-  });
 const pair = (name: string, nginx: object, rest = {}) => [ingress(name), canary(name, nginx, rest)];
 const ALL = { "canary-weight": "100" };
 const BY_HEADER = { "canary-by-header": "x-try" };

@@ -70,6 +70,14 @@ export function ingress(
   };
 }
 
+export const canary = (name: string, nginx: object, rest = {}) =>
+  ingress(`${name}-canary`, {
+    host: `${name}.test`,
+    paths: { "/": "next" },
+    nginx: { canary: "true", ...nginx },
+    ...rest,
+  });
+
 export const tls = (secretName: string | undefined, ...hosts: string[]) => [{ secretName, hosts }];
 
 export function secret(name: string, values: Record<string, string>, namespace = "shop"): KubeObject {

@@ -1,5 +1,6 @@
 // What becomes of a request once nginx's rewrite phase is over.
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
+import { WITHOUT_BODY } from "../../../../features/direct-response.ts";
 import { pageOf } from "../../../../features/page-content.ts";
 import type { AddressGuard } from "../../../../model/guards.ts";
 import type { Capture, Forward, Handling, Respond } from "../../../../model/http.ts";
@@ -45,7 +46,6 @@ export interface Ending extends Fate {
 const NO_CONTENT: Respond = { kind: "respond", status: 404, why: "no backend serves its location" };
 /** For each piece that earlier `allow`s cut a denied range into. */
 const STEPS_TO_CUT = 20;
-const WITHOUT_BODY = [204, 205, 304];
 
 export function endingOf(run: Run, namespace: string, declared: ReadonlySet<string>): Ending {
   const { home, blocks } = run;
@@ -112,7 +112,7 @@ function replying({ at, status, text = [], isRedirect }: Reply, run: Run, output
     status,
     why: `${at.directive?.name ?? "an annotation"} in a snippet answers`,
   };
-  if (text.length === 0 || WITHOUT_BODY.includes(status)) return { phase, answer };
+  if (text.length === 0 || WITHOUT_BODY.has(status)) return { phase, answer };
   if (isRedirect || REDIRECT_STATUSES.includes(status)) {
     const isRelative = innermost(run, (block) => block.keepsRedirectsRelative) || !startsWithSlash(text);
     const url = isRelative ? text : joined(whole("scheme"), ["://"], run.fill("$host"), text);
