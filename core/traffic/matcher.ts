@@ -54,24 +54,36 @@ export function takesHost({ oneLabelOf }: Scope, host: string, wanted?: Scope): 
   return !host.startsWith("*") && coveringHostnames(host)[1] === oneLabelOf;
 }
 
+/** Positions of rules, by the rarest of the conditions that each needs. A rule that needs none is under "". */
+type Positions = Map<string, number[]>;
+
 /** One hostname's rules, with their positions by path, since a hostname may have thousands. */
 interface Indexed<Rule> {
   rules: readonly Rule[];
   scopes: Scope[];
-  byPath: Map<string, number[]>;
-  patterns: number[];
+  byPath: Map<string, Positions>;
+  patterns: Positions;
   /** The patterns that can take more than single paths. */
-  openEnded: number[];
+  openEnded: Positions;
 }
 
 /** The rules of one listener. */
 export class Matcher<Rule> {
   readonly #rulesOf: (hostname: string) => readonly Rule[] | undefined;
   readonly #scopeOf: (rule: Rule) => Scope;
+  readonly #needsOf: (rule: Rule) => readonly string[];
   readonly #indexed = new Map<string, Indexed<Rule>>();
 
-  /** `rulesOf` gives them in order of precedence, and is asked once for each hostname. */
-  constructor(rulesOf: (hostname: string) => readonly Rule[] | undefined, scopeOf: (rule: Rule) => Scope) {
+  /**
+   * `rulesOf` gives them in order of precedence, and is asked once for each hostname. `needsOf` names the conditions
+   * that `winner` must be given for a rule to be tried, which spares it thousands that differ only in a header.
+   */
+  constructor(
+    rulesOf: (hostname: string) => readonly Rule[] | undefined,
+    scopeOf: (rule: Rule) => Scope,
+    needsOf: (rule: Rule) => readonly string[] = () => [],
+  ) {
+    this.#needsOf = needsOf;
     this.#rulesOf = rulesOf;
     this.#scopeOf = scopeOf;
   }
@@ -84,7 +96,12 @@ export class Matcher<Rule> {
   }
 
   /** The first rule that takes all that is wanted. `meets` judges a rule's other conditions. */
-  winner(host: string, wanted: Scope, meets: (rule: Rule) => boolean): Placed<Rule> | undefined {
+  winner(
+    host: string,
+    wanted: Scope,
+    meets: (rule: Rule) => boolean,
+    given: readonly string[] = [],
+  ): Placed<Rule> | undefined {
     for (const hostname of coveringHostnames(host)) {
       const { rules, scopes, byPath, patterns, openEnded } = this.#index(hostname);
       const takes = (position: number): boolean => {
@@ -92,9 +109,15 @@ export class Matcher<Rule> {
         if (rule === undefined || !scope) return false;
         return takesHost(scope, host, wanted) && takesPath(scope.path, wanted.path) && meets(rule);
       };
-      const first = Math.min(...widerPaths(wanted.path).map((key) => byPath.get(key)?.find(takes) ?? rules.length));
-      const earlier = (wanted.path.kind === "exact" ? patterns : openEnded).find((at) => at >= first || takes(at));
-      const rule = rules[Math.min(first, earlier ?? first)];
+      const candidates = [
+        ...widerPaths(wanted.path).map((key) => byPath.get(key)),
+        wanted.path.kind === "exact" ? patterns : openEnded,
+      ];
+      let first = rules.length;
+      for (const positions of candidates.flatMap((all) => ["", ...given].map((need) => all?.get(need) ?? []))) {
+        first = Math.min(first, positions.find((at) => at >= first || takes(at)) ?? first);
+      }
+      const rule = rules[first];
       if (rule !== undefined) return { hostname, rule };
     }
     return undefined;
@@ -108,13 +131,19 @@ export class Matcher<Rule> {
       rules,
       scopes: rules.map(this.#scopeOf),
       byPath: new Map(),
-      patterns: [],
-      openEnded: [],
+      patterns: new Map(),
+      openEnded: new Map(),
     };
+    const needs = rules.map(this.#needsOf);
+    const sharers = Map.groupBy(needs.flat(), (need) => need);
+    const rarity = (need: string): number => sharers.get(need)?.length ?? 0;
     for (const [position, { path }] of indexed.scopes.entries()) {
-      append(indexed.byPath, keyOf(path), position);
-      if (isPattern(path)) indexed.patterns.push(position);
-      if (isPattern(path) && stemOf(path) !== undefined) indexed.openEnded.push(position);
+      const [need = ""] = needs[position]?.toSorted((a, b) => rarity(a) - rarity(b)) ?? [];
+      const onPath: Positions = indexed.byPath.get(keyOf(path)) ?? new Map();
+      indexed.byPath.set(keyOf(path), onPath);
+      append(onPath, need, position);
+      if (isPattern(path)) append(indexed.patterns, need, position);
+      if (isPattern(path) && stemOf(path) !== undefined) append(indexed.openEnded, need, position);
     }
     this.#indexed.set(hostname, indexed);
     return indexed;

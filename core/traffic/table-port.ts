@@ -1,6 +1,5 @@
 import { append, memoize } from "../common/collections.ts";
 import { intersect } from "../common/hostnames.ts";
-import type { Phrase } from "../common/phrases.ts";
 import { closest, Matcher, type Placed, type Scope } from "./matcher.ts";
 import type { TrafficListener, TrafficRule } from "./schema.ts";
 
@@ -14,6 +13,8 @@ const scopeOf = memoize(
   }),
 );
 
+const conditionsIn = memoize(({ when = [] }: RuleMatch): string[] => when.map(String));
+
 export const matchKey = (match: RuleMatch): string => JSON.stringify([scopeOf(match), match.when]);
 
 /** One port of a table, ready to be asked about requests. */
@@ -25,7 +26,10 @@ export class TablePort {
   constructor(listeners: readonly TrafficListener[]) {
     for (const listener of listeners) {
       const hosts = new Map(listener.hosts);
-      this.#listeners.set(listener.hostname, { listener, matcher: new Matcher((name) => hosts.get(name), scopeOf) });
+      this.#listeners.set(listener.hostname, {
+        listener,
+        matcher: new Matcher((name) => hosts.get(name), scopeOf, conditionsIn),
+      });
       if (!this.domains.has(listener.hostname)) this.domains.set(listener.hostname, []);
       for (const [hostname, rules] of listener.hosts) {
         for (const rule of rules)
@@ -44,10 +48,8 @@ export class TablePort {
 
   /** The first rule that takes all of these requests. Narrower rules before it still take theirs. */
   winner(domain: string, requests: RuleMatch): Placed<TrafficRule> | undefined {
-    const isGiven = (condition: Phrase): boolean =>
-      requests.when?.some((given) => String(given) === String(condition)) ?? false;
-    return closest(domain, this.#listeners)?.matcher.winner(domain, scopeOf(requests), ({ when = [] }) =>
-      when.every(isGiven),
-    );
+    const given = conditionsIn(requests);
+    const meets = (rule: TrafficRule): boolean => conditionsIn(rule).every((condition) => given.includes(condition));
+    return closest(domain, this.#listeners)?.matcher.winner(domain, scopeOf(requests), meets, given);
   }
 }

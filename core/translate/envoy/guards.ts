@@ -49,15 +49,15 @@ export function routeGuardFilters({ listeners }: Site): EnvoyResource[] {
 
 const MATCH_AGAIN = typed("filters.http.set_filter_state.v3.Config", { clear_route_cache: true });
 
-export function renderListenerGuards(
-  first: readonly Json[],
-  guards: readonly OpenGuard[],
-  clusterOf: ClusterNames,
-): Json {
-  const steps = [...first, ...guardFilters(guards, clusterOf), ...(guards.some(asksService) ? [MATCH_AGAIN] : [])];
-  const filters = steps.map((typed_config, index) => ({ name: `listener-guard-${index + 1}`, typed_config }));
+/** Nothing without any step. Envoy runs the table's chain first, less the steps that a host's has by the same name. */
+export function listenerChain(filters: readonly Json[]): Json {
   const config = typed("filters.http.filter_chain.v3.FilterChainConfigPerRoute", { filter_chain: { filters } });
-  return { [LISTENER_GUARDS_FILTER.name]: config };
+  return filters.length > 0 ? { [LISTENER_GUARDS_FILTER.name]: config } : {};
+}
+
+export function listenerSteps(first: readonly Json[], guards: readonly OpenGuard[], clusterOf: ClusterNames): Json[] {
+  const steps = [...first, ...guardFilters(guards, clusterOf), ...(guards.some(asksService) ? [MATCH_AGAIN] : [])];
+  return steps.map((typed_config, index) => ({ name: `listener-guard-${index + 1}`, typed_config }));
 }
 
 /** For guards that have no `closedStatus`. */

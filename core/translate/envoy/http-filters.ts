@@ -1,19 +1,19 @@
 import { memoize } from "../../common/collections.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
-import type { OpenGuard } from "../model/guards.ts";
 import type { HttpListener } from "../model/listeners.ts";
-import { asksService } from "../routing/guards.ts";
+import { asksService, isOpen } from "../routing/guards.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";
 import { ARRIVAL_FILTER } from "./arrival.ts";
 import { BARRED_PATHS_FILTER } from "./barred-paths.ts";
 import { CORS_FILTER } from "./cors.ts";
 import { FORWARDING_FILTER, forwardingStep } from "./forwarding-headers.ts";
-import { LISTENER_GUARDS_FILTER, renderListenerGuards, routeGuardFilters } from "./guards.ts";
+import { LISTENER_GUARDS_FILTER, listenerChain, listenerSteps, routeGuardFilters } from "./guards.ts";
 import { EDIT_FILTER, NOTE_ARRIVAL_FILTER } from "./header-edits.ts";
 import { PAGE_FILTERS } from "./pages.ts";
 import { DROP_PORT_FILTER } from "./redirects.ts";
 import { SESSION_FILTER } from "./sessions.ts";
 import { CHOICES_FILTER } from "./shared-filters.ts";
+import type { SharedLists } from "./shared-lists.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { MERGE_FILTER, READING_FILTERS, RESTORE_FILTER } from "./spellings.ts";
 import { CAPTURES_FILTER, TARGET_FILTER } from "./targets.ts";
@@ -59,10 +59,14 @@ export const httpFilters = memoize((site: Site): Json[] => [
 export const SKIP_LISTENER_GUARDS = { [LISTENER_GUARDS_FILTER.name]: { ...FILTER_CONFIG, disabled: true } };
 
 /** A service can move the request to another route, so every filter that a route may need has to exist by then. */
-export function guardedHostFilters(listener: HttpListener, guards: readonly OpenGuard[], site: Site): Json {
+export function hostGuardFilters(listener: HttpListener, lists: SharedLists, site: Site): Json {
   const { options } = site;
-  const clusterOf = clusterNames(site);
-  if (!guards.some(asksService)) return renderListenerGuards([], guards, clusterOf);
-  const first = options.clientAddress?.forwardingHeaders === "Replace" ? [forwardingStep(listener, options)] : [];
-  return { ...renderListenerGuards(first, guards, clusterOf), ...enabled(routeFilters(site).map(({ name }) => name)) };
+  const { own, exemptions } = lists.of(listener);
+  // The hosts of a listener that is closed answer by themselves.
+  const guards = own.every(isOpen) ? own : [];
+  const asks = guards.some(asksService);
+  const first =
+    asks && options.clientAddress?.forwardingHeaders === "Replace" ? [forwardingStep(listener, options)] : [];
+  const chain = listenerChain([...exemptions, ...listenerSteps(first, guards, clusterNames(site))]);
+  return asks ? { ...chain, ...enabled(routeFilters(site).map(({ name }) => name)) } : chain;
 }

@@ -1,3 +1,4 @@
+import { memoize } from "../../common/collections.ts";
 import type { EnvoyResource } from "../../delivery/envoy-config.ts";
 import type { HttpEntry } from "../model/http.ts";
 import type { HttpListener, VirtualHost } from "../model/listeners.ts";
@@ -11,10 +12,10 @@ import type { Json } from "../xds/messages.ts";
 import { renderArrival } from "./arrival.ts";
 import { BARRED_PATHS_FILTER, renderBarredPaths } from "./barred-paths.ts";
 import { REQUEST_ID_HEADER, renderForwardingHeaders, replacesForwardingHeaders } from "./forwarding-headers.ts";
-import { routeGuardFilters } from "./guards.ts";
+import { listenerChain, routeGuardFilters } from "./guards.ts";
 import { shareScripts } from "./header-edits.ts";
 import { entranceHost, entranceName } from "./hops-in.ts";
-import { guardedHostFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
+import { hostGuardFilters, SKIP_LISTENER_GUARDS } from "./http-filters.ts";
 import { offerHttp3 } from "./http3.ts";
 import { routeLabels } from "./metrics.ts";
 import { changeOwnAnswers, enforcedResponseHeaders } from "./own-answers.ts";
@@ -22,6 +23,7 @@ import { hasErrorPages, PAGES_OFF, renderPages, withPages } from "./pages.ts";
 import { REPEAT_IDEMPOTENT } from "./retries.ts";
 import { renderRoutes } from "./routes.ts";
 import { shareFilters } from "./shared-filters.ts";
+import { shareLists } from "./shared-lists.ts";
 import { clusterNames, type Site } from "./site.ts";
 import { readingsHostFor, spellingMetadata, spellingRoute } from "./spellings.ts";
 import { routeTracing } from "./tracing.ts";
@@ -52,7 +54,11 @@ export function renderRouteTable(
   };
   const forAll = sharedBy(hosts.flatMap(entriesOf), forwarding);
   const pages = renderPages(hosts);
-  const rendered = hosts.map((host) => renderHost(host, site, forAll ? undefined : forwarding));
+  const lists = shareLists(hosts);
+  const guardsOf = memoize((listener: HttpListener) => hostGuardFilters(listener, lists, site));
+  const rendered = hosts.map((host) =>
+    renderHost(host, site, guardsOf(host.listener), forAll ? undefined : forwarding),
+  );
   for (const host of pages ? rendered : []) {
     host.typed_per_filter_config = Object.assign({}, PAGES_OFF, host.typed_per_filter_config);
   }
@@ -61,7 +67,14 @@ export function renderRouteTable(
     rendered,
     [...routeGuardFilters(site), BARRED_PATHS_FILTER].map(({ name }) => name),
   );
-  const filters = { ...renderArrival(site.options), ...pages, ...scripts, ...forAll, ...sharing.shared };
+  const filters = {
+    ...renderArrival(site.options),
+    ...listenerChain(lists.steps),
+    ...pages,
+    ...scripts,
+    ...forAll,
+    ...sharing.shared,
+  };
   const forHops = entrances.map((each) =>
     entranceHost(entranceName(name, each), each, site, firstRoutes(each.listener), Object.keys(filters)),
   );
@@ -80,7 +93,7 @@ function sharedBy(entries: readonly HttpEntry[], forwarding: Forwarding | undefi
   return forwarding && entries.length > 0 && entries.every(forwarding.isWanted) ? forwarding.config : undefined;
 }
 
-function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | undefined): Json {
+function renderHost(host: VirtualHost, site: Site, guarding: Json, forwarding: Forwarding | undefined): Json {
   const { domain, listener } = host;
   const { guards } = listener;
   const first = firstRoutes(listener);
@@ -89,7 +102,7 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
   if (!guards.every(isOpen)) {
     const routes = [...first, otherwise("closed", 500)];
     if (enforced) changeOwnAnswers(routes, enforced);
-    return { ...names, routes };
+    return withFilters({ ...names, routes }, { ...guarding });
   }
   const forAll = sharedBy(entriesOf(host), forwarding);
   const routes = first.concat(renderEntries(host, site, forAll ? undefined : forwarding));
@@ -99,8 +112,11 @@ function renderHost(host: VirtualHost, site: Site, forwarding: Forwarding | unde
     routes.push(withPages(otherwise("not-found", 404), undefined, unmatched, clusterNames(site)));
   }
   if (enforced) changeOwnAnswers(routes, enforced);
-  if (guards.length === 0) return { ...names, routes, ...(forAll && { typed_per_filter_config: forAll }) };
-  return { ...names, routes, typed_per_filter_config: { ...guardedHostFilters(listener, guards, site), ...forAll } };
+  return withFilters({ ...names, routes }, { ...guarding, ...forAll });
+}
+
+function withFilters(host: Json, filters: Json): Json {
+  return Object.keys(filters).length > 0 ? { ...host, typed_per_filter_config: filters } : host;
 }
 
 function renderEntries(host: VirtualHost, site: Site, forwarding: Forwarding | undefined): Json[] {

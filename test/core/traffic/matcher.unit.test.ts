@@ -61,3 +61,40 @@ test("each request of a rule goes to the winner for that rule, or to one that is
   await fc.assert(property, { seed: 1, numRuns: 200 });
   expect(shadowed).toBeGreaterThan(10);
 });
+
+test("rules that are indexed by their conditions give the winner of a search through all, and few are tried", () => {
+  const conditions = fc.subarray(["method GET", "a=1", "a=2", "b=1"]);
+  const conditional = fc.tuple(rule, conditions).map(([each, needs]) => ({ ...each, needs }));
+  const indexed = (rules) =>
+    new Matcher(
+      (name) => rules.filter(({ hostname }) => hostname === name),
+      scopeOf,
+      ({ needs }) => needs,
+    );
+  fc.assert(
+    fc.property(
+      fc.array(conditional, { maxLength: 12 }),
+      fc.constantFrom(...HOSTS),
+      path,
+      conditions,
+      (rules, host, wanted, given) => {
+        const meets = ({ needs }) => needs.every((need) => given.includes(need));
+        const found = indexed(rules).winner(host, { path: wanted }, meets, given);
+        expect(found?.rule).toBe(matcherOf(rules).winner(host, { path: wanted }, meets)?.rule);
+      },
+    ),
+    { seed: 1, numRuns: 2_000 },
+  );
+
+  for (const kind of ["prefix", "regex"]) {
+    const rules = Array.from({ length: 1_000 }, (_, index) => ({
+      path: { kind, value: kind === "regex" ? "/.*" : "/" },
+      hostname: "*",
+      needs: ["method GET", `a=${index}`],
+    }));
+    const tried = new Set();
+    const last = rules.at(-1);
+    indexed(rules).winner("a.test", last, (each) => tried.add(each) && each === last, last.needs);
+    expect([...tried]).toEqual([last]);
+  }
+});
