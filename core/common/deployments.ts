@@ -40,6 +40,13 @@ export function progressOf(deployment: KubeObject | undefined): Progress {
   };
 }
 
+const accountSchema = z.object({ template: z.object({ spec: z.object({ serviceAccountName: z.string().min(1) }) }) });
+
+/** The service account that a Deployment names for its pods. */
+export function accountOf(deployment: KubeObject | undefined): string | undefined {
+  return accountSchema.safeParse(deployment?.spec).data?.template.spec.serviceAccountName;
+}
+
 export const hasReadyPod = (deployment: KubeObject | undefined): boolean => progressOf(deployment).ready > 0;
 
 /** What a Deployment's roll still lacks, to follow its name in a sentence. */

@@ -15,12 +15,13 @@ export const AGENT = "wakegate-agent";
 export const WRITE_POLICY = "wakegate-writes";
 export const WAKEGATE_GROUP = "wakegate.dev";
 export const NETWORKING_GROUP = "networking.k8s.io";
+export const RBAC_GROUP = "rbac.authorization.k8s.io";
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 
 export const MANAGED_BY_LABEL = "app.kubernetes.io/managed-by";
 export const MANAGED_BY = "wakegate";
 /** Keeps two installations with different controller names from deleting each other's objects. */
-const CONTROLLER_LABEL = "wakegate.dev/controller";
+export const CONTROLLER_LABEL = "wakegate.dev/controller";
 /** On a proxy's objects and pods; its value identifies the proxy. */
 export const PROXY_LABEL = "wakegate.dev/proxy";
 /** With the value `endpoints` on a Service, proxies reach its pods directly. */
@@ -29,6 +30,10 @@ export const ROUTING_LABEL = "wakegate.dev/routing";
 export const LABELLED_BY_LABEL = "wakegate.dev/labelled-by";
 
 export const PROXY_CONTAINER = "envoy";
+
+/** With a proxy's id, the name of its service account, and of the role and binding that let that read its Secrets. */
+export const PROXY_ACCOUNT_PREFIX = "wakegate-proxy-";
+export const ACCESS_KINDS: readonly string[] = ["ServiceAccount", "Role", "RoleBinding"];
 
 /** Tells a proxy's Secrets apart. */
 export const PART_LABEL = "wakegate.dev/part";
@@ -65,9 +70,14 @@ export function ownershipLabels(controllerName: string): Record<string, string> 
   return { [MANAGED_BY_LABEL]: MANAGED_BY, [CONTROLLER_LABEL]: digest(controllerName) };
 }
 
+/** Among a translation's dependencies, it stands for all that names the controller with this digest. */
+export const controllerKey = (controllerDigest: string): string => `Controller/${controllerDigest}`;
+
 export function isOwned(object: KubeObject, controllerName: string): boolean {
   // A Secret's type cannot change, and the write policy would refuse for ever to delete a token with forged labels.
   if (object.kind === "Secret" && (object.type ?? "Opaque") !== "Opaque") return false;
+  // Nor would it let any other account be deleted, whatever labels were copied to it.
+  if (ACCESS_KINDS.includes(object.kind) && !object.metadata.name.startsWith(PROXY_ACCOUNT_PREFIX)) return false;
   const labels = object.metadata.labels;
   return labels?.[MANAGED_BY_LABEL] === MANAGED_BY && labels[CONTROLLER_LABEL] === digest(controllerName);
 }

@@ -1,5 +1,5 @@
 import { CLUSTERS_FILE, LISTENERS_FILE } from "./bundle.ts";
-import { subscription, XDS_DIRECTORY } from "./envoy-config.ts";
+import { subscription, TYPE_PREFIX, XDS_DIRECTORY } from "./envoy-config.ts";
 import {
   METRICS_PATH,
   PRIVATE_STATUS_PORT,
@@ -15,7 +15,6 @@ export const VERSIONS_PATH = "/versions";
 export const CONNECTIONS_PATH = "/connections";
 export const WARMING_PATH = "/warming";
 
-const TYPE_PREFIX = "type.googleapis.com/envoy.";
 const ADMIN_CLUSTER = "_admin";
 /** Relative to the memory volume. No route can name a Unix socket as its backend. */
 const ADMIN_ADDRESS = { pipe: { path: "admin.sock" } };

@@ -1,20 +1,24 @@
 import { Buffer } from "node:buffer";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { digest } from "../common/digest.ts";
-import { type EnvoyConfig, type EnvoyResource, editionOf, subscriptionFile } from "./envoy-config.ts";
+import { memoize } from "../common/collections.ts";
+import { digest, WHOLE_DIGEST } from "../common/digest.ts";
+import { knownSummary, noteSummary, type Summary } from "./archive-summaries.ts";
+import { type EnvoyConfig, type EnvoyResource, editionOf, subscriptionFile, TYPE_PREFIX } from "./envoy-config.ts";
 import { withPodsInline } from "./pod-files.ts";
 
 export const CLUSTERS_FILE = "clusters.json";
 export const LISTENERS_FILE = "listeners.json";
 export const EMPTY_FILE = '{"resources":[\n]}\n';
 export const HEAD_FILE = "head";
+/** Beside the head: the Secret's version that this content replaced. It tells a pod which of two copies is newer. */
+export const FOLLOWS_FILE = "follows";
 export const FORMAT_VERSION = 1;
 
 /** A Secret holds 1 MiB. The head Secret also remembers its class's patches and policy. */
 const FIRST_PART_BYTES = 880_000;
 const PART_BYTES = 1_020_000;
 export const SLOTS = ["a", "b"] as const;
-const PARTS_PER_SLOT = 6;
+export const PARTS_PER_SLOT = 6;
 /** One part in the head Secret and the rest in a slot. */
 export const CAPACITY_BYTES = FIRST_PART_BYTES + PART_BYTES * PARTS_PER_SLOT;
 /** The part that travels in the head Secret. */
@@ -22,7 +26,6 @@ export const FIRST_PART = "part-0";
 
 /** Stops an edited Secret from inflating until the function runs out of memory. */
 const MAX_ARCHIVE_BYTES = 256 * 2 ** 20;
-const TYPE_PREFIX = "type.googleapis.com/envoy.";
 const HEAD_LINE = new RegExp(
   `^${FORMAT_VERSION} ([0-9a-f]+) ([0-9a-f]{64}) ([ab]) ([0-${PARTS_PER_SLOT}])(?: (\\d+) ([0-9a-f]+) ([01]))?\\n$`,
 );
@@ -106,11 +109,21 @@ export function renderBundle(envoy: EnvoyConfig): Bundle {
 }
 
 /** A line for each file, with its digest and size, so that the loader can cut out just those that changed. */
-function indexOf(files: Files): string {
-  return Object.entries(files)
+const indexOf = memoize((files: Files): string =>
+  Object.entries(files)
     .map(([name, text]) => `${name} ${digest(text, 32)} ${Buffer.byteLength(text)}\n`)
-    .join("");
-}
+    .join(""),
+);
+
+// A user's text cannot match it, since JSON escapes its quotes.
+const INLINE_KEY = /"private_key":\{"inline_string":"[^"]*"/g;
+
+export const keysIn = (text: string): string[] => text.match(INLINE_KEY) ?? [];
+
+export const summaryOf = memoize((files: Files): Summary => {
+  const keys = [...new Set(Object.values(files).flatMap(keysIn))].sort();
+  return { revision: digest(indexOf(files)), keys: digest(keys.join(), WHOLE_DIGEST) };
+});
 
 export function archiveOf(files: Files): string {
   return indexOf(files) + Object.values(files).join("");
@@ -122,13 +135,17 @@ export function slotPartNames(slot: Slot, count = PARTS_PER_SLOT): string[] {
 }
 
 export function pack({ revision, files }: Bundle): Packed {
-  return { revision, bytes: gzipSync(archiveOf(files)) };
+  const bytes = gzipSync(archiveOf(files));
+  noteSummary(bytes, summaryOf(files));
+  return { revision, bytes };
 }
 
 export function unpack({ revision, bytes }: Packed): Bundle | undefined {
   const [index = "", ...texts] = inflate(bytes).split(/(?<=\n)(?=\{"resources":\[\n)/);
   const files = Object.fromEntries(index.split("\n", texts.length).map((line, at) => [line.split(" ")[0], texts[at]]));
-  return texts.length > 0 && indexOf(files) === index ? { revision, files } : undefined;
+  if (texts.length === 0 || indexOf(files) !== index) return undefined;
+  noteSummary(bytes, summaryOf(files));
+  return { revision, files };
 }
 
 /** Whoever stores the result checks that the contents are within `CAPACITY_BYTES`. */
@@ -189,6 +206,8 @@ function inflate(packed: Uint8Array): string {
 /** Whether the volume holds exactly this bundle, however it was compressed. */
 export function holdsBundle(volume: Volume, bundle: Bundle): boolean {
   if (readHead(volume)?.revision !== bundle.revision) return false;
-  const held = unpackVolume(volume);
-  return held !== undefined && digest(indexOf(held.files)) === bundle.revision;
+  const newest = contentsOf(volume)?.newest;
+  if (!newest) return false;
+  if (!knownSummary(newest.bytes)) unpack(newest);
+  return knownSummary(newest.bytes)?.revision === bundle.revision;
 }

@@ -19,6 +19,8 @@ export interface EnvoyConfig {
   readonly secrets: readonly EnvoyResource[];
 }
 
+export const TYPE_PREFIX = "type.googleapis.com/envoy.";
+
 /** No cluster has this name, so its share of a rule's requests gets the route's code for a missing cluster. */
 export const UNRESOLVED = "unresolved";
 

@@ -1,3 +1,4 @@
+import { knownSummary } from "./archive-summaries.ts";
 import {
   type Bundle,
   bundleOf,
@@ -6,9 +7,11 @@ import {
   type Fallback,
   type Files,
   joinResources,
+  keysIn,
   LISTENERS_FILE,
   type Packed,
   pack,
+  summaryOf,
   unpack,
 } from "./bundle.ts";
 import { FIXED_SECRET_FILES } from "./envoy-config.ts";
@@ -26,14 +29,12 @@ interface Listener {
   filter_chains?: Secured[];
 }
 
-// A user's text cannot match these, since JSON escapes its quotes.
-const INLINE_KEY = /"private_key":\{"inline_string":"[^"]*"/g;
+// A user's text cannot match it, since JSON escapes its quotes.
 const KEY_FILE = /(?<=\/)secret-[a-z0-9-]+\.json(?=")/g;
 
 /** A filter's secret belongs to the route tables that name it. */
 const isKeyFile = ([name]: [string, string]): boolean =>
   name.startsWith("secret-") && !name.startsWith(FIXED_SECRET_FILES);
-const keysIn = (text: string): string[] => text.match(INLINE_KEY) ?? [];
 const resourcesIn = <T>(files: Files, name: string): T[] => JSON.parse(files[name] ?? "{}").resources ?? [];
 const identityOf = ({ name, filter_chain_match }: Secured): string => JSON.stringify([name, filter_chain_match]);
 
@@ -55,6 +56,7 @@ function wasAccepted({ revision }: Packed, pods: readonly PodAnswer[]): boolean 
 
 /** `older`, holding no key that `wanted` lacks. Nothing if it is damaged. */
 export function rekeyed(older: Packed | Fallback, wanted: Bundle): Fallback | undefined {
+  if (knownSummary(older.bytes)?.keys === summaryOf(wanted.files).keys) return { isRekeyed: false, ...older };
   const bundle = unpack(older);
   if (!bundle) return undefined;
   const cleaned = withoutRevokedKeys(bundle, wanted);

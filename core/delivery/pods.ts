@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { RequestCounts } from "../common/kept-policies.ts";
-import type { KubeObject } from "../common/kube-object.ts";
-import { FIELD_MANAGER, PROXY_LABEL } from "../common/names.ts";
+import { fieldsOf, type KubeObject } from "../common/kube-object.ts";
+import { FIELD_MANAGER, PROXY_ACCOUNT_PREFIX, PROXY_LABEL } from "../common/names.ts";
 import { PODS } from "../kube/builtin.ts";
 import { type Connection, send } from "../kube/http.ts";
 import { mergePatch } from "../kube/objects.ts";
@@ -36,6 +36,11 @@ export function isRunning(pod: KubeObject): boolean {
 
 export function isReady(pod: KubeObject): boolean {
   return statusOf(pod).conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+/** Whether it was made to watch its Secret. Only its report tells whether it can. */
+export function mayWatch({ spec }: KubeObject): boolean {
+  return String(fieldsOf(spec).serviceAccountName).startsWith(PROXY_ACCOUNT_PREFIX);
 }
 
 export function nudgesSent(pod: KubeObject, revision: string): number {

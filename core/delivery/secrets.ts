@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { memoize } from "../common/collections.ts";
 import type { KubeObject } from "../common/kube-object.ts";
+import { PART_LABEL } from "../common/names.ts";
 import {
   type Bundle,
   CAPACITY_BYTES,
@@ -32,6 +33,9 @@ export interface NextVolume {
   /** The compressed size of a bundle that does not fit. The volume then keeps the stored one. */
   excessBytes?: number;
 }
+
+export const isHead = ({ kind, metadata }: KubeObject): boolean =>
+  kind === "Secret" && metadata.labels?.[PART_LABEL] === "head";
 
 export function fileIn(secret: KubeObject | undefined, key: string): Uint8Array | undefined {
   const encoded = dataSchema.safeParse(secret?.data).data?.[key];

@@ -19,6 +19,8 @@ export const podReportSchema = z.object({
   loaded: z.string(),
   /** The newest revision, if Envoy refused it. */
   rejected: z.object({ revision: z.string(), reason: z.string() }).optional(),
+  /** It watches its Secret, and so needs no nudge. */
+  watching: z.literal(true).optional(),
 });
 export type PodReport = z.infer<typeof podReportSchema>;
 

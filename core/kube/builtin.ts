@@ -1,3 +1,4 @@
+import { RBAC_GROUP } from "../common/names.ts";
 import type { Resource } from "./resource.ts";
 
 export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
@@ -10,6 +11,8 @@ export const ENDPOINT_SLICES: Resource = {
 };
 export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
+export const ROLES: Resource = { apiVersion: `${RBAC_GROUP}/v1`, kind: "Role", plural: "roles" };
+export const ROLE_BINDINGS: Resource = { apiVersion: `${RBAC_GROUP}/v1`, kind: "RoleBinding", plural: "rolebindings" };
 export const SECRETS: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
 export const SERVICE_ACCOUNTS: Resource = { apiVersion: "v1", kind: "ServiceAccount", plural: "serviceaccounts" };
 export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };

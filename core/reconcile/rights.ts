@@ -1,4 +1,5 @@
 import { CERTIFICATES_GROUP, GROUP_VERSIONS, OPTIONAL_KINDS } from "../common/kinds.ts";
+import { RBAC_GROUP } from "../common/names.ts";
 
 /** A rule of a Kubernetes role. */
 export interface Rule {
@@ -42,6 +43,8 @@ export function passRights(): Rule[] {
     rule("apps", ["deployments"], [...READ, "create", "patch", "delete"]),
     rule("autoscaling", ["horizontalpodautoscalers"], [...READ, "create", "patch", "delete"]),
     rule("policy", ["poddisruptionbudgets"], [...READ, "create", "patch", "delete"]),
+    rule("", ["serviceaccounts"], [...READ, "create", "patch", "delete"]),
+    rule(RBAC_GROUP, ["roles", "rolebindings"], [...READ, "create", "patch", "delete"]),
     rule("", ["pods"], [...READ, "patch"]),
     rule("", ["pods/proxy"], ["get"]),
   ];

@@ -26,9 +26,11 @@ export { podRefusalOf } from "./proxy/deployment.ts";
 export { IP_TAKEN } from "./proxy/moves.ts";
 export { objectsOf } from "./proxy/proxies.ts";
 export { leafOf } from "./snapshot/certificates.ts";
+export { isServing } from "./snapshot/endpoints.ts";
 export type { ObjectIndex } from "./snapshot/object-index.ts";
 export { addressProblem } from "./status/address-status.ts";
 export { serviceWarnings } from "./status/diagnostics.ts";
+export { nextExpiry } from "./status/listener-warnings.ts";
 export { unlistedInUse } from "./unlisted.ts";
 export { pathMatch } from "./values/paths.ts";
 

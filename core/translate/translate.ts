@@ -1,5 +1,7 @@
+import { digest } from "../common/digest.ts";
 import { REFERENCED_KINDS } from "../common/kinds.ts";
 import { refKey, refOf } from "../common/kube-object.ts";
+import { controllerKey, SYSTEM_NAMESPACE } from "../common/names.ts";
 import type { TranslateSettings } from "../common/settings.ts";
 import { attach, preview } from "./attach/attach.ts";
 import { lostMatches } from "./attach/conflicts.ts";
@@ -44,6 +46,8 @@ export interface Rendering extends Resolution {
   readonly proxies: readonly RenderedProxy[];
   /** Whether traffic is moving between proxies, which goes by what their pods answer. */
   readonly isMoving: boolean;
+  /** Those of the translation. */
+  readonly dependencies: readonly string[];
 }
 
 /** A translation with what it was made from. */
@@ -51,6 +55,8 @@ export interface Translated {
   readonly rendering: Rendering;
   readonly translation: Translation;
 }
+
+const DEPENDED_ON_BY_NAME = new Set(["Service", "Namespace", "ConfigMap", "ClusterTrustBundle"]);
 
 /** The same snapshot, in any order, gives the same result. A user's mistake shows in it and never throws. */
 export function translate(snapshot: Snapshot, settings: TranslateSettings, now: Date): Translation {
@@ -82,12 +88,17 @@ function resolveIn(index: ObjectIndex): Resolution {
     dependencies: [
       ...inputs.flatMap((input) => input.dependencies),
       ...dependencies,
-      ...index.lookedUp(({ kind }) => kind === "Service" || kind === "ConfigMap").map(refKey),
-    ].sort(),
+      ...index.lookedUp(({ kind }) => DEPENDED_ON_BY_NAME.has(kind)).map(refKey),
+      ...lookups.grants.consulted().map((name) => refKey({ kind: "ReferenceGrant", name })),
+      refKey({ kind: "Namespace", name: SYSTEM_NAMESPACE }),
+      controllerKey(digest(index.settings.controllerName)),
+    ],
   };
   const objects = index.lookedUp(({ kind }) => REFERENCED_KINDS.has(kind));
   const clusters = [...remotes.clusters].sort();
-  return { index, model, references: { objects, endpointServices: lookups.upstreams.endpointServices(), clusters } };
+  const services = index.lookedUp(({ kind }) => kind === "Service");
+  const endpointServices = lookups.upstreams.endpointServices();
+  return { index, model, references: { objects, services, endpointServices, clusters } };
 }
 
 /** The parts of the model that inputs give as they are. */
@@ -130,7 +141,11 @@ export function render(whole: Resolution): Rendering {
     withProxies(resolveIn(new ObjectIndex(snapshot, settings, refusals))),
   );
   const isMoving = [...deployed].some(([{ successor }, { next }]) => successor ?? next);
-  return { index, model, references: whole.references, deployed, proxies: proxiesOf(deployed), isMoving };
+  const proxies = proxiesOf(deployed);
+  const homes = proxies.map(({ namespace }) => refKey({ kind: "Namespace", name: namespace }));
+  // What was left out for lack of room may fit after a change.
+  const dependencies = [...new Set([...whole.model.dependencies, ...model.dependencies, ...homes])].sort();
+  return { index, model, references: whole.references, deployed, proxies, isMoving, dependencies };
 }
 
 export interface ReportOptions {
@@ -142,7 +157,10 @@ export interface ReportOptions {
 }
 
 /** Adds what is told of a rendering: statuses, diagnostics and offers. It renders nothing. */
-export function report({ index, model, deployed, proxies }: Rendering, options: ReportOptions): Translation {
+export function report(
+  { index, model, deployed, proxies, dependencies }: Rendering,
+  options: ReportOptions,
+): Translation {
   const { now, transitionTime = now, snapshot = index.snapshot } = options;
   const observed = observe(deployed, index, snapshot, transitionTime);
   const reached = [...deployed.values()].flatMap(({ upstreams, next }) => [...upstreams, ...(next?.upstreams ?? [])]);
@@ -155,7 +173,7 @@ export function report({ index, model, deployed, proxies }: Rendering, options: 
     diagnostics: allDiagnostics(model, index, observed, { labels, now }),
     ...(model.notes.length > 0 && { notes: model.notes }),
     offers: offersOf(model, observed),
-    dependencies: model.dependencies,
+    dependencies,
     ...(labelled.length > 0 && mayLabelServices(index) && { labelled }),
     ...(awaitsUpgrade.length > 0 && { awaitsUpgrade }),
   };

@@ -43,8 +43,8 @@ export async function startListener(host: string, port: number, accept: (socket:
   };
 }
 
-/** Joins a connection to a new one, passing on half-closes and failures in both directions. */
-export function forward(socket: Socket, host: string, port: number, onError?: (error: Error) => void): void {
+/** Joins a connection to a new one, passing on half-closes and failures in both directions. Gives the new one. */
+export function forward(socket: Socket, host: string, port: number, onError?: (error: Error) => void): Socket {
   const upstream = connect({ host, port, allowHalfOpen: true, noDelay: true });
   upstream.on("error", (error) => {
     onError?.(error);
@@ -52,6 +52,7 @@ export function forward(socket: Socket, host: string, port: number, onError?: (e
   });
   socket.once("close", () => upstream.destroySoon());
   socket.pipe(upstream).pipe(socket);
+  return upstream;
 }
 
 export function isLoopback(host: string): boolean {

@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectMeta } from "../../core/common/kube-object.ts";
-import { SERVICE_ACCOUNT, SYSTEM_NAMESPACE, TOKEN_SECRET } from "../../core/common/names.ts";
+import { RBAC_GROUP, SERVICE_ACCOUNT, SYSTEM_NAMESPACE, TOKEN_SECRET } from "../../core/common/names.ts";
 import { passRights, type Rule, rule } from "../../core/reconcile/rights.ts";
 import { installedMetadata } from "./metadata.ts";
 
@@ -7,7 +7,6 @@ export const TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token";
 /** The Kubernetes group that an EKS access entry gives to the worker's IAM role. */
 export const EKS_GROUP = "wakegate:eks";
 
-const RBAC_GROUP = "rbac.authorization.k8s.io";
 const ROLE = "wakegate";
 const EKS_ROLE = "wakegate-eks";
 

@@ -3,9 +3,13 @@ import {
   LABELLED_BY_LABEL,
   MANAGED_BY,
   MANAGED_BY_LABEL,
+  PROXY_ACCOUNT_PREFIX,
+  PROXY_LABEL,
+  RBAC_GROUP,
   ROUTING_LABEL,
   SERVICE_ACCOUNT_USER,
   SYSTEM_NAMESPACE,
+  WAKEGATE_GROUP,
   WRITE_POLICY,
 } from "../../core/common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../core/delivery/status-port.ts";
@@ -44,6 +48,7 @@ const variables = [
   { name: "pod", expression: "variables.new.spec.template.spec" },
   // What an administrator added, such as a sidecar, must not block every later write. So only changes are judged.
   { name: "oldPod", expression: "variables.old == null ? dyn({}) : variables.old.spec.template.spec" },
+  { name: "account", expression: `'${PROXY_ACCOUNT_PREFIX}' + ${after}[?'${PROXY_LABEL}'].orValue('')` },
   { name: "containers", expression: containersOf("pod") },
   { name: "oldContainers", expression: containersOf("oldPod") },
   {
@@ -74,6 +79,10 @@ function unchanged(path: string): string {
   return `variables.new.${path} == variables.old.${path}`;
 }
 
+const HAS_OWN_ACCOUNT = "variables.pod.?serviceAccountName.orValue('') == variables.account";
+const KEEPS_ACCOUNT = "variables.pod.?serviceAccountName == variables.oldPod.?serviceAccountName";
+const PROXY_SECRETS = "-wakegate(-[ab][1-9])?$";
+
 const validations = [
   {
     message: `Wakegate may write only to objects labelled ${MANAGED_BY_LABEL}=${MANAGED_BY}.`,
@@ -96,11 +105,43 @@ const validations = [
     ),
   },
   {
-    message: "Wakegate's pods may not name a service account or mount its token.",
+    message:
+      "Wakegate's pods may name no service account but their proxy's, and mount no token but its own for the API server.",
     expression: whenWriting("deployments", [
-      podField("serviceAccountName", "''"),
+      `(${HAS_OWN_ACCOUNT} || ${podField("serviceAccountName", "''")})`,
       "variables.pod.?automountServiceAccountToken.orValue(true) == false",
-      "variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken)))",
+      // Under another account, a volume that was there before gives another token.
+      `(${KEEPS_ACCOUNT} ? variables.volumes : variables.pod.?volumes.orValue([])).all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) || (${HAS_OWN_ACCOUNT} && s.serviceAccountToken.?audience.orValue('') == '')))`,
+    ]),
+  },
+  {
+    message: `Wakegate may write only the service accounts, roles and bindings that are named ${PROXY_ACCOUNT_PREFIX}ID.`,
+    expression: `!(request.resource.resource in ['serviceaccounts', 'roles', 'rolebindings']) || variables.both.all(o, o.metadata.name.startsWith('${PROXY_ACCOUNT_PREFIX}'))`,
+  },
+  {
+    // An annotation can give an account a cloud's identity.
+    message: "Wakegate may give a service account no Secret, and no label or annotation but its own.",
+    expression: whenWriting("serviceaccounts", [
+      ...["secrets", "imagePullSecrets"].map(
+        (field) => `(!has(variables.new.${field}) || (variables.old != null && ${unchanged(`?${field}`)}))`,
+      ),
+      ...["labels", "annotations"].map(
+        (field) =>
+          `variables.new.metadata.?${field}.orValue({}).all(k, k.startsWith('${WAKEGATE_GROUP}/') || k == '${MANAGED_BY_LABEL}' || (variables.old != null && ${unchanged(`metadata.?${field}[?k]`)}))`,
+      ),
+    ]),
+  },
+  {
+    message: "Wakegate's roles may only get and watch a proxy's Secrets, by name.",
+    expression: whenWriting("roles", [
+      `variables.new.?rules.orValue([]).all(r, r.?apiGroups.orValue([]) == [''] && r.?resources.orValue([]) == ['secrets'] && r.verbs.all(v, v in ['get', 'watch']) && size(r.?resourceNames.orValue([])) > 0 && r.resourceNames.all(n, n.matches('${PROXY_SECRETS}')))`,
+    ]),
+  },
+  {
+    message: "Wakegate may bind a proxy's role only to the service account of the same name and namespace.",
+    expression: whenWriting("rolebindings", [
+      "variables.new.roleRef.kind == 'Role' && variables.new.roleRef.name == variables.new.metadata.name",
+      "variables.new.?subjects.orValue([]).all(s, s.kind == 'ServiceAccount' && s.name == variables.new.metadata.name && s.?namespace.orValue('') == request.namespace)",
     ]),
   },
   {
@@ -169,7 +210,13 @@ export function writePolicy(): KubeObject[] {
   return confinement(installedMetadata(WRITE_POLICY), {
     matchConstraints: {
       resourceRules: [
-        { apiGroups: [""], apiVersions: ["v1"], resources: ["services", "secrets", "pods"], operations: WRITES },
+        {
+          apiGroups: [""],
+          apiVersions: ["v1"],
+          resources: ["services", "secrets", "pods", "serviceaccounts"],
+          operations: WRITES,
+        },
+        { apiGroups: [RBAC_GROUP], apiVersions: ["v1"], resources: ["roles", "rolebindings"], operations: WRITES },
         { apiGroups: ["apps"], apiVersions: ["v1"], resources: ["deployments"], operations: WRITES },
         {
           apiGroups: ["autoscaling"],

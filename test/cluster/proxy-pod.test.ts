@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SIDECAR_PORTS } from "../../core/translate/proxy/platform.ts";
 import { startServeCommand } from "../support/command.ts";
-import { conditionOf, gateway, pathTo } from "../support/passes.ts";
+import { conditionOf, gateway, pathTo, route } from "../support/passes.ts";
 import { KUBECONFIG, soon, useCluster, visit } from "./cluster.ts";
 
 const cluster = useCluster();
@@ -45,6 +45,36 @@ test("a stopped Envoy is restarted, and Loaded is not True meanwhile", async () 
   await conditionIs("stopped", LOADED, { status: "True" });
   expect((await podsOf("stopped"))[0].status.containerStatuses).toMatchObject([{ restartCount: 1 }]);
   await soon(async () => expect(await visit(address, "any.example.com")).toBe(404));
+});
+
+test("a pod gets changes by its watch and no annotation, and through its volume once it may not watch", async () => {
+  await cluster.apply(gateway(namespace, "watching"));
+  const address = await cluster.addressOf("watching");
+  const [{ metadata, spec }] = await podsOf("watching");
+  const report = () => cluster.call("GET", `${pathTo("pods", namespace, metadata.name)}:15021/proxy/report`);
+  const nudgeOf = async () => (await cluster.get("pods", metadata.name)).metadata.annotations?.["wakegate.dev/nudge"];
+  async function serves(name) {
+    await cluster.apply(route(namespace, name, "absent", { parentRefs: [{ name: "watching" }] }));
+    await soon(async () => expect(await visit(address, `${name}.example.com`)).toBe(500));
+    await conditionIs("watching", LOADED, {
+      status: "True",
+      message: expect.stringContaining((await report()).loaded),
+    });
+  }
+  await soon(async () => expect((await report()).watching).toBe(true));
+  for (const name of ["first", "second"]) await serves(name);
+  expect(await nudgeOf()).toBeUndefined();
+
+  // Without its labels the role is somebody else's, so no pass repairs it.
+  const emptied = { metadata: { labels: null }, rules: [] };
+  await cluster.call(
+    "PATCH",
+    pathTo("roles", namespace, spec.serviceAccountName),
+    emptied,
+    "application/merge-patch+json",
+  );
+  await serves("third");
+  expect([(await report()).watching, await nudgeOf()]).toEqual([undefined, expect.any(String)]);
 });
 
 test("Programmed quotes a quota that refuses the pods, until it is lifted", async () => {

@@ -19,6 +19,9 @@ const COLLECTIONS = {
   ConfigMap: `${SHOP}/configmaps`,
   Secret: `${SHOP}/secrets`,
   Service: `${SHOP}/services`,
+  ServiceAccount: `${SHOP}/serviceaccounts`,
+  Role: "/apis/rbac.authorization.k8s.io/v1/namespaces/shop/roles",
+  RoleBinding: "/apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings",
   Pod: `${SHOP}/pods`,
   Deployment: "/apis/apps/v1/namespaces/shop/deployments",
 };
@@ -126,8 +129,9 @@ describe("the service account", () => {
   });
 
   test("can delete its own objects, but not unlabel them", async () => {
-    for (const own of render({ owner: gateway("brief") }).objects) {
-      await applyAsWakegate(own);
+    const { objects } = render({ owner: gateway("brief") });
+    for (const own of objects) await applyAsWakegate(own);
+    for (const own of objects.toReversed()) {
       expect(await asWakegate("PATCH", pathOf(own), { metadata: { labels: null } })).toMatch(/^403/);
       expect(await asWakegate("DELETE", pathOf(own))).toHaveProperty("kind");
     }
@@ -161,7 +165,7 @@ describe("the service account", () => {
     [{ serviceAccountName: "other" }, "service account"],
     [{ serviceAccount: "other" }, "service account"],
     [{ automountServiceAccountToken: true }, "service account"],
-    [{ volumes: [{ name: "v", projected: { sources: [{ serviceAccountToken: { path: "t" } }] } }] }, "its token"],
+    [{ volumes: [{ name: "v", projected: { sources: [{ serviceAccountToken: { path: "t" } }] } }] }, "no token but"],
     [{ hostNetwork: true }, "host's"],
     [{ hostPID: true }, "host's"],
     [{ hostIPC: true }, "host's"],
@@ -171,7 +175,7 @@ describe("the service account", () => {
     [container({ securityContext: { ...confined, capabilities: { add: ["NET_ADMIN"] } } }), "privileged"],
     [{ initContainers: [{ name: "init", image: "i" }] }, "privileged"],
   ])("cannot make a Deployment with %j", async (fields, message) => {
-    const { deployment } = render({ owner: gateway("overreaching") });
+    const { deployment } = render({ owner: gateway("overreaching"), profile: { watchSecret: false } });
     Object.assign(deployment.spec.template.spec, container({ securityContext: confined }), fields);
     expect(await applyAsWakegate(deployment)).toMatch(new RegExp(`^403 .*${message}`));
   });
@@ -225,7 +229,10 @@ describe("the doorbell", () => {
 
   test("hears others' changes to a proxy, and never a Secret or Wakegate's own writes", async () => {
     const { objects, head, deployment, service } = render({ owner: gateway("rung") });
-    expect(await ringsOf(() => Promise.all(objects.map(applyAsWakegate)))).toEqual([]);
+    for (const own of objects) expect(await ringsOf(() => applyAsWakegate(own))).toEqual([]);
+    for (const own of objects.filter(({ metadata }) => metadata.name.startsWith("wakegate-proxy-"))) {
+      expect(await remove(pathOf(own))).toEqual([`DELETE ${own.metadata.name}`]);
+    }
     expect(await patch(pathOf(head), { data: { head: "" } })).toEqual([]);
     expect(await patch(pathOf(deployment), { metadata: { labels: null } })).toEqual(["UPDATE rung-wakegate"]);
     expect(await patch(`${pathOf(deployment)}/status`, { status: { replicas: 1 } })).toEqual([]);

@@ -39,7 +39,11 @@ async function askingLoopback(command: string[]) {
 }
 
 /** Runs the pod template's command, with real Envoy, on a loopback address of its own until the test ends. */
-export async function startPod(env: Record<string, string> = {}, deployment = render().deployment) {
+export async function startPod(
+  env: Record<string, string> = {},
+  deployment = render().deployment,
+  { isEmpty = true } = {},
+) {
   const root = mkdtempSync(join(tmpdir(), "wakegate-pod-"));
   const [bin, work, config] = ["bin", "work", "config"].map((name) => join(root, name));
   const address = env.BIND_ADDRESS ?? `127.${randomInt(100, 200)}.${randomInt(256)}.${randomInt(1, 255)}`;
@@ -111,7 +115,7 @@ export async function startPod(env: Record<string, string> = {}, deployment = re
   };
   const loaded = (revision: string) => expect.poll(report, PATIENCE).toEqual({ loaded: revision });
 
-  await loaded("");
+  await (isEmpty ? loaded("") : expect.poll(report, PATIENCE).toHaveProperty("loaded"));
   return {
     address,
     work,

@@ -15,3 +15,15 @@ bootstrap() {
   local heap=$((memory / 10 * 9 - (8 << 20))) floor=$((32 << 20))
   printf %s "$json" | sed -e "$rebind" -e "s/\(max_heap_size_bytes\":\)[0-9]*/\1$((heap > floor ? heap : floor))/"
 }
+
+can_watch() { [[ -n ${SECRETS:-} && ${KUBERNETES_SERVICE_HOST:-} =~ ^[A-Za-z0-9.:-]+$ && -s $ACCOUNT_DIR/ca.crt ]]; }
+
+# Prints what the bootstrap needs more for the way to the API server.
+api_bootstrap() {
+  can_watch || { echo '{}' && return; }
+  local json='__API_BY_ADDRESS__'
+  [[ $KUBERNETES_SERVICE_HOST =~ :|^[0-9.]+$ ]] || json='__API_BY_NAME__'
+  json=${json//@host/$KUBERNETES_SERVICE_HOST} json=${json//@port/${KUBERNETES_SERVICE_PORT:-443}}
+  json=${json//@account/$ACCOUNT_DIR}
+  echo "${json//@loopback/${BIND_ADDRESS:-127.0.0.1}}"
+}

@@ -3,7 +3,7 @@
 
 # Whether $answer counts any of $1 (cx or rq), other than the loader's own.
 counts() {
-  printf %s "$answer" | grep -Ev '^\w+\.(admin|_admin|_status)\.' | grep -E "$1_active: [1-9]" >/dev/null
+  printf %s "$answer" | grep -Ev '^\w+\.(admin|_admin|_api|_status)\.' | grep -E "$1_active: [1-9]" >/dev/null
 }
 
 # The pod stays ready through the delay, because nodes send to a stopping pod only while it is.
@@ -16,7 +16,7 @@ drain() {
   until is_stopping; do follow_volume; done
   closing=1
   report
-  install "$listeners" empty
+  install "$listeners" publish <empty
   local busy_at=$SECONDS
   while ((SECONDS < deadline && SECONDS <= busy_at + idle_seconds)); do
     pause 0.1

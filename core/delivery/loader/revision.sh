@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 # Loads a revision, make before break, and goes back if Envoy refuses it.
 
-# Joins the volume's parts into "packed" and inflates the archive "next". Fails until they have all arrived.
+# Joins the parts from $1 into "packed" and inflates the archive "next". Fails until they have all arrived.
 unpack() {
-  local checksum=$1 slot=$2 count=$3 fallback_at=$4 parts=("$CONFIG_DIR/__FIRST_PART__") part
-  for ((part = 1; part <= count; part++)); do parts+=("$CONFIG_DIR/$slot$part"); done
-  [[ $(cat "${parts[@]}" 2>/dev/null | tee packed | sha256sum) == "$checksum "* ]] || return
+  local checksum=$2 slot=$3 count=$4 fallback_at=$5 parts=("$CONFIG_DIR/__FIRST_PART__") part
+  if [[ $1 == fetched ]]; then
+    # It was whole when it arrived, but another may have replaced it since its head was read.
+    { read -r _ && read -r _ _ part _ && [[ $part == "$checksum" ]] && cat >packed; } <fetched || return
+  else
+    for ((part = 1; part <= count; part++)); do parts+=("$CONFIG_DIR/$slot$part"); done
+    [[ $(cat "${parts[@]}" 2>/dev/null | tee packed | sha256sum) == "$checksum "* ]] || return
+  fi
   if [[ -n $fallback_at ]]; then head -c "$fallback_at" packed | gzip -dc >next; else gzip -dc <packed >next; fi
 }
 
@@ -24,8 +29,10 @@ activate() {
   done <"$archive"
 
   install_changed 'pods-*' && install_changed "$clusters" || return
+  install_changed 'secret-*' 'routes-*' && install_changed "$listeners"
+  local status=$?
   [[ -f union ]] && mv union running-clusters && prune_at=0
-  install_changed 'secret-*' 'routes-*' && install_changed "$listeners" || return
+  ((status == 0)) || return 1
 
   for name in "${!installed[@]}"; do
     [[ -v wanted[$name] ]] && continue
@@ -37,27 +44,37 @@ activate() {
 
 # Part of activate: installs the changed files whose names match a pattern.
 install_changed() {
-  local name pattern source warming=
+  local name pattern at size warming=
   for pattern; do
     for name in "${!wanted[@]}"; do
       # shellcheck disable=SC2053 # It is a glob.
       [[ $name == $pattern && ${installed[$name]:-} != "${wanted[$name]}" ]] || continue
-      source=extracted
-      dd if="$archive" of=extracted bs=1M iflag=skip_bytes,count_bytes status=none \
-        skip=$((index_bytes + ${offsets[$name]})) count="${sizes[$name]}"
+      at=$((index_bytes + ${offsets[$name]})) size=${sizes[$name]}
       if [[ $name == "$clusters" ]]; then
-        mv extracted wanted-clusters
-        merge_clusters wanted-clusters running-clusters >union
-        source=union
+        extract "$at" "$size" >wanted-clusters
         grep -qF '"type":"STRICT_DNS"' wanted-clusters && count_warming
+        merge_clusters wanted-clusters running-clusters >union
+        install "$name" publish <union
+      elif [[ $name == routes-* ]]; then
+        install "$name" publish_unedited "$at" "$size"
+      else
+        extract "$at" "$size" >extracted
+        install "$name" publish <extracted
       fi
-      install "$name" "$source"
       # shellcheck disable=SC2004 # state.sh declares the array as associative, so the key needs its $.
       installed[$name]=${wanted[$name]}
     done
   done
   confirm || return
   [[ -z $warming ]] || await_warming "$warming"
+}
+
+# Part of activate: prints $2 bytes of the archive, from byte $1.
+extract() { dd if="$archive" bs=1M iflag=skip_bytes,count_bytes status=none skip="$1" count="$2"; }
+
+# As publish, for a file of the archive that needs only its version. A route table is one long line, on which sed is slow.
+publish_unedited() {
+  { printf '{"version_info":"%s",' "$1@$serial" && extract $(($2 + 1)) $(($3 - 1)); } >staged && mv staged "$xds/$1"
 }
 
 # Prints the clusters of both files. Where both have a name, the first file wins.
@@ -70,7 +87,7 @@ merge_clusters() {
 prune_clusters() {
   # shellcheck disable=SC1007 # These are meant to be empty.
   prune_at= refusal=
-  install "$clusters" wanted-clusters
+  install "$clusters" publish <wanted-clusters
   confirm && cp wanted-clusters running-clusters || return
   local file
   for file in "$xds"/pods-*; do [[ -v installed[${file##*/}] ]] || rm -f "$file"; done

@@ -3,12 +3,12 @@
 
 readonly xds=__XDS_DIRECTORY__ clusters=__CLUSTERS_FILE__ listeners=__LISTENERS_FILE__
 readonly status_table=__STATUS_TABLE_FILE__ prune_after_seconds=5 confirm_seconds=60 idle_seconds=3
-readonly warm_seconds=2 loader=$BASHPID
+readonly warm_seconds=2 loader=$BASHPID is_version='^[1-9][0-9]{0,17}$'
 declare -A installed=() versions=()
 # shellcheck disable=SC1007 # These are meant to be empty.
 serial=0 seen_head= incomplete_head= loaded= rejected= reason= refusal= log_line= prune_at= started= terminated_at=
 # shellcheck disable=SC1007 # These are meant to be empty.
-metrics_route= checked_at= heard= watched= watcher= watchdog= closing=
+metrics_route= checked_at= heard= watched= watcher= watchdog= closing= fetcher= watching=
 [[ ${METRICS:-} == true ]] && metrics_route=',__METRICS_ROUTE__'
 
 say() { printf 'loader: %s\n' "$*" >&2; }

@@ -2,13 +2,13 @@
 # Ends the container when Envoy or the loader is stuck.
 
 # Leaves in $helpers the processes that the loader waits for, which are all below process $1 but Envoy, this
-# one and the tail that watches the volume.
+# one and those that watch the volume and the Secret.
 find_helpers() {
   local children=() child name
   read -r -a children <"/proc/$1/task/$1/children"
   for child in "${children[@]}"; do
     read -r name <"/proc/$child/comm"
-    [[ $child == "$envoy" || $child == "$BASHPID" || $name == tail ]] || { helpers+=("$child"); find_helpers "$child"; }
+    [[ " $envoy $fetcher $BASHPID " == *" $child "* || $name == tail ]] || { helpers+=("$child"); find_helpers "$child"; }
   done
 }
 

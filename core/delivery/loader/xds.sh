@@ -36,10 +36,10 @@ publish() {
   sed -e "1s/^{/{\"version_info\":\"$1@$serial\",/" -e "$edit" >staged && mv staged "$xds/$1"
 }
 
-# Publishes the contents of $2 as file $1, and remembers that Envoy has yet to confirm it.
+# Publishes file $1 with the command $2 and its further arguments, and remembers that Envoy has yet to confirm it.
 install() {
   versions[$1]=$((++serial))
-  publish "$1" <"$2" || refusal="the loader could not write $1"
+  "$2" "$1" "${@:3}" || refusal="the loader could not write $1"
   # Envoy reads these once, and an open stream can keep it at the version of a file that was removed and is back.
   [[ $1 != __FIXED_SECRET_FILES__* ]] || unset "versions[$1]"
 }
@@ -53,7 +53,7 @@ confirm() {
     for name in "${!versions[@]}"; do
       [[ ${answer//"\"$name@${versions[$name]}\""/} == *"\"$name@"* ]] && pending=1
     done
-    pause 0.002
+    if [[ -n $pending ]]; then pause 0.002; else pause 0; fi
     if [[ -z $refusal$pending ]]; then
       break
     elif [[ -z $refusal ]] && ((SECONDS >= deadline)); then
@@ -81,6 +81,7 @@ report() {
   local ready=503 body="\\\"loaded\\\":\\\"$loaded\\\""
   [[ -n $loaded && -z $closing ]] && ready=200
   [[ -n $rejected ]] && body+=",\\\"rejected\\\":{\\\"revision\\\":\\\"$rejected\\\",\\\"reason\\\":\\\"$reason\\\"}"
+  [[ -n $watching ]] && body+=',\"watching\":true'
   # shellcheck disable=SC2182 # The placeholder becomes a format that takes these four.
   printf '__STATUS_TABLE_FORMAT__' "$status_table" "$ready" "{$body}" "$metrics_route" >staged && mv staged "$xds/$status_table"
 }

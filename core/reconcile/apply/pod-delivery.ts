@@ -1,8 +1,17 @@
 import pLimit from "p-limit";
 import { type KubeObject, refOf } from "../../common/kube-object.ts";
 import { placementKey, proxyKeyOf } from "../../common/placement.ts";
-import { answerOf, askPod, isReady, isRunning, loadResultIn, nudge, nudgesSent } from "../../delivery/pods.ts";
-import type { LoadResult, PodAnswer } from "../../delivery/status-port.ts";
+import {
+  answerOf,
+  askPod,
+  isReady,
+  isRunning,
+  loadResultIn,
+  mayWatch,
+  nudge,
+  nudgesSent,
+} from "../../delivery/pods.ts";
+import type { LoadResult, PodAnswer, PodReport } from "../../delivery/status-port.ts";
 import { PODS } from "../../kube/builtin.ts";
 import { sleep } from "../../kube/sleep.ts";
 import type { RenderedProxy } from "../../translate/model/proxies.ts";
@@ -14,6 +23,8 @@ interface Attempt {
   wasReady: boolean;
   /** Nothing is known of the pod yet, not even that it is behind. */
   isUnasked: boolean;
+  /** What its last report said, or `unreachable` if it gave none. */
+  source: "unknown" | "watch" | "volume" | "unreachable";
 }
 
 const CONCURRENT_REQUESTS = 16;
@@ -22,9 +33,20 @@ const ASK_EVERY_MS = 150;
 const NUDGES_WITH_ANSWER = 8;
 const NUDGES_WITHOUT_ANSWER = 3;
 
+/** A pod that says it watches gets the time of this many nudges before the first. */
+const NUDGES_AWAITED = 2;
+
+function sourceIn(report: PodReport | undefined): Attempt["source"] {
+  if (!report) return "unreachable";
+  return report.watching ? "watch" : "volume";
+}
+
 const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
 
-/** Gets each pod to load its Secret at once. The annotation can overtake the Secret, so it is repeated. */
+/**
+ * Gets each pod to load its Secret at once. One that watches the Secret is only asked. Any other is nudged with an
+ * annotation, which can overtake the Secret and so is repeated.
+ */
 export class PodDelivery {
   readonly #workspace: Workspace;
   readonly #limit = pLimit(CONCURRENT_REQUESTS);
@@ -33,6 +55,7 @@ export class PodDelivery {
   readonly #newlyAsked = new Set<Attempt>();
   /** The uids of the pods that the last snapshot shows as not ready. */
   #unready = new Set<string>();
+  #isFetching = false;
   #podsByProxy = new Map<string, KubeObject[]>();
 
   constructor(workspace: Workspace) {
@@ -43,6 +66,7 @@ export class PodDelivery {
   survey(): void {
     const pods = this.#workspace.view.all(PODS.kind).filter(isRunning);
     this.#podsByProxy = Map.groupBy(pods, proxyKeyOf);
+    this.#isFetching = false;
     const uids = new Set(pods.map(uidOf));
     keepOnly(this.#workspace.lastApplied.pods, (uid) => uids.has(uid));
   }
@@ -63,7 +87,10 @@ export class PodDelivery {
     const earlier = this.#attempts.get(uid);
     const isCovered = earlier?.revision === revision && (earlier.wasReady || !isReady(pod));
     if (!justWritten && (isCovered || lastApplied.pods.get(uid)?.revision === revision)) return;
-    const attempt = { revision, wasReady: isReady(pod), isUnasked: !justWritten };
+    const wasUnreachable = lastApplied.pods.get(uid)?.outcome === "unreachable";
+    const source = earlier?.source ?? (wasUnreachable ? "unreachable" : "unknown");
+    const attempt = { revision, wasReady: isReady(pod), isUnasked: !justWritten, source };
+    this.#isFetching ||= justWritten && mayWatch(pod);
     this.#attempts.set(uid, attempt);
     lastApplied.pods.delete(uid);
     background(this.#follow(pod, attempt, justWritten).finally(() => this.#noteAsked(attempt)));
@@ -76,6 +103,23 @@ export class PodDelivery {
     const pods = view.all(PODS.kind).filter(isRunning);
     this.#unready = new Set(pods.filter((pod) => !isReady(pod)).map(uidOf));
     return pods.map((pod) => answerOf(pod, lastApplied.pods));
+  }
+
+  /** Whether a pod that watches has just been given a new revision. */
+  isFetching(): boolean {
+    return this.#isFetching;
+  }
+
+  /** Whether every pod has said how it fared with its proxy's revision, or cannot be asked. */
+  isSettled(): boolean {
+    const { view, lastApplied } = this.#workspace;
+    return view
+      .all(PODS.kind)
+      .filter(isRunning)
+      .every((pod) => {
+        const revision = this.#revisions.get(proxyKeyOf(pod));
+        return !revision || lastApplied.pods.get(uidOf(pod))?.revision === revision;
+      });
   }
 
   /** Whether this round's snapshot lacks a pod's first answer, without which a status would only be a guess. */
@@ -110,24 +154,26 @@ export class PodDelivery {
       nudgedAt = context.now();
     };
 
-    if (justWritten) await nudgeNow();
+    const { nudgeMs } = context.timing;
+    // A watch can be silent without the pod knowing it yet.
+    const watchEndsAt = context.now() + NUDGES_AWAITED * nudgeMs;
+
+    if (justWritten && (!mayWatch(first) || attempt.source === "unreachable")) await nudgeNow();
+    else if (justWritten && attempt.source === "watch") await sleep(ASK_EVERY_MS, context.connection.signal);
     while (current()) {
       const report = await this.#limit(() => askPod(context.connection, first));
       if (!current()) return;
+      attempt.source = sourceIn(report);
       const verdict = loadResultIn(report, revision);
       if (verdict) return this.#settle(first, verdict);
       if (report || nudges < NUDGES_WITHOUT_ANSWER) this.#noteAsked(attempt);
       // It is still starting, and is considered again once it is ready.
       if (!report && !attempt.wasReady) return;
-      const isDue = context.now() - nudgedAt >= context.timing.nudgeMs;
+      const isDue = context.now() - nudgedAt >= nudgeMs && !(report?.watching && context.now() < watchEndsAt);
       if (!report && nudges >= NUDGES_WITHOUT_ANSWER) return this.#settle(first, { revision, outcome: "unreachable" });
       if (isDue && nudges >= NUDGES_WITH_ANSWER) return;
       if (isDue) await nudgeNow();
-      else
-        await sleep(
-          report ? ASK_EVERY_MS : nudgedAt + context.timing.nudgeMs - context.now(),
-          context.connection.signal,
-        );
+      else await sleep(report ? ASK_EVERY_MS : nudgedAt + nudgeMs - context.now(), context.connection.signal);
     }
   }
 

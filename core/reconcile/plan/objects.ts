@@ -1,13 +1,13 @@
 import { isKeptCopy } from "../../common/kept-policies.ts";
 import { type KubeObject, objectKey } from "../../common/kube-object.ts";
-import { isOwned } from "../../common/names.ts";
+import { ACCESS_KINDS, isOwned } from "../../common/names.ts";
 import { objectsOf } from "../../translate/index.ts";
 import type { RenderedProxy } from "../../translate/model/proxies.ts";
 import { hashOf, isEqual, project } from "./compare.ts";
 import type { Applied } from "./last-applied.ts";
 
 /** Tells a pass without stored state that a field which is no longer wanted is still there. */
-const HASH_ANNOTATION = "wakegate.dev/applied-hash";
+export const HASH_ANNOTATION = "wakegate.dev/applied-hash";
 
 export interface ObjectWrite {
   object: KubeObject;
@@ -33,7 +33,14 @@ export function planObject(
   return isCurrent ? undefined : write;
 }
 
-const OWNED_KINDS = new Set(["Deployment", "Service", "Secret", "HorizontalPodAutoscaler", "PodDisruptionBudget"]);
+const OWNED_KINDS = new Set([
+  "Deployment",
+  "Service",
+  "Secret",
+  "HorizontalPodAutoscaler",
+  "PodDisruptionBudget",
+  ...ACCESS_KINDS,
+]);
 
 export function planDeletions(
   proxies: readonly RenderedProxy[],

@@ -74,6 +74,17 @@ export interface SitePlan extends SiteRequest {
   readonly problem: Problem | undefined;
 }
 
+/** What the cluster holds under the name of a proxy's service account. */
+export interface AccountPlan {
+  readonly name: string;
+  /** The account, its role and its binding, as far as they exist and are ours. */
+  readonly live: readonly KubeObject[];
+  /** The kinds of which somebody else's object has the name. */
+  readonly taken: readonly string[];
+  /** The API server refuses to make the account. */
+  readonly isRefused: boolean;
+}
+
 /** A proxy's place, names and ports, decided before its Envoy configuration is rendered. */
 export interface ProxyPlan extends Placement, Names {
   readonly settings: TranslateSettings;
@@ -83,6 +94,7 @@ export interface ProxyPlan extends Placement, Names {
   readonly installedVersion: number | undefined;
   /** The snapshot's. */
   readonly unlisted: readonly string[];
+  readonly account: AccountPlan;
   /** Oldest first. */
   readonly sites: readonly SitePlan[];
   /** The one site of a proxy that is not shared. */
@@ -118,6 +130,8 @@ export interface RenderedProxy extends Placement {
   /** What a pod reports once it has loaded what `secrets` hold. */
   readonly revision: string;
   readonly secrets: ProxySecrets;
+  /** The pods' service account, with its role and binding. Empty where they do not watch their Secret. */
+  readonly access: readonly KubeObject[];
   /** The Deployment, with its autoscaler and disruption budget. Empty where others run the pods. */
   readonly workload: readonly KubeObject[];
   /** Set if its pods stay as another release made them: that release's `MANIFEST_VERSION`. */

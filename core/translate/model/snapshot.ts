@@ -29,7 +29,7 @@ export interface Snapshot {
   readonly offers?: Offers | undefined;
   /** The FleetPolicies that a cluster holds are in a Secret among `objects`. These take the place of its entries. */
   readonly fleet?: KeptPolicies | undefined;
-  /** `objects` holds every EndpointSlice, so a Service with none has no endpoint. */
+  /** `objects` holds the EndpointSlices of every Service in use, so one with none has no endpoint. */
   readonly hasAllEndpoints?: boolean;
   /** The objects come from files, so statuses are those that a cluster would show once its proxies run. */
   readonly offline?: boolean;

@@ -46,8 +46,8 @@ export interface Translation {
   /** What this cluster offers to others. */
   readonly offers: Offers;
   /**
-   * Sorted keys of the classes, Gateways and ListenerSets that are served, and of every Service and ConfigMap that was looked up,
-   * found or not. A change to any other object of those kinds cannot alter the result.
+   * Sorted keys of the classes and parents that are served, of the targets of policies, and of each Service, Namespace
+   * and ConfigMap that was looked up, found or not. `snapshot/relevance.ts` tells by them which changes matter.
    */
   readonly dependencies: readonly string[];
   /** The Services that need the routing label for the doorbell to hear of their pods. Absent if there are none. */
@@ -60,6 +60,8 @@ export interface Translation {
 export interface References {
   /** Of the `REFERENCED_KINDS`. Their names are as users wrote them, so possibly invalid. */
   readonly objects: readonly ObjectRef[];
+  /** All that are referred to, found or not. */
+  readonly services: readonly ObjectRef[];
   /** Services whose EndpointSlices are needed. */
   readonly endpointServices: readonly ObjectRef[];
   /** Other clusters whose offers are needed. */

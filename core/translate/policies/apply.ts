@@ -74,7 +74,7 @@ export function applyPolicies(
     gateways,
     policies: policies.map((policy) => judgePolicy(policy, { uses, served, index })),
     diagnostics,
-    dependencies: targetings.flatMap(({ ref }) => (ref.kind === "Gateway" ? refKey(ref) : [])),
+    dependencies: targetings.map(({ ref }) => refKey(ref)),
   };
 }
 

@@ -76,6 +76,11 @@ const classFields = {
     "Class only. Where proxies run. By default the Gateway's namespace, or this profile's when Shared.",
   ),
   podSecurityContext: kubernetesObject.describe("Class only. Replaces the pod's whole securityContext."),
+  watchSecret: z
+    .boolean()
+    .describe(
+      "Class only. Whether each proxy gets a service account, with which its pods watch their configuration. The default is true.",
+    ),
   allowExternalName: z
     .boolean()
     .describe("Class only. Whether an ExternalName Service may be a backend. The default is false."),

@@ -9,6 +9,7 @@ import { DEFAULT_SETTINGS } from "../../common/settings.ts";
 import type { ProxyPlan } from "../model/proxies.ts";
 import type { Profile } from "../profile/schema.ts";
 import { SECRET_ROLES } from "../snapshot/own-objects.ts";
+import { watchesSecret } from "./access.ts";
 import { podTemplate } from "./pod-template.ts";
 import { isHeldAt, oldestPodVersion, type PodsRecord, podsRecordOf } from "./pod-version.ts";
 
@@ -64,6 +65,7 @@ function askedOf({ settings: { proxyImage }, sole }: ProxyPlan, profile: Profile
     workers,
     shutdown,
     statusPort,
+    watchSecret: profile.watchSecret === false ? false : undefined,
     metrics: { enabled: profile.metrics?.enabled || undefined },
     labels: sole?.infrastructure?.labels,
     annotations: sole?.infrastructure?.annotations,
@@ -73,7 +75,7 @@ function askedOf({ settings: { proxyImage }, sole }: ProxyPlan, profile: Profile
 
 /** A Deployment's pod template, and what to note of it. A user's own change rolls the pods, to this release's. */
 export function chosenTemplate(plan: ProxyPlan, profile: Profile): { template: Fields; record: PodsRecord } {
-  const current = podTemplate(plan, profile);
+  const current = podTemplate(plan, profile, { watches: watchesSecret(plan, profile) });
   const wishes = askedOf(plan, profile);
   const asked = digest(JSON.stringify(wishes));
   const deployment = plan.live.get("deployment");

@@ -14,8 +14,8 @@ export function lostProblem({ live, sites, settings }: ProxyPlan): Problem | und
 }
 
 /** Writes nothing for a proxy. Its Secret too stays, since that remembers the policy's options and patches. */
-export function asItRuns(proxy: RenderedProxy, { live, sites }: ProxyPlan): RenderedProxy {
-  const running = [...live.values(), ...sites.map(({ service }) => service)];
+export function asItRuns(proxy: RenderedProxy, { live, account, sites }: ProxyPlan): RenderedProxy {
+  const running = [...live.values(), ...account.live, ...sites.map(({ service }) => service)];
   const kept = [...proxy.kept, ...running.flatMap((object) => (object ? objectKey(object) : []))];
-  return { ...proxy, secrets: { slots: [], head: undefined }, workload: [], services: [], kept };
+  return { ...proxy, secrets: { slots: [], head: undefined }, access: [], workload: [], services: [], kept };
 }

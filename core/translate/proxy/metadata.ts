@@ -41,10 +41,13 @@ export function objectMetadata(
   name: string,
   annotations: Entries,
 ): ObjectMeta {
-  const metadata = { name, namespace: plan.namespace, ...labelsAndAnnotations(plan, site, annotations) };
+  return ownedBy(site, { name, namespace: plan.namespace, ...labelsAndAnnotations(plan, site, annotations) });
+}
+
+export function ownedBy(site: SitePlan | undefined, metadata: ObjectMeta): ObjectMeta {
   const owner = site?.gateway.metadata;
   // The garbage collector deletes an object whose owner is in another namespace.
-  if (owner?.uid === undefined || owner.namespace !== plan.namespace) return metadata;
+  if (owner?.uid === undefined || owner.namespace !== metadata.namespace) return metadata;
   return {
     ...metadata,
     ownerReferences: [

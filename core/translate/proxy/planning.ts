@@ -5,12 +5,13 @@ import { homeOf, isIngressClass, type Placement, placementKey } from "../../comm
 import { isProblem, Problem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
 import type { ProxyPlan, SitePlan, SiteRequest } from "../model/proxies.ts";
-import type { Snapshot } from "../model/snapshot.ts";
+import type { RefusedWrite, Snapshot } from "../model/snapshot.ts";
 import { allowedOptions } from "../profile/tenancy.ts";
 import { http3Port, takingHttp3 } from "../routing/http3.ts";
 import { byAge, OwnObjects, POD_ROLES, SECRET_ROLES } from "../snapshot/own-objects.ts";
 import { gatewayId, isSharedBy, podsByProxy } from "../snapshot/placements.ts";
 import { classRecordOf, listenerOptionsOf } from "../snapshot/records.ts";
+import { planAccount } from "./access.ts";
 import { moveOf } from "./moves.ts";
 import { NameRegistry, type Subject } from "./names.ts";
 import { formerObjects, keptObjects, place } from "./placement.ts";
@@ -52,7 +53,7 @@ export function planProxies(
   );
   const registry = new NameRegistry(ours);
   return [...groups.values()].map((group) => ({
-    ...planProxy(group, namespaces.get(group.namespace), ours, registry, settings),
+    ...planProxy(group, namespaces.get(group.namespace), ours, registry, settings, refusals),
     installedVersion: installedVersion(namespaces.get(SYSTEM_NAMESPACE)),
     unlisted: snapshot.unlisted ?? [],
   }));
@@ -64,6 +65,7 @@ function planProxy(
   ours: OwnObjects,
   registry: NameRegistry,
   settings: TranslateSettings,
+  refusals: readonly RefusedWrite[],
 ): Omit<ProxyPlan, "installedVersion" | "unlisted"> {
   const [first] = requests;
   const isShared = requests.length > 1 || placement.id !== gatewayId(first.gateway);
@@ -103,7 +105,8 @@ function planProxy(
     };
   });
 
-  const workload = POD_ROLES.flatMap((role) => names.live.get(role) ?? []);
+  const account = planAccount(placement, ours, settings.controllerName, refusals);
+  const workload = [...POD_ROLES.flatMap((role) => names.live.get(role) ?? []), ...account.live];
   const former = head
     ? []
     : formerObjects(
@@ -112,7 +115,16 @@ function planProxy(
         ours,
       );
   const kept = [...keptObjects(sites, workload, ours), ...former].map(objectKey);
-  return { ...placement, ...names, settings, namespaceObject, sites, sole: isShared ? undefined : sites[0], kept };
+  return {
+    ...placement,
+    ...names,
+    settings,
+    namespaceObject,
+    account,
+    sites,
+    sole: isShared ? undefined : sites[0],
+    kept,
+  };
 }
 
 /** The class whose name is in those of a shared proxy's Secrets. Its Gateways may all name another by now. */

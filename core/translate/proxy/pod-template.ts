@@ -1,6 +1,6 @@
 import type { Fields } from "../../common/kube-object.ts";
 import { PROXY_CONTAINER } from "../../common/names.ts";
-import { FIRST_PART, HEAD_FILE } from "../../delivery/bundle.ts";
+import { FIRST_PART, FOLLOWS_FILE, HEAD_FILE } from "../../delivery/bundle.ts";
 import { LOADER_SCRIPT } from "../../delivery/loader/script.ts";
 import { SLOT_KEY } from "../../delivery/secrets.ts";
 import {
@@ -15,12 +15,18 @@ import {
 import type { ProxyPlan } from "../model/proxies.ts";
 import type { Profile } from "../profile/schema.ts";
 import { EXIT_SECONDS, shutdownTimes } from "../profile/shutdown.ts";
-import { SLOT_ROLES } from "../snapshot/own-objects.ts";
+import { SECRET_ROLES, SLOT_ROLES } from "../snapshot/own-objects.ts";
 import { labelsAndAnnotations, podSelector } from "./metadata.ts";
 import { admittedUsers, asksForSidecar, INBOUND_PORTS_ANNOTATION } from "./platform.ts";
 
 const CONFIG_DIR = "/etc/wakegate";
 const WORK_DIR = "/run/wakegate";
+const ACCOUNT_DIR = "/etc/wakegate-account";
+/** Without the authority's certificate a pod still starts, and follows its volume. */
+const ACCOUNT_SOURCES = [
+  { serviceAccountToken: { path: "token", expirationSeconds: 3_600 } },
+  { configMap: { name: "kube-root-ca.crt", optional: true, items: [{ key: "ca.crt", path: "ca.crt" }] } },
+];
 const ZONE_LABEL = "topology.kubernetes.io/zone";
 const DEFAULT_WORKERS = 2;
 /** About ten times the CPU of an idle pod, and twice its memory with 1,000 routes. */
@@ -33,9 +39,9 @@ export const RESTRICTED_POD = { runAsNonRoot: true, seccompProfile: { type: "Run
 export const STATUS_PORT_NAME = "status";
 
 /** Nothing here depends on listeners, routes or the Gateways of a shared proxy, so changing them rolls no pod. */
-export function podTemplate(plan: ProxyPlan, profile: Profile): Fields {
+export function podTemplate(plan: ProxyPlan, profile: Profile, { watches }: { watches: boolean }): Fields {
   const metadata = labelsAndAnnotations(plan, plan.sole, annotations(plan, profile));
-  return { metadata, spec: podSpec(plan, profile) };
+  return { metadata, spec: podSpec(plan, profile, watches) };
 }
 
 /** The port that others are told of. Probes use the private one, so a pod starts whatever is injected into it. */
@@ -60,10 +66,12 @@ function annotations(plan: ProxyPlan, profile: Profile): Record<string, string> 
   };
 }
 
-function podSpec(plan: ProxyPlan, profile: Profile): Fields {
+function podSpec(plan: ProxyPlan, profile: Profile, watches: boolean): Fields {
   const { first, size } = admittedUsers(plan.namespaceObject) ?? DEFAULT_USERS;
   const user = first + (Number.parseInt(plan.id.slice(0, 8), 16) % size);
   return {
+    // The API server fills each of these from the other, so an apply can take the account away only if it set both.
+    ...(watches && { serviceAccountName: plan.account.name, serviceAccount: plan.account.name }),
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     terminationGracePeriodSeconds: shutdownTimes(profile).gracePeriodSeconds,
@@ -72,10 +80,11 @@ function podSpec(plan: ProxyPlan, profile: Profile): Fields {
       imagePullSecrets: profile.imagePullSecrets?.map((name) => ({ name })),
       ...scheduling(plan, profile),
     }),
-    containers: [container(plan, profile)],
+    containers: [container(plan, profile, watches)],
     volumes: [
-      { name: "config", projected: { sources: configSources(plan) } },
+      { name: "config", projected: { sources: configSources(plan, watches) } },
       { name: "work", emptyDir: { medium: "Memory" } },
+      ...(watches ? [{ name: "account", projected: { sources: ACCOUNT_SOURCES } }] : []),
     ],
   };
 }
@@ -103,12 +112,12 @@ function resources({ autoscaling, resources: { requests = {}, limits = {} } = {}
   return withoutEmpty({ requests: asText({ ...defaults, ...requests }), limits: asText(limits) });
 }
 
-function container(plan: ProxyPlan, profile: Profile): Fields {
+function container(plan: ProxyPlan, profile: Profile, watches: boolean): Fields {
   return {
     name: PROXY_CONTAINER,
     image: profile.image ?? plan.settings.proxyImage,
     command: ["bash", "-c", LOADER_SCRIPT, "loader"],
-    env: environment(plan, profile),
+    env: environment(plan, profile, watches),
     ports: [{ name: STATUS_PORT_NAME, containerPort: statusPortOf(plan, profile), protocol: "TCP" }],
     ...probes(),
     resources: resources(profile),
@@ -117,11 +126,12 @@ function container(plan: ProxyPlan, profile: Profile): Fields {
     volumeMounts: [
       { name: "config", mountPath: CONFIG_DIR, readOnly: true },
       { name: "work", mountPath: WORK_DIR },
+      ...(watches ? [{ name: "account", mountPath: ACCOUNT_DIR, readOnly: true }] : []),
     ],
   };
 }
 
-function environment(plan: ProxyPlan, profile: Profile): Fields[] {
+function environment(plan: ProxyPlan, profile: Profile, watches: boolean): Fields[] {
   const { delaySeconds, gracePeriodSeconds } = shutdownTimes(profile);
   const values = {
     CONFIG_DIR,
@@ -132,6 +142,7 @@ function environment(plan: ProxyPlan, profile: Profile): Fields[] {
     WORKERS: profile.workers ?? DEFAULT_WORKERS,
     STATUS_PORT: statusPortOf(plan, profile),
     ...(profile.metrics?.enabled && { METRICS: true }),
+    ...(watches && { ACCOUNT_DIR, NAMESPACE: plan.namespace, SECRETS: SECRET_ROLES.map(plan.nameOf).join(" ") }),
   };
   return [
     ...Object.entries(values).map(([name, value]) => ({ name, value: String(value) })),
@@ -166,8 +177,11 @@ function probes(): Fields {
 }
 
 /** The slots are mounted before they exist, so a configuration that grows into them rolls no pod. */
-function configSources(plan: ProxyPlan): unknown[] {
+function configSources(plan: ProxyPlan, watches: boolean): unknown[] {
+  // The kubelet reads the Secret again for each source, and this file must not be newer than the rest.
+  const follows = { name: plan.nameOf("head"), optional: true, items: [{ key: FOLLOWS_FILE, path: FOLLOWS_FILE }] };
   return [
+    ...(watches ? [{ secret: follows }] : []),
     { secret: { name: plan.nameOf("head"), items: [HEAD_FILE, FIRST_PART].map((key) => ({ key, path: key })) } },
     ...SLOT_ROLES.map((role) => ({
       secret: { name: plan.nameOf(role), optional: true, items: [{ key: SLOT_KEY, path: role }] },

@@ -7,6 +7,7 @@ import { heldVolume, type NextVolume, nextVolume, storedVolume } from "../../del
 import type { PodAnswer } from "../../delivery/status-port.ts";
 import type { ProxyPlan, RenderedProxy } from "../model/proxies.ts";
 import { applyPatches } from "../patches/apply.ts";
+import { accessInUse, renderAccess } from "./access.ts";
 import { renderWorkload } from "./deployment.ts";
 import { asItRuns, lostProblem } from "./lost-policies.ts";
 import { podsRecordOf } from "./pod-version.ts";
@@ -33,9 +34,9 @@ export function renderProxy(plan: ProxyPlan, rendered: EnvoyConfig, pods: readon
     return infrastructure && !infrastructure.ownService ? [{ site, infrastructure }] : [];
   });
   const [first] = managed;
-  const workload = first
-    ? renderWorkload(plan, (plan.sole ? first.infrastructure : first.site.gatewayClass).profile)
-    : [];
+  const profile = first && (plan.sole ? first.infrastructure : first.site.gatewayClass).profile;
+  const workload = profile ? renderWorkload(plan, profile) : [];
+  const access = profile ? renderAccess(plan, profile) : [];
   const version = workload[0] ? podsRecordOf(workload[0]).version : MANIFEST_VERSION;
   const proxy: RenderedProxy = {
     id: plan.id,
@@ -45,6 +46,7 @@ export function renderProxy(plan: ProxyPlan, rendered: EnvoyConfig, pods: readon
     ...(patching && { patching }),
     revision,
     secrets: renderSecrets(plan, volume, ports),
+    access,
     workload,
     ...(version !== MANIFEST_VERSION && { keptVersion: version }),
     services: [
@@ -53,7 +55,7 @@ export function renderProxy(plan: ProxyPlan, rendered: EnvoyConfig, pods: readon
         .map(({ site, infrastructure }) => renderService(plan, site, infrastructure, site[ports])),
       ...plan.sites.flatMap((site) => followingService(plan, site, site[ports]) ?? correctedService(plan, site) ?? []),
     ],
-    kept: plan.kept,
+    kept: profile && access.length === 0 ? [...plan.kept, ...accessInUse(plan)] : plan.kept,
     replaced: [],
     ...(problem && { problem }),
   };
@@ -73,6 +75,6 @@ function tooLarge(bytes: number): NonNullable<RenderedProxy["problem"]> {
 }
 
 /** All that is written for a proxy. */
-export function objectsOf({ secrets: { slots, head }, workload, services }: RenderedProxy): KubeObject[] {
-  return [...slots, ...(head ? [head] : []), ...workload, ...services];
+export function objectsOf({ secrets: { slots, head }, access, workload, services }: RenderedProxy): KubeObject[] {
+  return [...slots, ...(head ? [head] : []), ...access, ...workload, ...services];
 }

@@ -13,5 +13,7 @@ export function selfManagedTemplate(metadata: ObjectMeta, profile: Profile, sett
     ports: [],
     infrastructure: { profile, labels: {}, annotations: {}, droppedKeys: [], addresses: [] },
   };
-  return planProxies([request], { objects: [] }, settings).map((plan) => podTemplate(plan, profile))[0];
+  return planProxies([request], { objects: [] }, settings).map((plan) =>
+    podTemplate(plan, profile, { watches: false }),
+  )[0];
 }

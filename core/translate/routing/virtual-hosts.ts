@@ -20,8 +20,9 @@ export function virtualHosts(listeners: readonly HttpListener[]): VirtualHost[] 
   });
 }
 
-export function entriesOf({ groups }: VirtualHost): HttpEntry[] {
-  return groups.flatMap(({ entries }) => entries);
+export function entriesOf({ groups }: VirtualHost): readonly HttpEntry[] {
+  // Most hosts have one group, and this is asked many times of each.
+  return groups.length === 1 && groups[0] ? groups[0].entries : groups.flatMap(({ entries }) => entries);
 }
 
 function hostsOf(listener: HttpListener, isOwn: (domain: string) => boolean): VirtualHost[] {

@@ -39,7 +39,11 @@ export function hasReadyEndpoint(service: KubeObject, index: ObjectIndex): boole
   if ((service.spec as { type?: unknown } | undefined)?.type === "ExternalName") return true;
   const slices = slicesOf(service, index);
   if (slices.length === 0) return undefined;
-  return slices.some((slice) => parseSlice(slice)?.endpoints.some(({ conditions }) => conditions?.ready !== false));
+  return slices.some(isServing);
+}
+
+export function isServing(slice: KubeObject): boolean {
+  return parseSlice(slice)?.endpoints.some(({ conditions }) => conditions?.ready !== false) ?? false;
 }
 
 /** A named target port can have another number in each slice. A dual-stack pod is in one slice for each family. */

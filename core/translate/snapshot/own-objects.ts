@@ -1,6 +1,6 @@
 import { append, memoize } from "../../common/collections.ts";
 import { type KubeObject, objectKey } from "../../common/kube-object.ts";
-import { isOwned, PART_LABEL, PROXY_LABEL, SITE_LABEL } from "../../common/names.ts";
+import { ACCESS_KINDS, isOwned, PART_LABEL, PROXY_LABEL, SITE_LABEL } from "../../common/names.ts";
 import type { Placement } from "../../common/placement.ts";
 import { SLOTS, slotPartNames } from "../../delivery/bundle.ts";
 import type { Role } from "../model/proxies.ts";
@@ -44,7 +44,7 @@ export class OwnObjects {
   constructor(objects: readonly KubeObject[], controllerName: string) {
     this.#controllerName = controllerName;
     for (const object of objects) {
-      if (object.kind !== "Secret" && !WORKLOAD_ROLES.has(object.kind)) continue;
+      if (object.kind !== "Secret" && !WORKLOAD_ROLES.has(object.kind) && !ACCESS_KINDS.includes(object.kind)) continue;
       this.#holders.set(objectKey(object), object);
       const proxy = object.metadata.labels?.[PROXY_LABEL];
       if (proxy === undefined || !isOwned(object, controllerName)) continue;

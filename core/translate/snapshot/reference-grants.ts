@@ -24,6 +24,7 @@ export interface Referent {
 
 export class ReferenceGrants {
   readonly #permitted = new Set<string>();
+  readonly #consulted = new Set<string>();
   readonly #index: ObjectIndex;
 
   constructor(index: ObjectIndex) {
@@ -41,11 +42,17 @@ export class ReferenceGrants {
     }
   }
 
+  /** The namespaces whose grants an answer has depended on. */
+  consulted(): string[] {
+    return [...this.#consulted];
+  }
+
   /** The answer does not depend on whether the target exists, so it tells a tenant nothing about other namespaces. */
   check(from: KubeObject, to: Referent): Problem | undefined {
     const namespace = namespaceOf(from);
     if (namespace === to.namespace) return undefined;
     this.#index.consult("ReferenceGrant");
+    this.#consulted.add(to.namespace);
     if ([to.name, ""].some((name) => this.#permitted.has(grantKey(from.kind, namespace, { ...to, name })))) {
       return undefined;
     }

@@ -1,4 +1,4 @@
-import { sortedBy } from "../../common/collections.ts";
+import { memoize, sortedBy } from "../../common/collections.ts";
 import { droppedFieldsOf } from "../../common/dropped-fields.ts";
 import { type KubeObject, objectKey } from "../../common/kube-object.ts";
 import { fieldPath } from "../../common/problem.ts";
@@ -9,8 +9,9 @@ import { droppedProblem } from "../values/dropped-fields.ts";
 
 const MOST_NAMED = 3;
 
-const incomplete = ({ snapshot }: ObjectIndex): KubeObject[] =>
-  snapshot.objects.filter((object) => droppedFieldsOf(object).length > 0);
+const incomplete = memoize(({ snapshot }: ObjectIndex): KubeObject[] =>
+  snapshot.objects.filter((object) => droppedFieldsOf(object).length > 0),
+);
 
 export function droppedFieldWarnings(index: ObjectIndex): Diagnostic[] {
   return incomplete(index).map((object) =>

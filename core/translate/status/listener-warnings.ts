@@ -1,9 +1,9 @@
 import { ANY_HOST, intersect } from "../../common/hostnames.ts";
-import { Problem } from "../../common/problem.ts";
+import { isValid, Problem } from "../../common/problem.ts";
 import type { KeyPair } from "../model/certificates.ts";
 import type { Gateway } from "../model/gateways.ts";
 import type { ResolvedListener } from "../model/listeners.ts";
-import type { Diagnostic } from "../model/translation.ts";
+import type { Diagnostic, Model } from "../model/translation.ts";
 import { isServed } from "../routing/ports.ts";
 import { isValidFor, leafOf } from "../snapshot/certificates.ts";
 import { diagnosticsOf } from "../values/diagnostics.ts";
@@ -36,4 +36,16 @@ function certificateProblems({ certificates, hostname }: ResolvedListener, now: 
 function coversHost(keyPair: KeyPair, hostname: string): boolean {
   if (!hostname.startsWith("*")) return isValidFor(keyPair, hostname);
   return leafOf(keyPair).names.some((name) => intersect(name, hostname));
+}
+
+/** When the next certificate or revocation list expires, which changes the warnings though no object does. */
+export function nextExpiry({ gateways }: Model, now: number): number | undefined {
+  const dates = gateways.flatMap(({ allListeners, revocationLists = [] }) => [
+    ...allListeners.flatMap(({ certificates }) => certificates.map(({ keyPair }) => leafOf(keyPair).expiresAt)),
+    ...revocationLists.filter(isValid).flatMap(({ lists }) => lists.flatMap(({ expiresAt }) => expiresAt ?? [])),
+  ]);
+  return dates
+    .map(Number)
+    .filter((time) => time >= now)
+    .sort((a, b) => a - b)[0];
 }

@@ -1,5 +1,6 @@
 import { pluralOf } from "../../common/kinds.ts";
 import { MANIFEST_VERSION } from "../../common/manifest-version.ts";
+import { ACCESS_KINDS } from "../../common/names.ts";
 import { Problem } from "../../common/problem.ts";
 import type { Deployed } from "../model/proxies.ts";
 import type { Diagnostic } from "../model/translation.ts";
@@ -23,15 +24,17 @@ const unmetOf = (deployed: Deployed): string[] =>
 /** For a Gateway's status. */
 export function upgradeNotes(deployed: Deployed): string[] {
   const { keptVersion } = deployed.proxy;
-  const { unlisted } = deployed.plan;
+  const { unlisted, installedVersion } = deployed.plan;
   return [
     ...(keptVersion ? [`Its pods stay at version ${keptVersion} until ${remedyFor(deployed)}.`] : []),
     ...unmetOf(deployed),
-    ...unlistedNote(unlisted),
+    ...unlistedNote(installedVersion, unlisted),
   ];
 }
 
-function unlistedNote(unlisted: readonly string[] = []): string[] {
+function unlistedNote(installedVersion: number | undefined, all: readonly string[] = []): string[] {
+  // Nothing waits for these under the first manifests, whose pods follow their volume.
+  const unlisted = installedVersion === 1 ? all.filter((kind) => !ACCESS_KINDS.includes(kind)) : all;
   return unlisted.length > 0 ? [`Wakegate may not list ${unlisted.map(pluralOf).join(", ")}.`] : [];
 }
 
@@ -51,7 +54,7 @@ export function awaitingUpgrade(all: readonly Deployed[], labels: readonly Needs
   );
   const unlabelled = labels.some(({ service, holder }) => holder === "Service" && !hasRoutingLabel(service));
   return [
-    ...unlistedNote(index.snapshot.unlisted),
+    ...unlistedNote(index.installedVersion(), index.snapshot.unlisted),
     ...droppedFieldNotes(index),
     ...[...new Set(all.flatMap(({ unmet }) => unmet))].sort().map((effect) => `${effect} on older pods.`),
     ...[...kept].map(

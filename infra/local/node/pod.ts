@@ -114,8 +114,9 @@ export class RunningPod {
     for (const { name, projected } of this.#pod.spec.volumes ?? []) {
       const folder = join(this.#folder, name);
       await mkdir(folder, { recursive: true });
-      if (!projected) continue;
-      const secrets = projected.sources.flatMap(({ secret }) => secret ?? []);
+      const secrets = projected?.sources.flatMap(({ secret }) => secret ?? []) ?? [];
+      // A pod gets no token here. With one it would fetch its Secret, and pass `adaptVolume` by.
+      if (secrets.length === 0) continue;
       const files = await readProjection(this.#context, this.#pod.metadata.namespace, secrets);
       if (isDeepStrictEqual(files, this.#mounted.get(name))) continue;
       await writeAtomically(folder, await this.#context.adaptVolume(files));

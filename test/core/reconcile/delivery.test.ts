@@ -46,6 +46,56 @@ test("a pod is annotated again until it has the revision, and then left in peace
   expect(idle.requests.filter(({ path }) => path.includes("/pods/"))).toEqual([]);
 });
 
+test.each([
+  ["is not annotated", () => true, 0],
+  ["is annotated if that brings nothing", (nudges) => nudges > 0, 1],
+])("a pod that says it watches its Secret %s", async (_name, catchesUp, nudges) => {
+  const shop = await shopWithPod();
+  await rig.cluster.apply(route(shop, "more"));
+  const requests = [];
+  let asked = 0;
+  const intercept = answering(async () => {
+    const hasIt =
+      asked++ > 0 &&
+      catchesUp(requests.filter(({ method, path }) => method === "PATCH" && path.includes("/pods/")).length);
+    return reply(200, { loaded: hasIt ? await revisionOf(shop) : "old", watching: true });
+  });
+  expect(nudgesIn(await rig.pass({ intercept, requests, timing: { nudgeMs: 1_500 } }))).toHaveLength(nudges);
+});
+
+test("a new route is rendered once, and the write of its bundle is not read back", async () => {
+  const shop = await rig.newShop();
+  await rig.pass();
+  await rig.cluster.apply(route(shop, "more"));
+  const proxies = (await rig.get("deployments")).items.length;
+  const before = renderEnvoy.mock.calls.length;
+  let rendered;
+  await rig.pass({
+    intercept({ path }, send) {
+      if (path.includes("endpointslices")) rendered ??= renderEnvoy.mock.calls.length - before;
+      return send();
+    },
+  });
+  expect(rendered).toBe(proxies);
+});
+
+test("each write of the Secret names a version that no earlier content had", async () => {
+  const shop = await rig.newShop();
+  await rig.pass();
+  const head = () => rig.get("secrets", shop, "gw-wakegate");
+  for (const change of [
+    () => rig.cluster.apply(route(shop, "more")),
+    () => rig.cluster.request("DELETE", pathTo("secrets", shop, "gw-wakegate")),
+  ]) {
+    const before = Number((await head()).metadata.resourceVersion);
+    await change();
+    await rig.pass();
+    const { data, metadata } = await head();
+    expect(Number(atob(data.follows))).toBeGreaterThanOrEqual(before);
+    expect(Number(atob(data.follows))).toBeLessThan(Number(metadata.resourceVersion));
+  }
+});
+
 test("a new pod that has the revision is not annotated", async () => {
   const shop = await shopWithPod();
   const { writes } = await rig.pass({

@@ -18,14 +18,24 @@ async function settledShop() {
   return shop;
 }
 
-test("a Gateway gets its Secret, then its Deployment and Service, then statuses, then Events", async () => {
+test("a Gateway gets its Secret, its account, then its Deployment and Service, then statuses, then Events", async () => {
   const shop = await rig.newShop();
   const { kind, writes } = await rig.pass();
   const order = writes.filter(({ path }) => path.includes(shop)).map(({ path }) => path.split(`${shop}/`)[1]);
   expect(kind).toBe("finished");
   expect(order[0]).toBe(`secrets/${NAME}`);
-  expect(order.slice(1, 3).sort()).toEqual([`deployments/${NAME}`, `services/${NAME}`]);
-  expect(new Set(order.slice(3, -1))).toEqual(new Set(["gateways/gw/status", "httproutes/home/status"]));
+  expect(
+    order
+      .slice(1, 3)
+      .map((path) => path.split("/")[0])
+      .sort(),
+  ).toEqual(["roles", "serviceaccounts"]);
+  expect(order.slice(3, 6).sort()).toEqual([
+    `deployments/${NAME}`,
+    expect.stringMatching(/^rolebindings/),
+    `services/${NAME}`,
+  ]);
+  expect(new Set(order.slice(6, -1))).toEqual(new Set(["gateways/gw/status", "httproutes/home/status"]));
   expect(order.at(-1)).toBe("events");
   const { status } = await rig.get("httproutes", shop, "home");
   expect(conditionOf(status.parents[0].conditions, "Accepted")).toMatchObject({
@@ -65,7 +75,7 @@ test("drift in our fields is repaired, and what others added stays", async () =>
   const repaired = await rig.get("services", shop, NAME);
   expect(repaired.metadata.annotations.team).toBe("edge");
   expect(repaired.spec.selector).toEqual(spec.selector.matchLabels);
-  expect((await rig.get("secrets", shop, NAME)).data).toEqual(data);
+  expect((await rig.get("secrets", shop, NAME)).data).toEqual({ ...data, follows: expect.any(String) });
   expect((await rig.pass()).writes).toEqual([]);
 });
 
@@ -156,7 +166,7 @@ test.each([
     ["web"],
   ]);
   expect((await rig.get("httproutes", shop, "home")).status.parents).toEqual([]);
-  expect(writes.filter(({ method, body }) => method === "DELETE" && body.preconditions.uid)).toHaveLength(3);
+  expect(writes.filter(({ method, body }) => method === "DELETE" && body.preconditions.uid)).toHaveLength(6);
 });
 
 test("an installation with another controller name leaves our objects alone", async () => {

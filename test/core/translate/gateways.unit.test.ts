@@ -245,9 +245,12 @@ describe("references", () => {
       { kind: "Service", namespace: "shop", name: "used" },
     ]);
     expect(translated(objects).dependencies).toEqual([
+      expect.stringMatching(/^Controller\//),
       "Gateway/shop/edge",
       "GatewayClass/wakegate",
       "IngressClass/wakegate",
+      "Namespace/shop",
+      "Namespace/wakegate-system",
       "Service/shop/absent",
       "Service/shop/plain",
       "Service/shop/used",

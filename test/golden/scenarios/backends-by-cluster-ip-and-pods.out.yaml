@@ -1,11 +1,17 @@
 objects:
   - Secret/shop/edge-wakegate
+  - ServiceAccount/shop/wakegate-proxy-e285bbf308bf6b35
+  - Role/shop/wakegate-proxy-e285bbf308bf6b35
+  - RoleBinding/shop/wakegate-proxy-e285bbf308bf6b35
   - Deployment/shop/edge-wakegate
   - Service/shop/edge-wakegate
 dependencies:
+  - Controller/99ce0e241718f8c6
   - Gateway/shop/edge
   - GatewayClass/wakegate
   - IngressClass/wakegate
+  - Namespace/shop
+  - Namespace/wakegate-system
   - Service/shop/not-created-yet
   - Service/shop/pods
   - Service/shop/six

@@ -1,11 +1,18 @@
 objects:
   - Secret/shop/edge-wakegate
+  - ServiceAccount/shop/wakegate-proxy-e285bbf308bf6b35
+  - Role/shop/wakegate-proxy-e285bbf308bf6b35
+  - RoleBinding/shop/wakegate-proxy-e285bbf308bf6b35
   - Deployment/shop/edge-wakegate
   - Service/shop/edge-wakegate
 dependencies:
+  - Controller/99ce0e241718f8c6
   - Gateway/shop/edge
   - GatewayClass/wakegate
   - IngressClass/wakegate
+  - Namespace/shop
+  - Namespace/wakegate-system
+  - ReferenceGrant/certs
   - Service/shop/web
 diagnostics:
   - severity: error

@@ -58,7 +58,7 @@ export function routeResolver(
 ): RouteResolver {
   const compile = memoize((object: KubeObject) => compileRoute(objectKey(object), read(object), carries));
   return (object: KubeObject, backends: Backends): RouteContent => {
-    const { rules, sections, ...content } = compile(object);
+    const { rules, sections, hostnames, rejected, partiallyInvalid, warnings } = compile(object);
     const key = objectKey(object);
     const rank = seniority(object);
     const referrer = referrerOf(object, backends);
@@ -74,7 +74,7 @@ export function routeResolver(
         entries.push({ source: key, name, section, seniority: rank, match, handling, policy });
       }
     }
-    return { ...content, entries, unresolved: referrer.unresolved };
+    return { hostnames, rejected, partiallyInvalid, warnings, entries, unresolved: referrer.unresolved };
   };
 }
 

@@ -42,6 +42,8 @@ export interface IngressClasses {
   adopted: Map<string, Adopted>;
   /** Other names for adopted classes. */
   aliases: string[];
+  /** The class of the Ingresses that name none. */
+  classless: string | undefined;
   diagnostics: Diagnostic[];
   /** The class that an Ingress names or falls under, whoever serves it. */
   nameOf(ingress: KubeObject): string | undefined;
@@ -71,6 +73,7 @@ export function ingressClasses(gateways: Gateways, index: ObjectIndex): IngressC
     served,
     adopted,
     aliases: [...names.keys()].filter((name) => !served.has(name)),
+    classless,
     diagnostics,
     nameOf(ingress: KubeObject): string | undefined {
       const named = namedClassOf(ingress);

@@ -24,7 +24,7 @@ export interface Ingresses extends Input {
 
 export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresses {
   const { index } = lookups;
-  const { served, adopted, aliases, nameOf, diagnostics: ofClasses } = ingressClasses(gateways, index);
+  const { served, adopted, aliases, classless, nameOf, diagnostics: ofClasses } = ingressClasses(gateways, index);
   const objects = sortedBy(index.list("Ingress"), seniority);
   const candidates = objects
     .filter(
@@ -69,7 +69,10 @@ export function resolveIngresses(gateways: Gateways, lookups: Lookups): Ingresse
       ...objects.flatMap((object) => (states.has(object) ? [] : whyLeftOut(object, nameOf(object), index))),
     ],
     notes: candidates.flatMap(({ findings }) => findings.notes),
-    dependencies: [...served.keys(), ...aliases].map((name) => refKey({ kind: "IngressClass", name })),
+    // The empty name stands for the Ingresses that name no class.
+    dependencies: [...served.keys(), ...aliases, ...(served.has(classless ?? "") ? [""] : [])].map((name) =>
+      refKey({ kind: "IngressClass", name }),
+    ),
   };
 }
 

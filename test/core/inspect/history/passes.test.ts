@@ -107,7 +107,7 @@ test("a pass that hands over records what it wrote", async () => {
     return send();
   };
   await rig.pass({ intercept, handOver: deadline.signal });
-  expect(await newest()).toMatchObject({ result: "handed-over", writes: 3 });
+  expect(await newest()).toMatchObject({ result: "handed-over", writes: 6 });
   await rig.pass();
 });
 

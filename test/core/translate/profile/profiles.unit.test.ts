@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { ACCESS_KINDS } from "../../../../core/common/names.ts";
 import {
   gateway,
   gatewayClass,
@@ -131,9 +132,9 @@ describe("infrastructure labels and annotations", () => {
     annotations: { note: "b", "container.apparmor.security.beta.kubernetes.io/envoy": "unconfined" },
   };
 
-  test("they reach every object and the pods, and ours win", () => {
+  test("they reach the pods and every object but their account, and ours win", () => {
     const result = run([gateway([HTTP], { infrastructure })]);
-    for (const { metadata } of [...result.written, podOf(result)]) {
+    for (const { metadata } of [...["Secret", "Deployment", "Service"].map(result.one), podOf(result)]) {
       expect(metadata.labels).toMatchObject({
         team: "a",
         "app.kubernetes.io/managed-by": "wakegate",
@@ -179,7 +180,12 @@ describe("a mistake", () => {
     const typo = gateway([HTTP], { infrastructure: { parametersRef: profileRef("onw") } });
     const after = run([typo, ...routes, ...running(before.live)]);
     expect(after.written).toEqual([before.one("Secret")]);
-    expect(after.kept.map((key) => key.split("/")[0])).toEqual(["Deployment", "PodDisruptionBudget", "Service"]);
+    expect(after.kept.map((key) => key.split("/")[0])).toEqual([
+      "Deployment",
+      "PodDisruptionBudget",
+      ...ACCESS_KINDS,
+      "Service",
+    ]);
     expect(after.status().addresses).toMatchObject([{ value: "192.0.2.1" }]);
     expect(JSON.stringify(after.proxy.envoy)).toContain("home.test");
     expect(JSON.stringify(run([typo, ...after.live]).proxy.envoy)).not.toContain("home.test");

@@ -48,7 +48,8 @@ export function mounted(objects: KubeObject[]) {
   const [{ projected }] = render().deployment.spec.template.spec.volumes;
   const files = projected.sources.flatMap(({ secret }) => {
     const data = objects.find(({ kind, metadata }) => kind === "Secret" && metadata.name === secret.name)?.data;
-    return data ? secret.items.map(({ key, path }) => [path, Buffer.from(data[key], "base64")]) : [];
+    const items = secret.items.filter(({ key }) => data && (key in data || !secret.optional));
+    return items.map(({ key, path }) => [path, Buffer.from(data[key], "base64")]);
   });
   return Object.fromEntries(files);
 }

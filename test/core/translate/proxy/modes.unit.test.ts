@@ -12,11 +12,11 @@ test("in the administrator's namespace, objects have no owner and look-alike Gat
     ["a", "b-c"],
   ].map(([namespace, name]) => gateway([HTTP], {}, { namespace, name, uid: name }));
   const { written } = run([...classWith({ namespace: "proxies" }), ...gateways]);
-  expect(new Set(written.map(({ kind, metadata }) => kind + metadata.name)).size).toBe(6);
+  expect(new Set(written.map(({ kind, metadata }) => kind + metadata.name)).size).toBe(12);
   for (const { metadata } of written) {
     expect(metadata).toMatchObject({
       namespace: "proxies",
-      name: expect.stringMatching(/^a-b-c-[0-9a-f]{8}-wakegate$/),
+      name: expect.stringMatching(/^(a-b-c-[0-9a-f]{8}-wakegate|wakegate-proxy-[0-9a-f]{16})$/),
     });
     expect(metadata).not.toHaveProperty("ownerReferences");
   }
@@ -28,7 +28,16 @@ describe("a shared proxy", () => {
   test("gains a Gateway without a change to its pods or to another's Service", () => {
     const before = run([...shared, gatewayIn("shop")]);
     const after = run([...shared, gatewayIn("blog"), gatewayIn("shop"), ...before.live]);
-    expect(after.written.map(({ kind }) => kind)).toEqual(["Secret", "Deployment", "Service", "Service"]);
+    expect(after.written.map(({ kind }) => kind)).toEqual([
+      "Secret",
+      "ServiceAccount",
+      "Role",
+      "RoleBinding",
+      "Deployment",
+      "Service",
+      "Service",
+    ]);
+    expect(after.proxy.access).toEqual(before.proxy.access);
     expect(after.proxy).toMatchObject({ namespace: "infra", gateways: [{ namespace: "blog" }, { namespace: "shop" }] });
     expect(after.one("Deployment")).toEqual(before.one("Deployment"));
     expect(after.serviceOf("shop")).toEqual(before.serviceOf("shop"));

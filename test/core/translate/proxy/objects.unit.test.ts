@@ -27,7 +27,10 @@ function targets({ service }: ReturnType<typeof render>) {
 
 describe("names", () => {
   test("a proxy's objects are named for their Gateway and owned by it", () => {
-    const { objects } = render({ owner: gateway("edge", { uid: "1" }) });
+    const { objects: all, proxy } = render({ owner: gateway("edge", { uid: "1" }) });
+    const account = { metadata: { name: `wakegate-proxy-${proxy.id}`, ownerReferences: [{ uid: "1" }] } };
+    expect(proxy.access).toMatchObject([account, account, account]);
+    const objects = all.filter((object) => !proxy.access.includes(object));
     expect(objects.map(({ kind }) => kind)).toEqual(["Secret", "Deployment", "Service"]);
     for (const { metadata } of objects) {
       expect(metadata).toMatchObject({

@@ -2,6 +2,8 @@ import { describe, expect, test } from "vitest";
 import { digest } from "../../../../core/common/digest.ts";
 import { MANIFEST_VERSION, MANIFEST_VERSION_LABEL } from "../../../../core/common/manifest-version.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL, SYSTEM_NAMESPACE } from "../../../../core/common/names.ts";
+import { DEFAULT_SETTINGS } from "../../../../core/common/settings.ts";
+import { selfManagedTemplate } from "../../../../core/translate/index.ts";
 import { PODS_ANNOTATION } from "../../../../core/translate/proxy/pod-version.ts";
 import { oidc, translated } from "../../../support/fixtures.ts";
 import { gateway, namespaceNamed, route, service } from "../../../support/passes.ts";
@@ -13,6 +15,8 @@ const [OLDER, NEWER] = [MANIFEST_VERSION - 1, MANIFEST_VERSION + 1];
 const installed = (version) =>
   namespaceNamed(SYSTEM_NAMESPACE, { [MANAGED_BY_LABEL]: MANAGED_BY, [MANIFEST_VERSION_LABEL]: String(version) });
 const recordOf = ({ metadata }) => JSON.parse(metadata.annotations[PODS_ANNOTATION]);
+const deploymentUnder = (version, profile = {}) => render({ live: [installed(version)], profile }).deployment;
+const freshUnder = (version, profile) => deploymentUnder(version, profile).spec;
 const containerOf = ({ spec }) => spec.template.spec.containers[0];
 
 /** As the release of that version would have made it: with another loader, and another default image. */
@@ -32,7 +36,7 @@ test("the pod template, and the digest of what users ask, change only together w
         "asked": "8e7695698a295654",
         "version": 2,
       },
-      "bfce8091426038dd",
+      "f37856d793874794",
     ]
   `);
 });
@@ -66,9 +70,9 @@ test.each([
     [{}, profile],
     [profile, {}],
   ]) {
-    const live = [installed(OLDER), madeBy(OLDER, render({ profile: before }).deployment)];
+    const live = [installed(OLDER), madeBy(OLDER, deploymentUnder(OLDER, before))];
     expect(render({ live, profile: before }).proxy.keptVersion).toBe(OLDER);
-    expect(render({ live, profile: after }).deployment.spec).toEqual(render({ profile: after }).deployment.spec);
+    expect(render({ live, profile: after }).deployment.spec).toEqual(freshUnder(OLDER, after));
   }
 });
 
@@ -79,12 +83,25 @@ test("scaling, and a setting that only changes a default, roll no older pod", ()
 });
 
 test("an older template whose loader somebody else has replaced is repaired", () => {
-  const live = madeBy(OLDER, render().deployment);
+  const live = madeBy(OLDER, deploymentUnder(OLDER));
   const fieldsV1 = {
     "f:spec": { "f:template": { "f:spec": { "f:containers": { 'k:{"name":"envoy"}': { "f:image": {} } } } } },
   };
   live.metadata.managedFields = [{ manager: "wakegate", operation: "Apply", fieldsV1 }];
-  expect(render({ live: [installed(OLDER), live] }).deployment.spec).toEqual(render().deployment.spec);
+  expect(render({ live: [installed(OLDER), live] }).deployment.spec).toEqual(freshUnder(OLDER));
+});
+
+test("pods get no account under the first manifests, whose policy refuses one, or where others run them", () => {
+  const { proxy, deployment } = render({ live: [installed(1)] });
+  const selfManaged = selfManagedTemplate({ name: "edge", namespace: "shop" }, {}, DEFAULT_SETTINGS);
+  expect([proxy.access, deployment.spec.template]).toEqual([[], selfManaged]);
+  expect(JSON.stringify(selfManaged.spec)).not.toMatch(/"serviceAccount/);
+  expect(render({ live: [installed(2)] }).deployment.spec.template.spec).toHaveProperty("serviceAccountName");
+});
+
+test("pods that have their account do not roll when the namespace loses its version", () => {
+  const made = deploymentUnder(MANIFEST_VERSION);
+  expect(render({ live: [installed(1), made] }).deployment.spec.template).toEqual(made.spec.template);
 });
 
 describe("a route with a guard", () => {
