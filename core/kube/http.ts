@@ -36,6 +36,7 @@ export interface ApiRequest {
   query?: Record<string, string | undefined>;
   body?: unknown;
   contentType?: string;
+  accept?: string | undefined;
   timeoutMs?: number;
   attempts?: number;
 }
@@ -63,12 +64,12 @@ function urlOf(server: string, { path, query = {} }: ApiRequest): string {
 }
 
 export function open(connection: Connection, request: ApiRequest, signal: AbortSignal): Promise<FetchReply> {
-  const { method = "GET", body, contentType = "application/json" } = request;
+  const { method = "GET", body, contentType = "application/json", accept = "application/json" } = request;
   signal.throwIfAborted();
   return connection.fetch(urlOf(connection.server, request), {
     method,
     headers: {
-      accept: "application/json",
+      accept,
       "user-agent": "wakegate",
       ...(body !== undefined && { "content-type": contentType }),
     },

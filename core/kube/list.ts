@@ -4,6 +4,8 @@ import { type ApiObject, pathOf, type Resource } from "./resource.ts";
 
 export interface ListOptions<T> {
   labelSelector?: string | undefined;
+  /** Leaves out all but each object's metadata, where the server can. */
+  form?: "metadata" | undefined;
   /** Applied page by page, so that unused fields never pile up. */
   keep?: (object: T) => T;
 }
@@ -19,16 +21,18 @@ interface Page<T> {
 }
 
 const PAGE_SIZE = "500";
+const AS_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
 
 async function readPages<T extends ApiObject>(
   connection: Connection,
   resource: Resource,
-  { labelSelector, keep }: ListOptions<T>,
+  { labelSelector, form, keep }: ListOptions<T>,
 ): Promise<ObjectList<T>> {
   const path = pathOf(resource);
   const items: T[] = [];
   for (let next: string | undefined; ; ) {
-    const page: Page<T> = await send(connection, { path, query: { labelSelector, limit: PAGE_SIZE, continue: next } });
+    const query = { labelSelector, limit: PAGE_SIZE, continue: next };
+    const page: Page<T> = await send(connection, { path, query, accept: form && AS_METADATA });
     const resourceVersion = page.metadata?.resourceVersion;
     if (page.items === undefined || !resourceVersion) throw new Error(`GET ${path}: the reply is not a list`);
     for (const item of page.items ?? []) {

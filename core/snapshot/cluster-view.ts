@@ -1,20 +1,30 @@
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "../common/kube-object.ts";
 import type { TranslateSettings } from "../common/settings.ts";
-import { ENDPOINT_SLICES, PODS } from "../kube/builtin.ts";
-import { type ApiError, hasStatus } from "../kube/errors.ts";
+import { ENDPOINT_SLICES, PODS, SECRETS } from "../kube/builtin.ts";
+import type { ApiError } from "../kube/errors.ts";
 import type { Connection } from "../kube/http.ts";
 import { get } from "../kube/objects.ts";
 import type { Resource } from "../kube/resource.ts";
 import type { Snapshot } from "../translate/model/snapshot.ts";
 import type { References } from "../translate/model/translation.ts";
 import { type ChangeListener, Collection } from "./collection.ts";
+import { endpointSource } from "./endpoints.ts";
+import type { KeptView } from "./kept-views.ts";
 import { ReferencedObjects } from "./referenced.ts";
-import { builtinSources, discoverSources, endpointSource, type Source } from "./sources.ts";
+import { Resumption } from "./resumption.ts";
+import { builtinSources, discoverSources, type Source } from "./sources.ts";
 
 export interface Follower {
   signal: AbortSignal;
   onChange: ChangeListener;
   onError(error: unknown): void;
+}
+
+/** What a warm function has for a view to start from. */
+export interface Warm {
+  earlier?: KeptView | undefined;
+  /** Whether its large kinds are brought up to date by their changes alone. */
+  resumes?: boolean;
 }
 
 /** What a pass knows of a cluster: its lists, kept current by the pass's own writes and, if it lingers, by watches. */
@@ -26,7 +36,7 @@ export class ClusterView {
   readonly #watches = new Map<string, AbortController>();
   readonly #refusals = new Map<string, ApiError>();
   #follower: Follower | undefined;
-  #hasAllEndpoints = false;
+  #checksEndpoints = false;
 
   constructor(connection: Connection, settings: TranslateSettings) {
     this.#connection = connection;
@@ -35,9 +45,28 @@ export class ClusterView {
   }
 
   /** A list that fails rejects, because a partial view would look like deletions. An optional one may be forbidden. */
-  async load(): Promise<void> {
-    const builtin = builtinSources(this.settings.controllerName).map((source) => this.#add(source));
-    await Promise.all([this.discover(), ...builtin]);
+  async load({ earlier, resumes = false }: Warm = {}): Promise<void> {
+    const resumption = new Resumption(this.#connection, earlier);
+    try {
+      if (resumes) await resumption.begin();
+      const add = (sources: Source[]): Promise<unknown> =>
+        Promise.all(sources.filter((source) => !resumption.defers(source)).map((source) => this.#add(source, earlier)));
+      await Promise.all([
+        discoverSources(this.#connection).then(add),
+        add(builtinSources(this.settings.controllerName)),
+      ]);
+      const secrets = this.#collectionOf(SECRETS.kind);
+      // Every referenced Secret is read after this list.
+      this.referenced.position = secrets.position;
+      const { current, outdated, secretEvents } = await resumption.end(secrets);
+      for (const collection of current) this.#collections.set(collection.source.resource.kind, collection);
+      await Promise.all([
+        ...outdated.map((source) => this.#add(source, earlier)),
+        earlier && this.referenced.inherit(earlier.referenced, secretEvents),
+      ]);
+    } finally {
+      resumption.abort();
+    }
   }
 
   /** Lists the custom kinds that are not in view yet, and returns whether there were any. */
@@ -47,6 +76,16 @@ export class ClusterView {
     );
     await Promise.all(sources.map((source) => this.#add(source)));
     return sources.length > 0;
+  }
+
+  /** For the next pass of a warm function. */
+  kept(): KeptView {
+    const collections = [...this.#collections].filter(([kind]) => kind !== ENDPOINT_SLICES.kind);
+    return { collections: new Map(collections), referenced: this.referenced.kept() };
+  }
+
+  collections(): Collection[] {
+    return [...this.#collections.values()];
   }
 
   /** Why the objects of a kind are not in view, though the cluster may have some. */
@@ -73,25 +112,25 @@ export class ClusterView {
     return {
       objects: listed.concat(referenced),
       unreadable: this.referenced.unreadable(),
-      hasAllEndpoints: this.#hasAllEndpoints,
+      hasAllEndpoints: this.#checksEndpoints && !this.#refusals.has(ENDPOINT_SLICES.kind),
       ...(this.#refusals.size > 0 && { unlisted: [...this.#refusals.keys()].sort() }),
     };
   }
 
   /** Reads what a snapshot turned out to refer to. Returns whether that snapshot lacked any of it. */
-  async require({ objects, endpointServices }: References): Promise<boolean> {
-    return (await Promise.all([this.referenced.require(objects), this.#requireEndpoints(endpointServices)])).includes(
-      true,
-    );
+  async require({ objects, services, endpointServices }: References): Promise<boolean> {
+    const lacked = await Promise.all([
+      this.referenced.require(objects),
+      this.#checksEndpoints
+        ? this.#requireEndpoints(services, { isOptional: endpointServices.length === 0 })
+        : this.#requireEndpoints(endpointServices, { isOptional: false }),
+    ]);
+    return lacked.includes(true);
   }
 
-  /** From now on the view holds every EndpointSlice, if it may. Returns whether that has changed the view. */
-  async requireAllEndpoints(): Promise<boolean> {
-    if (this.#hasAllEndpoints || this.#refusals.has(ENDPOINT_SLICES.kind)) return false;
-    // Until a backend is reached by pod, they only serve to warn.
-    await this.#add({ resource: ENDPOINT_SLICES, isOptional: !this.#collections.has(ENDPOINT_SLICES.kind) });
-    this.#hasAllEndpoints = !this.#refusals.has(ENDPOINT_SLICES.kind);
-    return true;
+  /** Whether the view holds the EndpointSlices of every Service in use from now on, and not only those that traffic needs. */
+  checkEndpoints(isWanted: boolean): void {
+    this.#checksEndpoints = isWanted;
   }
 
   serves(kind: string): boolean {
@@ -104,6 +143,10 @@ export class ClusterView {
 
   get(ref: ObjectRef): KubeObject | undefined {
     return this.#collections.get(ref.kind)?.get(refKey(ref));
+  }
+
+  positionOf(kind: string): string {
+    return this.#collectionOf(kind).position;
   }
 
   resourceOf(kind: string): Resource {
@@ -132,29 +175,22 @@ export class ClusterView {
     return collection;
   }
 
-  async #requireEndpoints(services: readonly ObjectRef[]): Promise<boolean> {
-    const current = this.#collections.get(ENDPOINT_SLICES.kind);
+  async #requireEndpoints(services: readonly ObjectRef[], { isOptional }: { isOptional: boolean }): Promise<boolean> {
     const source = endpointSource(services);
-    if (
-      this.#hasAllEndpoints ||
-      services.length === 0 ||
-      (current && !this.#refusals.has(ENDPOINT_SLICES.kind) && current.source.labelSelector === source.labelSelector)
-    )
+    const current = this.#collections.get(ENDPOINT_SLICES.kind);
+    const isRefused = this.#refusals.has(ENDPOINT_SLICES.kind);
+    if (!source || (isRefused ? isOptional : current && current.source.labelSelector === source.labelSelector))
       return false;
-    await this.#add(source);
+    await this.#add({ ...source, isOptional });
     return true;
   }
 
-  async #add(source: Source): Promise<void> {
-    const collection = new Collection(source);
+  async #add(source: Source, earlier?: KeptView): Promise<void> {
     const { kind } = source.resource;
-    try {
-      await collection.load(this.#connection);
-      this.#refusals.delete(kind);
-    } catch (error) {
-      if (!source.isOptional || !hasStatus(error, 403)) throw error;
-      this.noteRefusal(kind, error);
-    }
+    const collection = new Collection(source, earlier?.collections.get(kind));
+    const refusal = await collection.loadIfAllowed(this.#connection);
+    if (refusal) this.noteRefusal(kind, refusal);
+    else this.#refusals.delete(kind);
     this.#collections.set(kind, collection);
     this.#watch(collection);
   }

@@ -1,7 +1,19 @@
 import * as z from "zod";
 import { digest } from "../common/digest.ts";
+import { ROUTE_KINDS } from "../common/kinds.ts";
 import { refKey } from "../common/kube-object.ts";
-import { DEFAULT_CLASS, MANAGED_BY, MANAGED_BY_LABEL, SERVICE_NAME_LABEL } from "../common/names.ts";
+import {
+  CONTROLLER_LABEL,
+  controllerKey,
+  DEFAULT_CLASS,
+  LABELLED_BY_LABEL,
+  MANAGED_BY,
+  MANAGED_BY_LABEL,
+  PROXY_LABEL,
+  ROUTING_LABEL,
+  SERVICE_NAME_LABEL,
+} from "../common/names.ts";
+import { DEFAULT_CLASS_ANNOTATION, namedClassOf } from "../translate/index.ts";
 
 const parentSchema = z.object({
   kind: z.string().default("Gateway"),
@@ -16,30 +28,67 @@ const subjectSchema = z.object({
     name: z.string(),
     namespace: z.string().optional(),
     labels: z.record(z.string(), z.string()).optional(),
+    annotations: z.record(z.string(), z.string()).optional(),
   }),
   spec: z
     .object({
+      controller: z.string().optional(),
+      controllerName: z.string().optional(),
       ingressClassName: z.string().optional(),
       gatewayClassName: z.string().optional(),
       parentRef: parentSchema.optional(),
       parentRefs: z.array(parentSchema).optional(),
+      targetRefs: z.array(parentSchema).optional(),
     })
     .optional(),
 });
 type Subject = z.infer<typeof subjectSchema>;
 
+function classKeys({ kind, metadata: { name, annotations }, spec }: Subject): string[] | undefined {
+  if (name === DEFAULT_CLASS || annotations?.[DEFAULT_CLASS_ANNOTATION] === "true") return undefined;
+  return [refKey({ kind, name }), controllerKey(digest(spec?.controllerName ?? spec?.controller ?? ""))];
+}
+
 /** The dependencies through which an object can affect a translation, or nothing if it always can. */
-function keysOf({ kind, metadata: { name, namespace, labels }, spec }: Subject): string[] | undefined {
-  if (labels?.[MANAGED_BY_LABEL] === MANAGED_BY) return undefined;
-  if (kind === "Service" || kind === "ConfigMap") return [refKey({ kind, namespace, name })];
-  if (kind === "EndpointSlice")
-    return [refKey({ kind: "Service", namespace, name: labels?.[SERVICE_NAME_LABEL] ?? "" })];
-  if (kind === "Gateway" && spec?.gatewayClassName !== DEFAULT_CLASS) {
-    return [refKey({ kind: "GatewayClass", name: spec?.gatewayClassName ?? "" })];
+function keysOf(subject: Subject): string[] | undefined {
+  const { kind, metadata, spec } = subject;
+  const { name, namespace, labels = {} } = metadata;
+  const keys = (refs: z.infer<typeof parentSchema>[] = []): string[] =>
+    refs.map((ref) => refKey({ ...ref, namespace: ref.namespace ?? namespace }));
+  const own = refKey({ kind, namespace, name });
+  const controller = labels[CONTROLLER_LABEL];
+  if (labels[MANAGED_BY_LABEL] === MANAGED_BY) {
+    // Another installation's proxies are not ours.
+    return controller && PROXY_LABEL in labels && !(SERVICE_NAME_LABEL in labels)
+      ? [controllerKey(controller), own]
+      : undefined;
   }
-  if (spec?.ingressClassName) return [refKey({ kind: "IngressClass", name: spec.ingressClassName })];
-  if (spec?.parentRef) return [refKey({ ...spec.parentRef, namespace: spec.parentRef.namespace ?? namespace })];
-  return spec?.parentRefs?.map((parent) => refKey({ ...parent, namespace: parent.namespace ?? namespace }));
+  switch (kind) {
+    case "Service":
+      return ROUTING_LABEL in labels || LABELLED_BY_LABEL in labels ? undefined : [own];
+    case "Namespace":
+    case "ConfigMap":
+    case "ClusterTrustBundle":
+      return [own];
+    case "EndpointSlice":
+      return [refKey({ kind: "Service", namespace, name: labels[SERVICE_NAME_LABEL] ?? "" })];
+    case "GatewayClass":
+    case "IngressClass":
+      return classKeys(subject);
+    case "Gateway":
+      if (spec?.gatewayClassName === DEFAULT_CLASS) return undefined;
+      return [refKey({ kind: "GatewayClass", name: spec?.gatewayClassName ?? "" }), own];
+    case "Ingress":
+      return [refKey({ kind: "IngressClass", name: namedClassOf({ ...subject, apiVersion: "" }) ?? "" }), own];
+    case "ReferenceGrant":
+      return [refKey({ kind, name: namespace ?? "" })];
+    case "BackendTLSPolicy":
+      return keys(spec?.targetRefs);
+    case "ListenerSet":
+      return spec?.parentRef && [...keys([spec.parentRef]), own];
+    default:
+      return ROUTE_KINDS.some((each) => each === kind) ? [...keys(spec?.parentRefs), own] : undefined;
+  }
 }
 
 /** Whether a change matters, given the object before and after it. In doubt it does. */
@@ -51,14 +100,17 @@ export function isRelevant(versions: unknown[], isDependency: (key: string) => b
 }
 
 // Short digests keep the doorbell's read small. A collision costs one needless pass.
-const fingerprint = (key: string): string => digest(key, 8);
+export const fingerprint = (key: string): string => digest(key, 8);
+
+/** An earlier release stored only some kinds of dependencies, without this word. */
+const COMPLETE = "complete";
 
 /** A translation's dependencies in the form that the doorbell reads. */
 export function encodeInterest(dependencies: readonly string[]): string {
-  return dependencies.map(fingerprint).join(" ");
+  return [COMPLETE, ...dependencies.map(fingerprint)].join(" ");
 }
 
 export function decodeInterest(interest: string): (key: string) => boolean {
   const fingerprints = new Set(interest.split(" "));
-  return (key: string): boolean => fingerprints.has(fingerprint(key));
+  return (key: string): boolean => !fingerprints.has(COMPLETE) || fingerprints.has(fingerprint(key));
 }

@@ -1,16 +1,18 @@
 import { entriesInUse } from "../common/applied-fields.ts";
 import { findDroppedFields, LAST_APPLIED_BY_KUBECTL } from "../common/dropped-fields.ts";
 import { GROUP_VERSIONS, OPTIONAL_KINDS } from "../common/kinds.ts";
-import type { KubeObject, ObjectMeta, ObjectRef } from "../common/kube-object.ts";
-import { ownershipLabels, PROXY_CONTAINER, SERVICE_NAME_LABEL, WAKEGATE_GROUP } from "../common/names.ts";
+import { fieldsOf, type KubeObject, type ObjectMeta } from "../common/kube-object.ts";
+import { ownershipLabels, PROXY_CONTAINER, WAKEGATE_GROUP } from "../common/names.ts";
 import {
   AUTOSCALERS,
   DEPLOYMENTS,
   DISRUPTION_BUDGETS,
-  ENDPOINT_SLICES,
   NAMESPACES,
   PODS,
+  ROLE_BINDINGS,
+  ROLES,
   SECRETS,
+  SERVICE_ACCOUNTS,
   SERVICES,
 } from "../kube/builtin.ts";
 import { discover } from "../kube/discovery.ts";
@@ -23,10 +25,9 @@ export interface Source {
   labelSelector?: string | undefined;
   /** A cluster may have no use for it, and so for the right to list it. */
   isOptional?: boolean;
+  /** Its objects are large, so their versions are asked for first where some are known. */
+  isBulky?: boolean;
 }
-
-// Past this a selector makes the URL too long for some proxies.
-const LONGEST_SELECTOR = 4_000;
 
 export function selectorOf(labels: Record<string, string>): string {
   return Object.entries(labels)
@@ -43,9 +44,14 @@ export function builtinSources(controllerName: string): Source[] {
   return [
     { resource: NAMESPACES },
     { resource: SERVICES },
-    ...[DEPLOYMENTS, SECRETS].map((resource) => ({ resource, labelSelector: ours })),
+    { resource: DEPLOYMENTS, labelSelector: ours },
+    { resource: SECRETS, labelSelector: ours, isBulky: true },
     // Nothing is deleted for their absence, and none is created over one that exists.
-    ...[AUTOSCALERS, DISRUPTION_BUDGETS].map((resource) => ({ resource, labelSelector: ours, isOptional: true })),
+    ...[AUTOSCALERS, DISRUPTION_BUDGETS, SERVICE_ACCOUNTS, ROLES, ROLE_BINDINGS].map((resource) => ({
+      resource,
+      labelSelector: ours,
+      isOptional: true,
+    })),
     { resource: PODS, labelSelector: ours },
   ];
 }
@@ -74,12 +80,6 @@ export async function discoverSources(connection: Connection): Promise<Source[]>
   return (await Promise.all(groups)).flat().map((resource) => ({ resource, isOptional: true }));
 }
 
-export function endpointSource(services: readonly ObjectRef[]): Source {
-  const names = [...new Set(services.map(({ name }) => name))].sort().join(",");
-  const labelSelector = names.length > LONGEST_SELECTOR ? undefined : `${SERVICE_NAME_LABEL} in (${names})`;
-  return { resource: ENDPOINT_SLICES, labelSelector };
-}
-
 export function envoyImageOf({ spec }: KubeObject): string | undefined {
   const { containers = [] } = (spec ?? {}) as { containers?: { name: string; image?: string }[] };
   return containers.find(({ name }) => name === PROXY_CONTAINER)?.image;
@@ -98,5 +98,6 @@ export function trim(object: KubeObject): KubeObject {
   if (droppedFields.length > 0) Object.assign(metadata, { droppedFields });
   if (object.kind !== "Pod") return { ...object, metadata };
   const image = envoyImageOf(object);
-  return { ...object, metadata, spec: image && { containers: [{ name: PROXY_CONTAINER, image }] } };
+  const { serviceAccountName } = fieldsOf(object.spec);
+  return { ...object, metadata, spec: image && { serviceAccountName, containers: [{ name: PROXY_CONTAINER, image }] } };
 }

@@ -25,12 +25,26 @@ const historyMarkSchema = z.object({
 });
 export type HistoryMark = z.infer<typeof historyMarkSchema>;
 
+/** How the inputs stood when a pass left the cluster at rest. It moves with others' changes, so it is in the lock. */
+const restMarkSchema = z.object({
+  /** That of the holder who wrote it. */
+  fence: z.number(),
+  until: z.number(),
+  outside: z.string(),
+  digest: z.string(),
+  positions: z.record(z.string(), z.string()),
+});
+export type RestMark = z.infer<typeof restMarkSchema>;
+
 /** How passes have gone. It lives in the lock and is written by the unlock, so it costs no write of its own. */
 export const passRecordSchema = z.object({
   /** How many passes in a row have left something to retry. */
   unsettled: z.number().default(0),
   lastPass: z.object({ at: z.number(), durationMs: z.number(), writes: z.number(), succeeded: z.boolean() }).optional(),
   endpointsCheckedAt: z.number().optional(),
+  /** A digest of which backends had a ready pod then. */
+  readiness: z.string().optional(),
+  rest: restMarkSchema.optional(),
   lastSuccessAt: z.number().optional(),
   lastError: z.object({ at: z.number(), message: z.string() }).optional(),
   /** From the last pass that could read the cluster. */

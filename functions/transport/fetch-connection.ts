@@ -37,7 +37,8 @@ export function fetchTransport(): Transport {
     async fetch(url: string, init: FetchInit): Promise<FetchReply> {
       const current = await credentials();
       assertUsable(endpoint, current);
-      const reply = await limit(request, url, { ...init, headers: { ...init.headers, ...current.headers } });
+      const headers = { ...init.headers, ...current.headers, "accept-encoding": "gzip" };
+      const reply = await limit(request, url, { ...init, headers });
       return reply.status === 401
         ? Object.assign(reply, { isRenewed: await findsOthers(credentials, current) })
         : reply;

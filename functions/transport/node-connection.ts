@@ -1,4 +1,4 @@
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import { Agent, type Dispatcher, interceptors, ProxyAgent } from "undici";
 import { type Connection, type FetchInit, type FetchReply, isSilence } from "../../core/kube/http.ts";
 import { findsOthers } from "./renewal.ts";
 import type { CredentialSource, Credentials, Endpoint } from "./transport.ts";
@@ -12,9 +12,10 @@ function dispatcherFor({ ca, serverName, insecure, proxyUrl }: Endpoint, { cert,
   const tls = { ca, cert, key, rejectUnauthorized: !insecure, ...(serverName && { servername: serverName }) };
   // Every request and watch has a deadline of its own.
   const options = { bodyTimeout: 0, keepAliveTimeout: 50_000 };
-  return proxyUrl
+  const agent = proxyUrl
     ? new ProxyAgent({ ...options, uri: proxyUrl, requestTls: tls })
     : new Agent({ ...options, connect: tls });
+  return agent.compose(interceptors.decompress({ skipErrorResponses: false }));
 }
 
 /**
@@ -49,7 +50,7 @@ export function nodeConnection(endpoint: Endpoint, credentials: CredentialSource
       origin,
       path: pathname + search,
       method,
-      headers: { ...headers, ...current.headers },
+      headers: { ...headers, ...current.headers, "accept-encoding": "gzip" },
       body,
       signal,
     };

@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { createSecureServer } from "node:http2";
 import { createServer as createTlsServer } from "node:https";
+import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { send } from "../../../core/kube/http.ts";
 import { nodeConnection } from "../../../functions/transport/node-connection.ts";
@@ -34,6 +35,21 @@ test.each([false, true])(
     expect(tunnels).toEqual(isProxied ? [`127.0.0.1:${port}`] : []);
   },
 );
+
+test("a reply is asked for compressed, and a refusal is read that way too", async () => {
+  const tls = await selfSigned(["127.0.0.1"]);
+  const server = createTlsServer(tls, ({ url, headers }, response) =>
+    response
+      .writeHead(Number(url.slice(1)), { "content-encoding": "gzip" })
+      .end(gzipSync(JSON.stringify({ message: headers["accept-encoding"] }))),
+  );
+  const connection = nodeConnection(
+    { server: `https://127.0.0.1:${await started(server)}`, ca: tls.cert },
+    async () => ({}),
+  );
+  expect(await send(connection, { path: "/200" })).toEqual({ message: "gzip" });
+  await expect(send(connection, { path: "/403" })).rejects.toThrow("403 gzip");
+});
 
 test("requests at once share one HTTP/2 connection", async () => {
   const tls = await selfSigned(["127.0.0.1"]);
