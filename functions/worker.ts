@@ -82,6 +82,7 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
     table,
     clusterId,
     trigger,
+    views: services.views,
     handOver: AbortSignal.any(handOver ? [handOver, stop.signal] : [stop.signal]),
   };
   // A ring may be for an order that came after the record was read.

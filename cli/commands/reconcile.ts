@@ -25,7 +25,7 @@ async function reconcileUnderLock(context: PassContext, flags: Flags): Promise<P
   const handOver = stopSignal();
   try {
     for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_POLL_MS) {
-      const result = await reconcile(context, { table, clusterId, trigger: "schedule", handOver });
+      const result = await reconcile(context, { table, clusterId, trigger: "schedule", handOver, isThorough: true });
       if (result.kind === "finished") return result.report;
       if (result.kind === "failed") throw new Error(result.error);
       if (result.kind !== "lock-held") throw new Error(`the pass did not finish (${result.kind})`);

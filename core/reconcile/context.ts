@@ -18,15 +18,15 @@ export interface Logger {
 export interface Timing {
   /** A rung pass ends once nothing relevant has changed for this long. */
   quietMs: number;
-  /** Changes that follow each other are gathered for this long. */
+  /** Changes that follow each other are gathered for this long, and longer in a burst. A lone one does not wait. */
   batchMs: number;
-  /** How often a lingering pass rereads referenced Secrets and ConfigMaps, which it may not watch. */
+  /** How often a lingering pass rereads referenced ConfigMaps, which it may not watch. */
   rereadMs: number;
   /** The wait before a pod is annotated again. The kubelet refreshes a volume at most once a second. */
   nudgeMs: number;
   /** How long the lock lasts unless it is renewed. */
   lockMs: number;
-  /** How often a pass that wrote nothing reads all EndpointSlices, to warn of backends without a ready pod. */
+  /** How often a pass that wrote nothing reads its backends' EndpointSlices, to warn of backends without a ready pod. */
   endpointCheckMs: number;
 }
 

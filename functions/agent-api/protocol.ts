@@ -47,7 +47,10 @@ export type CheckIn = z.infer<typeof checkInSchema>;
 
 export const reportSchema = z.object({
   /** The lock holds it, and each write of that is billed by the kilobyte. */
-  record: within(8_000, passRecordSchema.omit({ unsettled: true, history: true }).required({ lastPass: true })),
+  record: within(
+    8_000,
+    passRecordSchema.omit({ unsettled: true, history: true, rest: true }).required({ lastPass: true }),
+  ),
   standing: within(200_000, standingSchema).optional(),
   /** By consumer. Without it, those that are stored stay. */
   offers: z

@@ -3,7 +3,6 @@ import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
 import { SERVICE_ACCOUNT_USER } from "../../core/common/names.ts";
 import { describeError } from "../../core/kube/errors.ts";
-import { sleep } from "../../core/kube/sleep.ts";
 import type { Services } from "../services/services.ts";
 import { Bell } from "./bell.ts";
 
@@ -34,22 +33,23 @@ export function doorbellPath(clusterId: string, secret: string): string {
 }
 
 async function withDeadline(work: Promise<void>): Promise<void> {
-  const done = new AbortController();
-  const deadline = sleep(ANSWER_WITHIN_MS, done.signal).then(() =>
-    Promise.reject(new Error("the store or the queue is slow")),
-  );
-  await Promise.race([work, deadline]).finally(() => done.abort());
+  const deadline = Promise.withResolvers<void>();
+  const timer = setTimeout(() => deadline.reject(new Error("the store or the queue is slow")), ANSWER_WITHIN_MS);
+  await Promise.race([work, deadline.promise]).finally(() => clearTimeout(timer));
 }
+
+const limitBody = bodyLimit({
+  maxSize: MAX_BODY_BYTES,
+  onError: (c) => c.json({ error: `the body is larger than ${MAX_BODY_BYTES} bytes` }, 413),
+});
 
 /** Answers AdmissionReviews, always allowing. A call is a hint to look at the cluster, and never data. */
 export function doorbell(services: Services): Hono {
   const bell = new Bell(services);
   return new Hono().post(
     "/doorbell/:cluster{[\\w.-]{1,63}}/:secret",
-    bodyLimit({
-      maxSize: MAX_BODY_BYTES,
-      onError: (c) => c.json({ error: `the body is larger than ${MAX_BODY_BYTES} bytes` }, 413),
-    }),
+    // The limit opens the body as a stream, which on Node costs more than all the rest of a call.
+    (c, next) => (Number(c.req.header("content-length") ?? Number.NaN) <= MAX_BODY_BYTES ? next() : limitBody(c, next)),
     async (c) => {
       const review = reviewSchema.safeParse(await c.req.json().catch(() => undefined));
       if (!review.success) return c.json({ error: "the body is not an AdmissionReview with a request" }, 400);

@@ -1,3 +1,4 @@
+import { KeptViews } from "../../core/snapshot/kept-views.ts";
 import { runBatch, workerServicesFrom } from "../aws/batch.ts";
 import { nodeConnection } from "../transport/node-connection.ts";
 import { lambdaServices } from "./services.ts";
@@ -13,7 +14,10 @@ interface BatchResponse {
 // Handing over takes four calls in a row to the store and the queue, each with a deadline of 5 s.
 const HAND_OVER_MS = 20_000;
 
-const services = workerServicesFrom(process.env, lambdaServices(process.env), nodeConnection);
+const services = {
+  ...workerServicesFrom(process.env, lambdaServices(process.env), nodeConnection),
+  views: new KeptViews(),
+};
 
 export async function handler(
   { Records }: SqsEvent,

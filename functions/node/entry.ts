@@ -1,4 +1,5 @@
 import { describeError } from "../../core/kube/errors.ts";
+import { KeptViews } from "../../core/snapshot/kept-views.ts";
 import { schedule } from "../schedule.ts";
 import type { WorkerServices } from "../services/services.ts";
 import { work } from "../worker.ts";
@@ -18,7 +19,7 @@ const TICK_MS = 10_000;
 export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFunctions {
   const stopping = new AbortController();
   const queue = new MemoryQueue((job) => work(services, job, stopping.signal), given.logger);
-  const services: WorkerServices = { ...given, queue };
+  const services: WorkerServices = { views: new KeptViews(), ...given, queue };
   let ticker: NodeJS.Timeout | undefined;
 
   function tick(scheduledTo: number, beforeTick?: () => Promise<void>): void {

@@ -2,6 +2,7 @@ import type { TranslateSettings } from "../../core/common/settings.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import type { Logger, Timing } from "../../core/reconcile/context.ts";
 import type { PassResult } from "../../core/reconcile/pass/reconcile.ts";
+import type { KeptViews } from "../../core/snapshot/kept-views.ts";
 import type { Access } from "../../core/store/clusters.ts";
 import type { Keyring } from "../../core/store/sealing.ts";
 import type { Table } from "../../core/store/table.ts";
@@ -50,6 +51,8 @@ export interface WorkerServices extends Services {
   timing: Timing;
   connect: Connector;
   keyring: Keyring;
+  /** Absent where a function has too little memory to keep what its passes have read. */
+  views?: KeptViews | undefined;
 }
 
 export interface ApiServices extends Services {

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { createLogger } from "../../cli/terminal/logger.ts";
-import { encodeInterest } from "../../core/snapshot/relevance.ts";
+import { digest } from "../../core/common/digest.ts";
+import { controllerKey, ownershipLabels, PROXY_LABEL } from "../../core/common/names.ts";
+import { decodeInterest, encodeInterest } from "../../core/snapshot/relevance.ts";
 import { addCluster } from "../../core/store/clusters.ts";
 import { acquire, readLock, release } from "../../core/store/lock.ts";
 import { writeState } from "../../core/store/state.ts";
@@ -50,6 +52,15 @@ test.each([
   expect([sent, storeWrites(table)]).toEqual([[], []]);
 });
 
+const named = (kind, metadata = {}, spec = {}) => ({
+  kind,
+  metadata: { namespace: "shop", name: "x", ...metadata },
+  spec,
+});
+const ofClass = (name) => ({ annotations: { "kubernetes.io/ingress.class": name } });
+const tlsPolicyFor = (name) => named("BackendTLSPolicy", {}, { targetRefs: [{ kind: "Service", name }] });
+const proxyOf = (controller) => named("Deployment", { labels: { ...ownershipLabels(controller), [PROXY_LABEL]: "1" } });
+
 test.each([
   ["a Service in use", { object: service("shop", "web") }, 1],
   ["an unused Service", { object: service("shop", "other") }, 0],
@@ -63,10 +74,30 @@ test.each([
   ],
   ["another controller's Gateway", { object: gateway("shop", "g", { gatewayClassName: "other" }) }, 0],
   ["a Gateway of a class of ours", { object: gateway("shop", "g", { gatewayClassName: "internal" }) }, 1],
+  ["another controller's Ingress", { object: named("Ingress", {}, { ingressClassName: "nginx" }) }, 0],
+  ["the same by the class annotation", { object: named("Ingress", ofClass("nginx")) }, 0],
+  ["an Ingress of ours by the class annotation", { object: named("Ingress", ofClass("wakegate")) }, 1],
+  ["an Ingress without a class, where the default is not ours", { object: named("Ingress") }, 0],
+  ["another controller's class", { object: named("GatewayClass", {}, { controllerName: "istio.io/a" }) }, 0],
+  ["a new class of ours", { object: named("IngressClass", {}, { controller: "wakegate.dev/controller" }) }, 1],
+  ["a grant that no reference needs", { object: named("ReferenceGrant") }, 0],
+  ["a TLS policy for an unused Service", { object: tlsPolicyFor("other") }, 0],
+  ["a TLS policy for a backend", { object: tlsPolicyFor("web") }, 1],
+  ["an unused namespace", { object: { kind: "Namespace", metadata: { name: "elsewhere" } } }, 0],
+  ["a namespace in use", { object: { kind: "Namespace", metadata: { name: "shop" } } }, 1],
+  ["a proxy of ours", { object: proxyOf("wakegate.dev/controller") }, 1],
+  ["another installation's proxy", { object: proxyOf("example.com/other") }, 0],
   ["an object that makes no sense", { object: { kind: 7 } }, 1],
 ])("whether %s rings depends on what the last pass used", async (_name, request, rings) => {
   const { call, sent } = await newDoorbell({
-    dependencies: ["Gateway/shop/gw", "GatewayClass/internal", "Service/shop/web"],
+    dependencies: [
+      "Gateway/shop/gw",
+      "GatewayClass/internal",
+      "Service/shop/web",
+      "IngressClass/wakegate",
+      "Namespace/shop",
+      controllerKey(digest("wakegate.dev/controller")),
+    ],
   });
   await call(request);
   expect(sent).toHaveLength(rings);
@@ -79,6 +110,22 @@ test("a ring that is waiting covers later calls, until its message seems lost", 
   clock.now += 5_000;
   await call();
   expect(sent).toHaveLength(2);
+});
+
+test("a burst of calls reads the table a few times a second, and a change that matters is still heard at once", async () => {
+  const { call, sent, table, clock } = await newDoorbell({ dependencies: ["Service/shop/web"] });
+  for (let i = 0; i < 50; i++, clock.now += 10) await call({ object: service("shop", "other") });
+  expect([table.commands.length, sent]).toEqual([5, []]);
+  for (let i = 0; i < 50; i++, clock.now += 10) await call({ object: service("shop", "web") });
+  expect([table.commands.length < 15, sent.length]).toEqual([true, 1]);
+});
+
+test("what an earlier release stored of its interest lets every change ring", () => {
+  const earlier = digest("Service/shop/web", 8);
+  expect([earlier, encodeInterest([])].map((stored) => decodeInterest(stored)("Namespace/shop"))).toEqual([
+    true,
+    false,
+  ]);
 });
 
 test.each([

@@ -47,8 +47,14 @@ export const namespaceNamed = (name, labels = {}) => ({
   metadata: { name, labels },
 });
 
+const GROUPS = {
+  deployments: "apis/apps/v1",
+  ...Object.fromEntries(["services", "secrets", "pods", "serviceaccounts"].map((plural) => [plural, "api/v1"])),
+  ...Object.fromEntries(["roles", "rolebindings"].map((plural) => [plural, "apis/rbac.authorization.k8s.io/v1"])),
+};
+
 export function pathTo(plural, namespace, name = "") {
-  const group = { deployments: "apis/apps/v1", services: "api/v1", secrets: "api/v1", pods: "api/v1" }[plural];
+  const group = GROUPS[plural];
   return `/${group ?? `apis/${GATEWAY_API}`}${namespace ? `/namespaces/${namespace}` : ""}/${plural}${name && `/${name}`}`;
 }
 
@@ -103,8 +109,23 @@ export function usePasses(options = {}) {
     return { connection, settings: DEFAULT_SETTINGS, timing: { ...QUICK, ...timing }, logger, now: Date.now, ...rest };
   }
 
-  async function pass({ trigger = "schedule", table = rig.table, handOver, requests = [], ...rest } = {}) {
-    const result = await reconcile(context({ requests, ...rest }), { table, clusterId: "test", trigger, handOver });
+  async function pass({
+    trigger = "schedule",
+    table = rig.table,
+    handOver,
+    views,
+    isThorough,
+    requests = [],
+    ...rest
+  } = {}) {
+    const result = await reconcile(context({ requests, ...rest }), {
+      table,
+      clusterId: "test",
+      trigger,
+      handOver,
+      views,
+      isThorough,
+    });
     return { ...result, requests, writes: requests.filter(({ method }) => method !== "GET") };
   }
 

@@ -62,13 +62,13 @@ async function record({ context, writes }: Workspace, event: KubeObject): Promis
 
 /**
  * Records each diagnostic once for each generation of its object. `isComplete` says that every check has run, so
- * that one which is missing is over and may be told again if it comes back.
+ * that one which is missing is over and may be told again if it comes back. Returns whether all are recorded.
  */
 export async function recordEvents(
   workspace: Workspace,
   diagnostics: readonly Diagnostic[],
   isComplete: boolean,
-): Promise<void> {
+): Promise<boolean> {
   const { context, view, lastApplied } = workspace;
   const time = timestampOf(context.now());
   const current = new Map<string, KubeObject>();
@@ -85,4 +85,5 @@ export async function recordEvents(
   await pLimit(CONCURRENT_WRITES).map(untold, async ([id, event]) => {
     if (await record(workspace, event)) lastApplied.events.add(id);
   });
+  return current.keys().every((id) => lastApplied.events.has(id));
 }

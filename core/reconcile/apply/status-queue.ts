@@ -9,6 +9,8 @@ import { appliedStatus, isStored, needsWrite, type StatusWrite, statusHash } fro
 import type { Workspace } from "./writes.ts";
 
 const CONCURRENT_WRITES = 12;
+/** A status costs the API server as much as the write that it follows, so in a burst of those it gives way. */
+const CONCURRENT_WRITES_IN_BURST = 2;
 
 async function sendStatus(
   connection: Connection,
@@ -57,7 +59,7 @@ export class StatusQueue {
     seen: ReadonlyMap<string, KubeObject>,
     heldBack: ReadonlySet<string>,
   ): string[] {
-    const { lastApplied, view, background, replan } = this.#workspace;
+    const { lastApplied, view, noteAnswer } = this.#workspace;
     this.#desired = new Map();
     this.#pending = new Map();
     const needed: string[] = [];
@@ -73,24 +75,34 @@ export class StatusQueue {
       // It may have changed, by our own write too, while traffic was being applied.
       const current = view.get(object);
       if (current === live) this.#pending.set(key, write);
-      else if (current && !isStored(status, current)) replan();
+      else if (current && !isStored(status, current)) noteAnswer();
     }
     keepOnly(lastApplied.statuses, (key) => this.#desired.has(key));
-    while (this.#writers < Math.min(CONCURRENT_WRITES, this.#pending.size)) background(this.#drain());
+    this.#addWriters();
     return needed;
+  }
+
+  get #mostWriters(): number {
+    return this.#workspace.isInBurst() ? CONCURRENT_WRITES_IN_BURST : CONCURRENT_WRITES;
+  }
+
+  /** Each takes a write as it starts. */
+  #addWriters(): void {
+    while (this.#pending.size > 0 && this.#writers < this.#mostWriters) this.#workspace.background(this.#drain());
   }
 
   async #drain(): Promise<void> {
     this.#writers++;
     try {
-      for (let [next] = this.#pending; next; [next] = this.#pending) {
+      for (let [next] = this.#pending; next && this.#writers <= this.#mostWriters; [next] = this.#pending) {
         const [key, write] = next;
         this.#pending.delete(key);
         this.#inFlight.add(key);
         await this.#write(key, write).finally(() => this.#inFlight.delete(key));
         const newest = this.#desired.get(key);
         const isOutdated = newest !== write && (!newest || statusHash(newest.status) !== statusHash(write.status));
-        if (isOutdated) this.#workspace.replan();
+        if (isOutdated) this.#workspace.noteAnswer();
+        this.#addWriters();
       }
     } finally {
       this.#writers--;

@@ -27,6 +27,7 @@ export class Writes {
   readonly #view: ClusterView;
   readonly #events: WriteEvents;
   readonly #failures = new Map<string, { message: string; at: number; isRefusal: boolean }>();
+  readonly #inFlight = new Set<string>();
   readonly #conflicts = new Map<string, number>();
 
   constructor(context: PassContext, view: ClusterView, events: WriteEvents) {
@@ -44,6 +45,10 @@ export class Writes {
     return this.failures().filter(({ object }) => this.#failures.get(object)?.isRefusal);
   }
 
+  isWriting(key: string): boolean {
+    return this.#inFlight.has(key);
+  }
+
   /** Forgets the failures of writes that are no longer needed. */
   forgetFailures(isNeeded: (key: string) => boolean): void {
     for (const key of this.#failures.keys()) if (!isNeeded(key)) this.#failures.delete(key);
@@ -55,7 +60,8 @@ export class Writes {
     const failure = this.#failures.get(key);
     if (failure && this.#context.now() - failure.at < FAILURE_PAUSE_MS) return false;
     try {
-      await send();
+      this.#inFlight.add(key);
+      await send().finally(() => this.#inFlight.delete(key));
     } catch (error) {
       this.#context.connection.signal?.throwIfAborted();
       await this.#recover(ref, outcome, error);
@@ -102,8 +108,12 @@ export interface Workspace {
   writes: Writes;
   /** Asks for another round of translate and plan. */
   replan(): void;
-  /** Asks for new statuses, since more is known of a pod. */
+  /** Asks for new statuses, since more is known of a pod or of a stored status. */
   noteAnswer(): void;
+  /** Whether others are writing in bulk just now. */
+  isInBurst(): boolean;
+  /** Waits for a moment, unless there is something new. */
+  pause(): Promise<void>;
   /** Runs work that the pass waits for before it ends, and that ends the pass if it rejects. */
   background(work: Promise<void>): void;
 }

@@ -31,6 +31,8 @@ export class FleetExchange {
   readonly #workspace: Workspace;
   #orders: readonly Order[] = [];
   #isStored = true;
+  #hasOrders = true;
+  #hasReported = true;
   /** The last round whose proxies were applied, and the bundles of all rounds that held the same. */
   #applied: { rendering: Rendering; kept: KeptPolicies; revisions: Set<string> } | undefined;
 
@@ -44,7 +46,9 @@ export class FleetExchange {
     const known = this.#orders;
     try {
       this.#orders = (await fleet?.orders()) ?? [];
+      this.#hasOrders = true;
     } catch (error) {
+      this.#hasOrders = false;
       logger.warn({ error: describeError(error) }, "could not read the fleet's orders");
     }
     return !isEqual(known, this.#orders);
@@ -79,6 +83,12 @@ export class FleetExchange {
     });
   }
 
+  /** The orders, if the fleet needs to hear no more for as long as they stay the same. */
+  settledOrders(): readonly Order[] | undefined {
+    const isOnTrial = this.#orders.some((order) => order.kind === "hold" && order.isOnTrial);
+    return this.#hasOrders && this.#hasReported && !isOnTrial ? this.#orders : undefined;
+  }
+
   /** The key of the kept copy, while it lacks an order. */
   unstored(): string[] {
     return this.#isStored ? [] : [refKey(keptCopyRef(this.#workspace.view.settings.controllerName))];
@@ -103,6 +113,7 @@ export class FleetExchange {
     const held = [...kept].flatMap(([name, entry]) => (entry?.holds ? name : []));
     const names = [...new Set([...ordered, ...held, ...lost])].sort();
     if (names.length === 0) return;
+    this.#hasReported = false;
     try {
       const policies: Standing["policies"] = [];
       for (const name of names) {
@@ -113,6 +124,7 @@ export class FleetExchange {
         policies.push({ name, obeyed: entry.obeyed, ...holding, ...(findings && { findings }) });
       }
       await fleet.report({ at: now(), policies }, () => connection.beforeWrite?.());
+      this.#hasReported = true;
     } catch (error) {
       logger.warn({ error: describeError(error) }, "could not report to the fleet");
     }

@@ -2,7 +2,7 @@ import { digest } from "../../common/digest.ts";
 import { encodeInterest } from "../../snapshot/relevance.ts";
 import { readLastApplied, writeState } from "../../store/state.ts";
 import type { Table } from "../../store/table.ts";
-import { type LastApplied, parseLastApplied, serializeLastApplied } from "../plan/last-applied.ts";
+import { type Basis, type LastApplied, parseLastApplied, serializeLastApplied } from "../plan/last-applied.ts";
 import type { HeldLock } from "./held-lock.ts";
 
 /** Loads a cluster's last applied state, and stores it again when it has changed. */
@@ -24,8 +24,10 @@ export class Recorder {
     Object.assign(this.lastApplied, parseLastApplied(this.#stored));
   }
 
-  async record(dependencies: readonly string[] | undefined): Promise<void> {
-    if (!dependencies) return;
+  async record(basis: Basis | undefined): Promise<void> {
+    if (!basis) return;
+    const { dependencies } = basis.inputs;
+    this.lastApplied.basis = basis;
     this.lastApplied.interest = digest(dependencies.join(" "));
     const lastApplied = serializeLastApplied(this.lastApplied);
     if (lastApplied === this.#stored) return;

@@ -1,10 +1,13 @@
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { isRunning } from "../../delivery/pods.ts";
-import { PODS } from "../../kube/builtin.ts";
+import { isHead } from "../../delivery/secrets.ts";
+import { ENDPOINT_SLICES, PODS } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
-import { sleep } from "../../kube/sleep.ts";
 import { confirmAbsent } from "../../snapshot/absent-kinds.ts";
-import { ClusterView } from "../../snapshot/cluster-view.ts";
+import { ClusterView, type Warm } from "../../snapshot/cluster-view.ts";
+import { readinessOf, slicesOf } from "../../snapshot/endpoints.ts";
+import { followReferences } from "../../snapshot/follow-references.ts";
+import type { KeptView } from "../../snapshot/kept-views.ts";
 import { isRelevant } from "../../snapshot/relevance.ts";
 import type { Translated } from "../../translate/index.ts";
 import type { RenderedProxy } from "../../translate/model/proxies.ts";
@@ -18,8 +21,10 @@ import { type Workspace, Writes } from "../apply/writes.ts";
 import type { PassContext } from "../context.ts";
 import { FleetExchange } from "../fleet/exchange.ts";
 import { isEqual } from "../plan/compare.ts";
-import type { LastApplied } from "../plan/last-applied.ts";
+import type { Basis, LastApplied } from "../plan/last-applied.ts";
 import { type Change, countsOf, type Failure, type PassReport } from "../report.ts";
+import { basisOf, type Rest, restOf } from "./basis.ts";
+import { Pace } from "./pace.ts";
 import { applyRound, isAtRest, type Round, reportAgain, translateView, type Writers } from "./round.ts";
 import { versionsIn } from "./versions.ts";
 import { Wakeup } from "./wakeup.ts";
@@ -42,18 +47,19 @@ export class Pass {
   readonly #writers: Writers;
   readonly #ended = new AbortController();
   readonly #signal: AbortSignal;
+  readonly #pace: Pace;
   readonly #wakeup = new Wakeup();
   readonly #background = new Set<Promise<void>>();
   #translated: Translated | undefined;
-  /** The last whole round, if it left the proxies at rest. */
+  /** The last whole round, if it left nothing to write for the proxies. */
   #resting: Round | undefined;
   #dependencies: Set<string> | undefined;
   #needsRound = true;
   /** Whether more than what pods answer is new since the last whole round. */
   #hasChanged = true;
-  #nextRoundAt = 0;
   #activeAt = 0;
   #wasRung = false;
+  #hasToldAll = false;
   #isFollowing = false;
 
   constructor(outer: PassContext, lastApplied: LastApplied) {
@@ -70,9 +76,12 @@ export class Pass {
       writes,
       replan,
       noteAnswer: () => this.#noteAnswer(),
+      isInBurst: () => this.#pace.isInBurst(performance.now()),
+      pause: async () => (this.#needsRound ? undefined : this.#wakeup.wait(context.timing.batchMs)),
       background: (work) => this.#track(work),
     };
     this.#context = context;
+    this.#pace = new Pace(context.timing.batchMs);
     this.#writers = {
       workspace,
       delivery: new PodDelivery(workspace),
@@ -91,8 +100,24 @@ export class Pass {
     return this.#translated?.translation;
   }
 
-  get dependencies(): readonly string[] | undefined {
-    return this.#translation?.dependencies;
+  basis(): Basis | undefined {
+    return this.#translated && basisOf(this.#writers, this.#translated);
+  }
+
+  /** Nothing while another pass would have work to do, even if no input changed. */
+  rest(basis: Basis): Rest | undefined {
+    const isDone = !this.#needsRound && this.#background.size === 0 && this.#hasToldAll;
+    return isDone && this.#resting ? restOf(this.#writers, this.#resting, basis, this.report()) : undefined;
+  }
+
+  /** Which backends have a ready pod, after `warn` has checked. */
+  readiness(): string {
+    const services = this.#translated?.rendering.references.services ?? [];
+    return readinessOf(slicesOf(services, this.seen(ENDPOINT_SLICES.kind)));
+  }
+
+  keptView(): KeptView {
+    return this.#writers.workspace.view.kept();
   }
 
   /** The objects of a kind, as last seen. */
@@ -101,17 +126,19 @@ export class Pass {
   }
 
   /** `stateLoaded` resolves once the last applied state is in place. */
-  async load(stateLoaded?: Promise<void>): Promise<void> {
+  async load(stateLoaded?: Promise<void>, warm?: Warm): Promise<void> {
     const { view, lastApplied } = this.#writers.workspace;
-    await Promise.all([view.load(), stateLoaded, this.#writers.fleet.readOrders()]);
+    await Promise.all([view.load(warm), stateLoaded, this.#writers.fleet.readOrders()]);
     lastApplied.absentKinds = await confirmAbsent(this.#context.connection, view, lastApplied.absentKinds);
   }
 
   /** Starts the quiet time anew, and from now on watches the cluster. A ring comes before its write is stored. */
   async heedRing(): Promise<void> {
+    const { view } = this.#writers.workspace;
+    view.checkEndpoints(false);
     // A kind that was installed during the pass is on no watch.
-    if (this.#translation && (await this.#writers.workspace.view.discover())) this.#replan();
-    if (this.#translation && (await this.#writers.fleet.readOrders())) this.#replan();
+    if (this.#translated && (await view.discover())) this.#replan();
+    if (this.#translated && (await this.#writers.fleet.readOrders())) this.#replan();
     if (this.#writers.links.forget()) this.#replan();
     this.#activeAt = this.#context.now();
     this.#wasRung = true;
@@ -163,11 +190,14 @@ export class Pass {
    */
   async warn({ checkEndpoints }: { checkEndpoints: boolean }): Promise<void> {
     const { workspace } = this.#writers;
-    if (checkEndpoints && (await workspace.view.requireAllEndpoints())) {
+    const { view } = workspace;
+    if (checkEndpoints && this.#translated) {
+      view.checkEndpoints(true);
+      await view.require(this.#translated.rendering.references);
       this.#replan();
       await this.settle();
     }
-    await recordEvents(workspace, this.#translation?.diagnostics ?? [], checkEndpoints);
+    this.#hasToldAll = await recordEvents(workspace, this.#translation?.diagnostics ?? [], checkEndpoints);
   }
 
   /** Tells the fleet where the cluster stands. */
@@ -201,13 +231,16 @@ export class Pass {
   }
 
   async #round(): Promise<void> {
-    const { now, timing } = this.#context;
-    if (this.#isFollowing && this.#nextRoundAt > now())
-      await sleep(Math.min(this.#nextRoundAt - now(), timing.batchMs), this.#signal);
+    // A pass that does not watch has no changes to gather.
+    while (this.#isFollowing && this.#pace.dueAt() > performance.now()) {
+      await this.#wakeup.wait(this.#pace.dueAt() - performance.now());
+      this.#signal.throwIfAborted();
+    }
+    this.#pace.beginRound(performance.now());
     this.#needsRound = false;
     if (this.#resting && !this.#hasChanged) this.#translated = reportAgain(this.#writers, this.#resting);
     else await this.#translateAndApply();
-    this.#nextRoundAt = now() + timing.batchMs;
+    this.#pace.endRound(performance.now());
   }
 
   async #translateAndApply(): Promise<void> {
@@ -216,7 +249,7 @@ export class Pass {
     this.#dependencies = undefined;
     await this.#writers.fleet.obey(async () => (await translateView(this.#writers)).rendering);
     this.#translated = await translateView(this.#writers);
-    this.#dependencies = new Set(this.#translated.translation.dependencies);
+    this.#dependencies = new Set(this.#translated.rendering.dependencies);
     const round = await applyRound(this.#writers, this.#translated);
     this.#resting = isAtRest(round) ? round : undefined;
   }
@@ -226,8 +259,16 @@ export class Pass {
     this.#isFollowing = true;
     const onError = (error: unknown): void => this.#ended.abort(error);
     const onChange = this.#noteChange.bind(this);
-    this.#writers.workspace.view.follow({ signal: this.#signal, onChange, onError });
-    this.#rereadReferences().catch(onError);
+    const { connection, timing } = this.#context;
+    const { view } = this.#writers.workspace;
+    view.follow({ signal: this.#signal, onChange, onError });
+    const options = { signal: this.#signal, rereadMs: timing.rereadMs, onChange: () => this.#noteInput() };
+    followReferences(connection, view.referenced, options).catch(onError);
+  }
+
+  #noteInput(): void {
+    this.#pace.noteChange(performance.now());
+    this.#replan();
   }
 
   #replan(): void {
@@ -246,26 +287,17 @@ export class Pass {
   }
 
   #noteChange(before: KubeObject | undefined, after: KubeObject | undefined): void {
-    const { delivery, statuses } = this.#writers;
+    const { workspace, delivery, statuses } = this.#writers;
     if ((before ?? after)?.kind === PODS.kind) {
       if (after) delivery.consider(after);
       if ((before && isRunning(before)) !== (after && isRunning(after))) this.#noteAnswer();
       return;
     }
     if (before && after && statuses.isWriting(objectKey(after)) && onlyStatusDiffers(before, after)) return;
+    // The writer looks at the view when it has the reply.
+    if (after && isHead(after) && workspace.writes.isWriting(objectKey(after))) return;
     const versions = [before, after].filter((version) => version !== undefined);
-    if (isRelevant(versions, (key) => this.#dependencies?.has(key) ?? true)) this.#replan();
-  }
-
-  async #rereadReferences(): Promise<void> {
-    const { now, timing } = this.#context;
-    for (let tookMs = 0; ; ) {
-      // With thousands of Secrets, rereading must not become all that the API server does.
-      await sleep(Math.max(timing.rereadMs, 4 * tookMs), this.#signal);
-      const startedAt = now();
-      if (await this.#writers.workspace.view.referenced.reread()) this.#replan();
-      tookMs = now() - startedAt;
-    }
+    if (isRelevant(versions, (key) => this.#dependencies?.has(key) ?? true)) this.#noteInput();
   }
 
   #track(work: Promise<void>): void {

@@ -1,13 +1,15 @@
 import { describeError } from "../../kube/errors.ts";
+import type { KeptViews } from "../../snapshot/kept-views.ts";
 import { hasNewRings, isHeld, type Lock, readLock, ring } from "../../store/lock.ts";
 import type { Table } from "../../store/table.ts";
 import type { PassContext, Trigger } from "../context.ts";
 import { Historian } from "../history/historian.ts";
 import { HeldLock } from "../lock/held-lock.ts";
 import { Recorder } from "../lock/recorder.ts";
-import { parseLastApplied } from "../plan/last-applied.ts";
+import { type Basis, parseLastApplied } from "../plan/last-applied.ts";
 import { needsRetry, outcomeOf, type PassReport, retryDelayMs } from "../report.ts";
 import { Pass } from "./pass.ts";
+import { findAtRest, isEndpointCheckDue, markOf } from "./rest.ts";
 
 export interface PassRequest {
   table: Table;
@@ -15,6 +17,10 @@ export interface PassRequest {
   trigger: Trigger;
   /** Once it aborts, the pass records its progress and hands over. */
   handOver?: AbortSignal | undefined;
+  /** Where a warm function keeps what its passes have read. */
+  views?: KeptViews | undefined;
+  /** Translates even if nothing has changed, so that the report has the diagnostics. */
+  isThorough?: boolean;
 }
 
 export type PassResult =
@@ -31,34 +37,52 @@ function isNeeded(trigger: Trigger, lock: Lock): boolean {
 }
 
 async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLock): Promise<PassResult> {
-  const { table, clusterId, trigger, handOver } = request;
+  const { table, clusterId, trigger, handOver, views, isThorough } = request;
   const signal = AbortSignal.any(handOver ? [lock.signal, handOver] : [lock.signal]);
   const connection = { ...outer.connection, signal, beforeWrite: (): void => lock.assertHeld() };
   const startedAt = outer.now();
   const recorder = new Recorder(table, lock);
   const historian = new Historian(outer, table, lock, trigger);
   const pass = new Pass({ ...outer, connection }, recorder.lastApplied);
-  const record = (): Promise<void> => recorder.record(pass.dependencies);
+  const record = (): Promise<void> => recorder.record(pass.basis());
   // A new change gets its own retries, however long the cluster has been failing.
   const unsettledIfFailing = (trigger === "ring" ? 0 : lock.before.unsettled) + 1;
 
   try {
-    await pass.load(recorder.load());
-    for (let rung = lock.wasRung; ; rung = true) {
+    const stateLoaded = recorder.load();
+    let rung = lock.wasRung;
+    const loadBasis = (): Promise<Basis | undefined> => stateLoaded.then(() => recorder.lastApplied.basis);
+    if (trigger === "schedule" && !rung && !isThorough) {
+      const found = await findAtRest({ ...outer, connection }, lock, loadBasis);
+      const isOver = found && (await lock.release(found.record));
+      if (isOver) return { kind: "finished", report: found.report, retryInMs: undefined };
+      // Only a ring makes the unlock fail.
+      rung = found !== undefined;
+    }
+
+    // Only a pass that goes on to watch can rely on a replay. Any other lists all, which makes it the repair.
+    await pass.load(stateLoaded, { earlier: views?.take(clusterId), resumes: rung });
+    for (; ; rung = true) {
       if (rung) await pass.heedRing();
       // Recording early lets the doorbell know the new dependencies while the watches still cover them.
       await pass.settle(record);
-      const isDue = startedAt - (lock.before.endpointsCheckedAt ?? 0) >= outer.timing.endpointCheckMs;
-      const checkEndpoints = isDue || pass.report().changes.length > 0;
+      const checkEndpoints = isEndpointCheckDue(outer, lock.before, startedAt) || pass.report().changes.length > 0;
       await pass.warn({ checkEndpoints });
-      await Promise.all([record(), pass.tellFleet()]);
+      await pass.tellFleet();
+      const basis = pass.basis();
+      const atRest = basis && pass.rest(basis);
+      const rest = basis && atRest && markOf(outer, lock.holder.fence, basis, atRest);
+      const checked = checkEndpoints && { endpointsCheckedAt: startedAt, readiness: pass.readiness() };
+      await recorder.record(basis);
       const report = pass.report();
       const unsettled = needsRetry(report) ? unsettledIfFailing : 0;
       const outcome = outcomeOf(report, startedAt, outer.now());
       const history = await historian.record({ report, translated: pass.translated });
-      const endpointsCheckedAt = checkEndpoints ? startedAt : undefined;
-      if (await lock.release({ ...outcome, unsettled, history, endpointsCheckedAt }))
+      if (await lock.release({ ...outcome, ...checked, unsettled, history, rest })) {
+        await pass.close();
+        views?.keep(clusterId, pass.keptView());
         return { kind: "finished", report, retryInMs: retryDelayMs(unsettled) };
+      }
     }
   } catch (error) {
     await pass.close();

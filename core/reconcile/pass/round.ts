@@ -1,7 +1,8 @@
+import { memoize } from "../../common/collections.ts";
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { PODS, SERVICES } from "../../kube/builtin.ts";
 import { readSnapshot } from "../../snapshot/read.ts";
-import { objectsOf, render, report, type Translated } from "../../translate/index.ts";
+import { objectsOf, type Rendering, render, report, type Translated } from "../../translate/index.ts";
 import type { Snapshot } from "../../translate/model/snapshot.ts";
 import type { Translation } from "../../translate/model/translation.ts";
 import type { LinkExchange } from "../apply/link-exchange.ts";
@@ -29,8 +30,10 @@ export interface Round extends Translated {
   objectsNeeded: readonly string[];
 }
 
+const keyOf = memoize(objectKey);
+
 function byKey({ objects }: Snapshot): Map<string, KubeObject> {
-  return new Map(objects.map((object) => [objectKey(object), object]));
+  return new Map(objects.map((object) => [keyOf(object), object]));
 }
 
 function withAnswers({ workspace, delivery }: Writers, snapshot: Snapshot): Snapshot {
@@ -41,16 +44,28 @@ function withAnswers({ workspace, delivery }: Writers, snapshot: Snapshot): Snap
 export async function translateView(writers: Writers): Promise<Translated> {
   const { view, context } = writers.workspace;
   const rendering = render(await readSnapshot(view, writers.links.received, (read) => withAnswers(writers, read)));
-  return { rendering, translation: report(rendering, { now: new Date(context.now()) }) };
+  const now = new Date(context.now());
+  const reportOf = memoize((each: Rendering) => report(each, { now }));
+  return {
+    rendering,
+    // Traffic does not wait for the statuses to be worked out.
+    get translation(): Translation {
+      return reportOf(rendering);
+    },
+  };
 }
 
 /** Plans and applies one translation: proxies first, then statuses, which go on in the background. */
-export async function applyRound(writers: Writers, { rendering, translation }: Translated): Promise<Round> {
+export async function applyRound(writers: Writers, translated: Translated): Promise<Round> {
+  const { rendering } = translated;
   const { workspace, delivery, links, labels } = writers;
   const { snapshot } = rendering.index;
   const seen = byKey(snapshot);
   delivery.survey();
-  const objectsNeeded = await applyProxies(workspace, delivery, translation.proxies, seen);
+  const objectsNeeded = await applyProxies(workspace, delivery, rendering, seen);
+  // Statuses would compete with the pods for the API server, which is where those get the change.
+  if (delivery.isFetching()) await workspace.pause();
+  const { translation } = translated;
   writers.fleet.noteApplied(rendering);
   labels.keep(
     translation.labelled ?? [],

@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { offerSchema } from "../../common/offers.ts";
 import { type LoadResult, loadResultSchema } from "../../delivery/status-port.ts";
+import { inputsSchema } from "../../snapshot/inputs.ts";
 
 /**
  * Hashes of what was sent, and of what the API server made of it. They differ where it prunes or rewrites a field,
@@ -8,6 +10,19 @@ import { type LoadResult, loadResultSchema } from "../../delivery/status-port.ts
 const appliedSchema = z.object({ desired: z.string(), live: z.string() });
 export type Applied = z.infer<typeof appliedSchema>;
 
+/** What the last translation was made from, and what a resync that translates nothing must still do and tell. */
+const basisSchema = z.object({
+  inputs: inputsSchema,
+  /** The clusters whose offers it read. */
+  providers: z.array(z.string()),
+  offers: z.array(z.tuple([z.string(), z.array(offerSchema)])),
+  waitingFor: z.array(z.string()),
+});
+export type Basis = z.infer<typeof basisSchema>;
+
+/** With its fields in the order in which they are read back, so that its hash is the same then. */
+export const storedBasis = (basis: Basis): Basis => basisSchema.parse(basis);
+
 const storedSchema = z.object({
   objects: z.array(z.tuple([z.string(), appliedSchema])),
   statuses: z.array(z.tuple([z.string(), appliedSchema])),
@@ -15,6 +30,7 @@ const storedSchema = z.object({
   events: z.array(z.string()).default([]),
   absentKinds: z.array(z.string()).default([]),
   interest: z.string(),
+  basis: basisSchema.optional().catch(undefined),
 });
 
 /** A cache: without it a pass sends a few more requests and reaches the same result. */
@@ -30,6 +46,7 @@ export interface LastApplied {
   absentKinds: string[];
   /** The hash of the interest that is stored beside this state. */
   interest: string;
+  basis?: Basis | undefined;
 }
 
 export function parseLastApplied(text: string | undefined): LastApplied {
@@ -41,10 +58,19 @@ export function parseLastApplied(text: string | undefined): LastApplied {
     events: new Set(stored?.events),
     absentKinds: stored?.absentKinds ?? [],
     interest: stored?.interest ?? "",
+    basis: stored?.basis,
   };
 }
 
-export function serializeLastApplied({ objects, statuses, pods, events, absentKinds, interest }: LastApplied): string {
+export function serializeLastApplied({
+  objects,
+  statuses,
+  pods,
+  events,
+  absentKinds,
+  interest,
+  basis,
+}: LastApplied): string {
   const sorted = <T>(entries: Map<string, T>): [string, T][] => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   return JSON.stringify({
     objects: sorted(objects),
@@ -53,6 +79,7 @@ export function serializeLastApplied({ objects, statuses, pods, events, absentKi
     events: [...events].sort(),
     absentKinds,
     interest,
+    basis,
   });
 }
 

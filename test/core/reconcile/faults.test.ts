@@ -130,7 +130,10 @@ test("a list of several pages is read whole, even if its continue token expires"
   routes[500].metadata.name = "zz-last";
   await Promise.all([0, 1, 2, 3].map((lane) => rig.cluster.apply(routes.filter((_, i) => i % 4 === lane))));
   let expired = 0;
-  await rig.pass({ intercept: failing(({ query }) => query.has("continue") && expired++ === 0, 410) });
+  await rig.pass({
+    isThorough: true,
+    intercept: failing(({ query }) => query.has("continue") && expired++ === 0, 410),
+  });
   expect(expired).toBe(2);
   expect((await rig.get("httproutes", shop, "zz-last")).status.parents).toHaveLength(1);
   await rig.cluster.request("DELETE", pathTo("httproutes", shop));
@@ -156,7 +159,10 @@ test("users' Secrets are never listed, and a bad reference is that listener's er
   const [lists, gets] = [true, false].map((isList) =>
     reads.filter(({ path }) => (path === "/api/v1/secrets") === isList),
   );
-  expect(lists.filter(({ query }) => !query.get("labelSelector")?.includes("managed-by=wakegate"))).toEqual([]);
+  const isOfNames = (query) => query.has("watch") && query.get("includeObject") === "None";
+  expect(
+    lists.filter(({ query }) => !isOfNames(query) && !query.get("labelSelector")?.includes("managed-by=wakegate")),
+  ).toEqual([]);
   expect(new Set(gets.map(({ path }) => path))).toEqual(
     new Set(names.slice(0, 2).map((name) => pathTo("secrets", shop, name))),
   );

@@ -290,7 +290,10 @@ describe("a revision on trial", () => {
     expect((await pass([mended])).findings.faults).toEqual([]);
     expect(await image()).toBe(IMAGE);
     await pass([withdraw(mended)]);
-    expect([await image(), await stored()]).toEqual([DEFAULT_SETTINGS.proxyImage, before]);
+    expect([await image(), await stored()]).toEqual([
+      DEFAULT_SETTINGS.proxyImage,
+      { ...before, follows: expect.any(String) },
+    ]);
   });
 
   test("is at fault for a write that the API server refuses", async () => {

@@ -108,7 +108,7 @@ test("when watches fail, lists take their place", async () => {
 test("a scheduled pass lingers only if it is rung", async () => {
   await rig.pass();
   const clock = stoppedClock();
-  expect((await rig.pass({ now: clock.now })).requests.filter(isWatch)).toEqual([]);
+  expect((await rig.pass({ now: clock.now, isThorough: true })).requests.filter(isWatch)).toEqual([]);
 
   // A pass that is merely slow watches too, which it cannot be while the clock stands.
   const ringOnList = async (request, send) => {
@@ -116,7 +116,9 @@ test("a scheduled pass lingers only if it is rung", async () => {
     else if (request.path === "/api/v1/namespaces") await ringNow();
     return send();
   };
-  expect((await rig.pass({ now: clock.now, intercept: ringOnList })).requests.some(isWatch)).toBe(true);
+  expect((await rig.pass({ now: clock.now, intercept: ringOnList, isThorough: true })).requests.some(isWatch)).toBe(
+    true,
+  );
   expect(hasNewRings(await readLock(rig.table, "test"))).toBe(false);
 });
 
