@@ -7,6 +7,8 @@ const PRICES = {
   writeUnit: 0.625e-6,
   readUnit: 0.125e-6,
   queueRequest: 0.4e-6,
+  /** Through a NAT gateway, in either direction. */
+  transferByte: 0.045e-9,
   logByte: 0.5 / 2 ** 30,
 };
 const WHOLE_CPU_MB = 1769;
@@ -27,6 +29,9 @@ export interface Run extends Usage {
 function billedMs({ wallMs, cpuMs }: Run, memoryMb: number): number {
   return Math.max(0, wallMs - cpuMs) + cpuMs * Math.max(1, WHOLE_CPU_MB / memoryMb);
 }
+
+export const transferCostOf = ({ bytesSent, bytesRead }: Usage): number =>
+  (bytesSent + bytesRead) * PRICES.transferByte;
 
 export function costOf(run: Run, memoryMb: number): number {
   return (

@@ -8,6 +8,7 @@ import pLimit from "p-limit";
 import { install } from "../cli/install/install.ts";
 import { connectAsServiceAccount } from "../cli/install/service-account.ts";
 import { connect } from "../cli/options/connect.ts";
+import type { KubeObject } from "../core/common/kube-object.ts";
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { addCluster } from "../core/store/clusters.ts";
 import { ensureTable } from "../core/store/create-table.ts";
@@ -23,6 +24,7 @@ import { startControlPlane } from "../infra/local/control-plane.ts";
 import { EMULATOR_CREDENTIALS, emulatorClient, startEmbeddedStore } from "../infra/local/embedded-store.ts";
 import { manifests } from "../infra/manifests/index.ts";
 import { type Environment, startEnvironment } from "./lambda/environment.ts";
+import { Meter } from "./lambda/meter.ts";
 import { NAMESPACE, workload } from "./workload.ts";
 
 export const CLUSTER = "cluster-0";
@@ -32,6 +34,8 @@ const SECRET = newSecret();
 /** The Lambda bundles, with DynamoDB and SQS emulated, and one real API server registered as `CLUSTER`. */
 export interface Deployment extends AsyncDisposable {
   table: Table;
+  meter: Meter;
+  apply(objects: readonly KubeObject[]): Promise<void>;
   start(handler: LambdaHandler, options?: { flags?: string[]; env?: NodeJS.ProcessEnv }): Environment;
   /** Registers that API server once more, under another id. */
   register(id: string): Promise<void>;
@@ -44,15 +48,15 @@ export interface Deployment extends AsyncDisposable {
 export const jobEvent = (job: PassJob): object => ({ Records: [{ messageId: "1", body: JSON.stringify(job) }] });
 export const RESYNC = jobEvent({ cluster: CLUSTER, trigger: "schedule" });
 
-/** What a function URL makes of the API server's call about a new route. */
-export const DOORBELL_CALL = {
+/** What a function URL makes of the API server's call about a new object, by default a route. */
+export const doorbellCall = (object = workload({ routes: 1 }).at(-1)): object => ({
   version: "2.0",
   rawPath: doorbellPath(CLUSTER, SECRET),
   rawQueryString: "",
   headers: { host: "127.0.0.1", "content-type": "application/json" },
   requestContext: { domainName: "127.0.0.1", http: { method: "POST" } },
-  body: JSON.stringify({ request: { uid: "1", object: workload({ routes: 1 }).at(-1) } }),
-};
+  body: JSON.stringify({ request: { uid: "1", object } }),
+});
 
 async function startQueue(
   started: AsyncDisposableStack,
@@ -86,19 +90,21 @@ export async function startDeployment(): Promise<Deployment> {
   const { token } = await requestToken(user.connection, 86_400);
   await plane.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } });
 
+  const meter = started.use(new Meter());
+  const server = await meter.beforeCluster(plane.server);
   const variables = {
     AWS_REGION: REGION,
     AWS_ACCESS_KEY_ID: EMULATOR_CREDENTIALS.accessKeyId,
     AWS_SECRET_ACCESS_KEY: EMULATOR_CREDENTIALS.secretAccessKey,
     AWS_EC2_METADATA_DISABLED: "true",
     WAKEGATE_TABLE: table.name,
-    WAKEGATE_DYNAMODB_ENDPOINT: store.endpoint,
+    WAKEGATE_DYNAMODB_ENDPOINT: await meter.beforeStore(store.endpoint),
     WAKEGATE_QUEUE_URL: queue.url,
     WAKEGATE_SQS_ENDPOINT: queue.endpoint,
     WAKEGATE_SEALING_KEYS: randomBytes(32).toString("base64"),
   };
   async function register(id: string): Promise<void> {
-    const plain = { server: plane.server, ca: plane.ca, auth: { kind: "token" as const, token } };
+    const plain = { server, ca: plane.ca, auth: { kind: "token" as const, token } };
     const access = sealAccess(keyringFrom(variables), id, plain);
     await addCluster(table, { id, name: id, resyncSeconds: 30, doorbellHash: hashSecret(SECRET), access }, Date.now());
   }
@@ -110,16 +116,20 @@ export async function startDeployment(): Promise<Deployment> {
     return jobs.length > 0 ? [...jobs, ...(await receiveAll())] : [];
   }
 
+  async function apply(objects: readonly KubeObject[]): Promise<void> {
+    await pLimit(8).map(objects, (object) => plane.apply(object));
+  }
+
   const running = started.move();
   return {
     table,
+    meter,
+    apply,
     register,
     receiveAll,
     start: (handler, { flags, env } = {}) =>
       startEnvironment(bundles[LAMBDA_HANDLERS.indexOf(handler)] ?? "", { ...variables, ...env }, flags),
-    async growTo(routes: number): Promise<void> {
-      await pLimit(8).map(workload({ routes }), (object) => plane.apply(object));
-    },
+    growTo: (routes) => apply(workload({ routes })),
     [Symbol.asyncDispose]: (): Promise<void> => running.disposeAsync(),
   };
 }

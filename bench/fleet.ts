@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { type Lock, readLock } from "../core/store/lock.ts";
-import { CLUSTER, DOORBELL_CALL, jobEvent, startDeployment } from "./deployment.ts";
+import { CLUSTER, doorbellCall, jobEvent, startDeployment } from "./deployment.ts";
 import { atMost, type Figure, ms } from "./figure.ts";
-import { metered } from "./lambda/meter.ts";
 
 const idsBetween = (from: number, to: number): string[] =>
   Array.from({ length: to - from }, (_, index) => `cluster-${from + index}`);
@@ -16,7 +15,7 @@ export async function* measure(): AsyncGenerator<Figure> {
     await pLimit(8).map(idsBetween(registered, size), deployment.register);
     // The minute that this tick plans is over, so its messages are due at once.
     const scheduledTime = new Date(Date.now() - 180_000).toISOString();
-    const [{ wallMs }, usage] = await metered(() => schedule.invoke({ scheduledTime }));
+    const [{ wallMs }, usage] = await deployment.meter.measure(() => schedule.invoke({ scheduledTime }));
     const queued = new Set((await deployment.receiveAll()).map(({ cluster }) => cluster));
     return { requests: usage.storeReads + usage.storeWrites + usage.queueRequests, wallMs, left: size - queued.size };
   }
@@ -36,7 +35,7 @@ export async function* measure(): AsyncGenerator<Figure> {
   await deployment.growTo(1);
   await using doorbell = deployment.start("http");
   await using worker = deployment.start("worker");
-  await doorbell.invoke(DOORBELL_CALL);
+  await doorbell.invoke(doorbellCall());
   const jobs = await deployment.receiveAll();
   for (const job of jobs) await worker.invoke(jobEvent(job));
   if (!(await readLock(deployment.table, CLUSTER)).lastPass?.writes) throw new Error("the change led to no write");

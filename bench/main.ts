@@ -4,6 +4,7 @@ import { type Figure, rowOf } from "./figure.ts";
 
 const BENCHMARKS = new Map<string, () => Promise<{ measure(): AsyncGenerator<Figure> }>>([
   ["translate", () => import("./translate.ts")],
+  ["growth", () => import("./growth.ts")],
   ["memory", () => import("./memory.ts")],
   ["cold-start", () => import("./cold-start.ts")],
   ["idle", () => import("./idle.ts")],

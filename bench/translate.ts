@@ -10,7 +10,7 @@ const RUNS = 11;
 
 const SHAPES: [string, (routes: number) => Shape][] = [
   ["a host each", (routes) => ({ routes })],
-  ["one host", (routes) => ({ routes, oneHost: true })],
+  ["one host", (routes) => ({ routes, apartBy: "path" })],
   ["500 Gateways", (routes) => ({ routes, gateways: routes / 20 })],
 ];
 

@@ -4,8 +4,8 @@ import { DEFAULT_CLASS, GATEWAY_GROUP } from "../core/common/names.ts";
 export interface Shape {
   routes: number;
   gateways?: number;
-  /** Every route has a path on one host, instead of a host of its own. */
-  oneHost?: boolean;
+  /** What tells the routes apart. By default each has a host of its own. */
+  apartBy?: "host" | "path" | "header";
   /** Without it the API server assigns them. */
   clusterIP?: (service: number) => string;
   port?: number;
@@ -16,7 +16,7 @@ const ROUTES_PER_SERVICE = 10;
 
 export const hostOf = (route: number): string => `route-${route}.example.com`;
 
-function times(count: number, make: (index: number) => KubeObject): KubeObject[] {
+export function times<T>(count: number, make: (index: number) => T): T[] {
   return Array.from({ length: count }, (_, index) => make(index));
 }
 
@@ -25,7 +25,7 @@ function named(apiVersion: string, kind: string, name: string, spec: object): Ku
 }
 
 /** Gateways, Services and routes, with the fields that the API server defaults. */
-export function workload({ routes, gateways = 1, oneHost = false, clusterIP, port = 80 }: Shape): KubeObject[] {
+export function workload({ routes, gateways = 1, apartBy = "host", clusterIP, port = 80 }: Shape): KubeObject[] {
   const services = Math.ceil(routes / ROUTES_PER_SERVICE);
   const listener = { name: "http", protocol: "HTTP", port: 8080, allowedRoutes: { namespaces: { from: "Same" } } };
   return [
@@ -46,10 +46,15 @@ export function workload({ routes, gateways = 1, oneHost = false, clusterIP, por
     ...times(routes, (index) =>
       named(`${GATEWAY_GROUP}/v1`, "HTTPRoute", `route-${index}`, {
         parentRefs: [{ group: GATEWAY_GROUP, kind: "Gateway", name: `gw-${index % gateways}` }],
-        hostnames: [hostOf(oneHost ? 0 : index)],
+        hostnames: [hostOf(apartBy === "host" ? index : 0)],
         rules: [
           {
-            matches: [{ path: { type: "PathPrefix", value: oneHost ? `/path-${index}` : "/" } }],
+            matches: [
+              {
+                path: { type: "PathPrefix", value: apartBy === "path" ? `/path-${index}` : "/" },
+                ...(apartBy === "header" && { headers: [{ type: "Exact", name: "x-tenant", value: `${index}` }] }),
+              },
+            ],
             backendRefs: [{ group: "", kind: "Service", name: `web-${index % services}`, port, weight: 1 }],
           },
         ],
