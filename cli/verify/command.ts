@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import * as z from "zod";
+import { namedClassOf } from "../../core/common/ingress-class.ts";
 import type { KubeObject } from "../../core/common/kube-object.ts";
 import { NETWORKING_GROUP } from "../../core/common/names.ts";
 import { list } from "../../core/kube/list.ts";
-import { namedClassOf } from "../../core/translate/index.ts";
 import { readObjects } from "../input/read-objects.ts";
 import { addKubeconfigOptions, connect } from "../options/connect.ts";
 import { parsedBy } from "../options/parsed-by.ts";

@@ -1,8 +1,9 @@
 import { sortedBy, uniqueBy } from "../common/collections.ts";
+import { namedClassOf } from "../common/ingress-class.ts";
 import { keptCopyRef } from "../common/kept-policies.ts";
 import { type KubeObject, namespaceOf, objectKey, refKey } from "../common/kube-object.ts";
 import type { TranslateSettings } from "../common/settings.ts";
-import { namedClassOf, render, report, resolve } from "../translate/index.ts";
+import { render, report, resolve } from "../translate/index.ts";
 import type { ResolvedIngress } from "../translate/model/routes.ts";
 import type { UnreadableReference } from "../translate/model/snapshot.ts";
 import type { Diagnostic, Model, Translation } from "../translate/model/translation.ts";

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { digest } from "../common/digest.ts";
+import { isMarkedDefault, namedClassOf } from "../common/ingress-class.ts";
 import { ROUTE_KINDS } from "../common/kinds.ts";
 import { refKey } from "../common/kube-object.ts";
 import {
@@ -13,7 +14,6 @@ import {
   ROUTING_LABEL,
   SERVICE_NAME_LABEL,
 } from "../common/names.ts";
-import { DEFAULT_CLASS_ANNOTATION, namedClassOf } from "../translate/index.ts";
 
 const parentSchema = z.object({
   kind: z.string().default("Gateway"),
@@ -44,8 +44,9 @@ const subjectSchema = z.object({
 });
 type Subject = z.infer<typeof subjectSchema>;
 
-function classKeys({ kind, metadata: { name, annotations }, spec }: Subject): string[] | undefined {
-  if (name === DEFAULT_CLASS || annotations?.[DEFAULT_CLASS_ANNOTATION] === "true") return undefined;
+function classKeys({ kind, metadata, spec }: Subject): string[] | undefined {
+  const { name } = metadata;
+  if (name === DEFAULT_CLASS || isMarkedDefault({ metadata })) return undefined;
   return [refKey({ kind, name }), controllerKey(digest(spec?.controllerName ?? spec?.controller ?? ""))];
 }
 
@@ -79,7 +80,7 @@ function keysOf(subject: Subject): string[] | undefined {
       if (spec?.gatewayClassName === DEFAULT_CLASS) return undefined;
       return [refKey({ kind: "GatewayClass", name: spec?.gatewayClassName ?? "" }), own];
     case "Ingress":
-      return [refKey({ kind: "IngressClass", name: namedClassOf({ ...subject, apiVersion: "" }) ?? "" }), own];
+      return [refKey({ kind: "IngressClass", name: namedClassOf(subject) ?? "" }), own];
     case "ReferenceGrant":
       return [refKey({ kind, name: namespace ?? "" })];
     case "BackendTLSPolicy":

@@ -17,7 +17,6 @@ export { checksIn, featuresIn, isListenerGuard } from "./features/index.ts";
 export { telemetry } from "./features/telemetry.ts";
 export { describeGuard, judgeGuard } from "./guards/index.ts";
 export type { ListenerOptions } from "./profile/listener-options.ts";
-export { DEFAULT_CLASS_ANNOTATION, namedClassOf } from "./inputs/ingress/classes.ts";
 export { parseSnippet } from "./inputs/ingress/nginx/grammar.ts";
 export { parseIngress } from "./inputs/ingress/schema.ts";
 export { patchesOn } from "./patches/apply.ts";

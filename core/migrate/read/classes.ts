@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { sortedBy } from "../../common/collections.ts";
+import { isMarkedDefault, namedClassOf } from "../../common/ingress-class.ts";
 import { type KubeObject, objectKey, seniority } from "../../common/kube-object.ts";
-import { DEFAULT_CLASS_ANNOTATION, namedClassOf } from "../../translate/index.ts";
 import type { Controller } from "./controllers.ts";
 import { parseBoolean } from "./flags.ts";
 import { type Inventory, ofKind } from "./inventory.ts";
@@ -38,9 +38,7 @@ export function classesOf({ flags }: Controller, inventory: Inventory, wakegate:
   const withoutClass = parseBoolean(flags.get("watch-ingress-without-class")) ?? false;
   // A name that is another controller's class would bring that one's Ingresses along.
   const [name = legacy, ...aliases] = new Set([...names, ...(namesake ? [] : [legacy])]);
-  const marked = sortedBy(objects, seniority).findLast(
-    ({ metadata }) => metadata.annotations?.[DEFAULT_CLASS_ANNOTATION] === "true",
-  );
+  const marked = sortedBy(objects, seniority).findLast(isMarkedDefault);
   const isDefault = names.includes(marked?.metadata.name ?? "");
   // The API server gives a new Ingress the default class, and leaves those that it has as they are.
   const getsDefault = ({ metadata }: KubeObject): boolean => inventory.isFiles && isDefault && !metadata.uid;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { sortedBy } from "../../../common/collections.ts";
+import { isMarkedDefault, namedClassOf } from "../../../common/ingress-class.ts";
 import { type KubeObject, refKey, seniority } from "../../../common/kube-object.ts";
 import { DEFAULT_CLASS, GATEWAY_GROUP, WAKEGATE_GROUP } from "../../../common/names.ts";
 import {
@@ -19,8 +20,6 @@ import type { Gateways } from "../gateways.ts";
 import { adoptedGateway, askedAt, type Claim, claimsOf, classObject, profileOf } from "./adoption.ts";
 import { ownProxy } from "./own-proxy.ts";
 
-export const DEFAULT_CLASS_ANNOTATION = "ingressclass.kubernetes.io/is-default-class";
-const LEGACY_ANNOTATION = "kubernetes.io/ingress.class";
 const FIELD = "spec.ingress.adopt";
 
 const parametersSchema = z.object({
@@ -32,7 +31,6 @@ const parametersSchema = z.object({
 const classSchema = z.object({
   spec: z.object({ controller: z.string(), parameters: parametersSchema.optional().catch(parametersSchema.parse({})) }),
 });
-const classNameSchema = z.object({ spec: z.object({ ingressClassName: z.string().min(1) }) });
 
 type Parameters = z.output<typeof parametersSchema>;
 
@@ -49,18 +47,12 @@ export interface IngressClasses {
   nameOf(ingress: KubeObject): string | undefined;
 }
 
-/** The class that an Ingress itself names. */
-export function namedClassOf(ingress: KubeObject): string | undefined {
-  const legacy = ingress.metadata.annotations?.[LEGACY_ANNOTATION] || undefined;
-  return classNameSchema.safeParse(ingress).data?.spec.ingressClassName ?? legacy;
-}
-
 export function ingressClasses(gateways: Gateways, index: ObjectIndex): IngressClasses {
   const objects = sortedBy(index.list("IngressClass"), seniority);
   const ours = ownClasses(objects, gateways, index);
   const { served, adopted, names, claims, diagnostics } = adopt(ours, index);
   // Of several defaults the newest counts, as when the API server fills in a new Ingress's class.
-  const marked = objects.findLast(({ metadata }) => metadata.annotations?.[DEFAULT_CLASS_ANNOTATION] === "true");
+  const marked = objects.findLast(isMarkedDefault);
   const classless = classlessUnder(marked && (names.get(marked.metadata.name) ?? marked.metadata.name), claims, served);
   const isAtRisk = ({ class: name, mode, withoutClass }: Claim): boolean =>
     name === classless && mode === "TakeOver" && withoutClass === undefined && adopted.get(name)?.isForeign === true;
