@@ -3,14 +3,17 @@ import { FIELD_MANAGER } from "../../common/names.ts";
 import type { Connection } from "../../kube/http.ts";
 import { apply, mergePatch, preconditionOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resource.ts";
+import { sleep } from "../../kube/sleep.ts";
 import type { DesiredStatus } from "../../translate/model/translation.ts";
 import { keepOnly } from "../plan/last-applied.ts";
 import { appliedStatus, isStored, needsWrite, type StatusWrite, statusHash } from "../plan/statuses.ts";
-import type { Workspace } from "./writes.ts";
+import type { Burst, Workspace } from "./writes.ts";
 
-const CONCURRENT_WRITES = 12;
-/** A status costs the API server as much as the write that it follows, so in a burst of those it gives way. */
-const CONCURRENT_WRITES_IN_BURST = 2;
+/**
+ * A status costs the API server as much as the write that it follows, so in a burst of those it gives way. A long one
+ * may never end, and statuses must then keep up.
+ */
+const CONCURRENT_WRITES: Record<Burst, number> = { none: 12, short: 1, long: 2 };
 
 async function sendStatus(
   connection: Connection,
@@ -83,7 +86,7 @@ export class StatusQueue {
   }
 
   get #mostWriters(): number {
-    return this.#workspace.isInBurst() ? CONCURRENT_WRITES_IN_BURST : CONCURRENT_WRITES;
+    return CONCURRENT_WRITES[this.#workspace.burst()];
   }
 
   /** Each takes a write as it starts. */
@@ -92,6 +95,7 @@ export class StatusQueue {
   }
 
   async #drain(): Promise<void> {
+    const { timing, connection } = this.#workspace.context;
     this.#writers++;
     try {
       for (let [next] = this.#pending; next && this.#writers <= this.#mostWriters; [next] = this.#pending) {
@@ -102,6 +106,7 @@ export class StatusQueue {
         const newest = this.#desired.get(key);
         const isOutdated = newest !== write && (!newest || statusHash(newest.status) !== statusHash(write.status));
         if (isOutdated) this.#workspace.noteAnswer();
+        if (this.#workspace.burst() === "short") await sleep(timing.batchMs, connection.signal);
         this.#addWriters();
       }
     } finally {

@@ -17,6 +17,9 @@ export interface Write {
   send(): Promise<void>;
 }
 
+/** Whether others are writing in bulk just now, and for how long they have been. */
+export type Burst = "none" | "short" | "long";
+
 const CONFLICTS_ALLOWED = 8;
 const FAILURE_PAUSE_MS = 1_000;
 
@@ -110,8 +113,7 @@ export interface Workspace {
   replan(): void;
   /** Asks for new statuses, since more is known of a pod or of a stored status. */
   noteAnswer(): void;
-  /** Whether others are writing in bulk just now. */
-  isInBurst(): boolean;
+  burst(): Burst;
   /** Waits for a moment, unless there is something new. */
   pause(): Promise<void>;
   /** Runs work that the pass waits for before it ends, and that ends the pass if it rejects. */

@@ -76,7 +76,7 @@ export class Pass {
       writes,
       replan,
       noteAnswer: () => this.#noteAnswer(),
-      isInBurst: () => this.#pace.isInBurst(performance.now()),
+      burst: () => this.#pace.burst(performance.now()),
       pause: async () => (this.#needsRound ? undefined : this.#wakeup.wait(context.timing.batchMs)),
       background: (work) => this.#track(work),
     };
