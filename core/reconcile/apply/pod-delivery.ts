@@ -165,7 +165,10 @@ export class PodDelivery {
       if (!current()) return;
       attempt.source = sourceIn(report);
       const verdict = loadResultIn(report, revision);
-      if (verdict) return this.#settle(first, verdict);
+      // After a change is undone, a pod runs the right revision while its volume may still hold that change.
+      const isUnprompted = justWritten && nudges === 0 && !report?.watching;
+      const mayLag = verdict?.outcome === "loaded" && (isUnprompted || report?.rejected !== undefined);
+      if (verdict && (!mayLag || nudges >= NUDGES_WITH_ANSWER)) return this.#settle(first, verdict);
       if (report || nudges < NUDGES_WITHOUT_ANSWER) this.#noteAsked(attempt);
       // It is still starting, and is considered again once it is ready.
       if (!report && !attempt.wasReady) return;

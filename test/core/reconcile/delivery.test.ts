@@ -63,6 +63,26 @@ test.each([
   expect(nudgesIn(await rig.pass({ intercept, requests, timing: { nudgeMs: 1_500 } }))).toHaveLength(nudges);
 });
 
+// After a change is undone, the pod's volume may still hold that change, which the pod is about to load or has refused.
+test.each([
+  ["is annotated once", { writes: true, rejectsFor: 0 }, 1],
+  ["is annotated until it has dropped its refusal", { writes: true, rejectsFor: 2 }, 2],
+  ["is annotated for a refusal that an earlier pass left", { writes: false, rejectsFor: 1 }, 1],
+  ["counts as loaded even if its refusal stays", { writes: true, rejectsFor: 99 }, 8],
+])("a pod that follows its volume, and runs the wanted revision already, %s", async (_name, given, nudges) => {
+  const shop = await shopWithPod();
+  if (given.writes) await rig.cluster.apply(route(shop, "more"));
+  const requests = [];
+  const intercept = answering(async () => {
+    const sent = nudgesIn({ writes: requests.filter(({ method }) => method === "PATCH") }).length;
+    const rejected = sent < given.rejectsFor ? { revision: "undone", reason: "bad" } : undefined;
+    return reply(200, { loaded: await revisionOf(shop), rejected });
+  });
+  expect(nudgesIn(await rig.pass({ intercept, requests }))).toHaveLength(nudges);
+  const { conditions } = (await rig.get("gateways", shop, "gw")).status;
+  expect(conditionOf(conditions, "wakegate.dev/Loaded").status).toBe("True");
+});
+
 test("a new route is rendered once, and the write of its bundle is not read back", async () => {
   const shop = await rig.newShop();
   await rig.pass();
