@@ -7,13 +7,13 @@ import { sleep } from "../../kube/sleep.ts";
 import type { DesiredStatus } from "../../translate/model/translation.ts";
 import { keepOnly } from "../plan/last-applied.ts";
 import { appliedStatus, isStored, needsWrite, type StatusWrite, statusHash } from "../plan/statuses.ts";
-import type { Burst, Workspace } from "./writes.ts";
+import type { Workspace } from "./writes.ts";
 
-/**
- * A status costs the API server as much as the write that it follows, so in a burst of those it gives way. A long one
- * may never end, and statuses must then keep up.
- */
-const CONCURRENT_WRITES: Record<Burst, number> = { none: 12, short: 1, long: 2 };
+const CONCURRENT_WRITES = 12;
+/** A status costs the API server as much as the write that it follows, so in a burst of those it gives way. */
+const CONCURRENT_WRITES_IN_BURST = 2;
+/** This many are written too soon to slow anybody. */
+const FEW = 25;
 
 async function sendStatus(
   connection: Connection,
@@ -85,8 +85,14 @@ export class StatusQueue {
     return needed;
   }
 
+  /** Whether to write only one a batch. A long burst may never end, so statuses must then keep up. */
+  get #isTrickling(): boolean {
+    return this.#workspace.burst() === "short" && this.#pending.size > FEW;
+  }
+
   get #mostWriters(): number {
-    return CONCURRENT_WRITES[this.#workspace.burst()];
+    if (this.#isTrickling) return 1;
+    return this.#workspace.burst() === "none" ? CONCURRENT_WRITES : CONCURRENT_WRITES_IN_BURST;
   }
 
   /** Each takes a write as it starts. */
@@ -106,7 +112,7 @@ export class StatusQueue {
         const newest = this.#desired.get(key);
         const isOutdated = newest !== write && (!newest || statusHash(newest.status) !== statusHash(write.status));
         if (isOutdated) this.#workspace.noteAnswer();
-        if (this.#workspace.burst() === "short") await sleep(timing.batchMs, connection.signal);
+        if (this.#isTrickling) await sleep(timing.batchMs, connection.signal);
         this.#addWriters();
       }
     } finally {

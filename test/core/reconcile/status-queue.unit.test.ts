@@ -10,8 +10,8 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** A queue of statuses, each of which takes the same time to write. */
-function queueIn(burst: () => string) {
-  const routes = Array.from({ length: ROUTES }, (_, index) => ({
+function queueIn(burst: () => string, length = ROUTES) {
+  const routes = Array.from({ length }, (_, index) => ({
     kind: "HTTPRoute",
     metadata: { namespace: "shop", name: `route-${index}` },
   }));
@@ -44,6 +44,12 @@ test.each([
   const written = queueIn(() => burst);
   await vi.advanceTimersByTimeAsync(1_000);
   expect(written.size).toBe(count);
+});
+
+test("the statuses of a small apply do not wait for its end", async () => {
+  const written = queueIn(() => "short", 20);
+  await vi.advanceTimersByTimeAsync(10 * WRITE_MS);
+  expect(written.size).toBe(20);
 });
 
 test("statuses catch up once a burst ends, without another round", async () => {

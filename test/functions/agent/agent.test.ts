@@ -135,6 +135,9 @@ test("two agents and a pass from outside, all at once, leave what one would and 
   await isServed("last");
   const proxies = async () => (await rig.cluster.request("GET", `/apis/apps/v1/namespaces/${shop}/deployments`)).items;
   await eventually(async () => expect((await proxies()).map(({ metadata }) => metadata.name)).toEqual(["gw-wakegate"]));
+  // An agent that is still at work has logged only its earlier passes.
+  const parentsOf = async (name) => (await rig.get("httproutes", shop, name)).status.parents;
+  await eventually(async () => expect(await Promise.all(names.map(parentsOf))).toEqual(names.map(() => [])));
   await Promise.all(agents.map((agent) => agent.watching()));
   await Promise.all(agents.map((agent) => agent.stop()));
   expect(agents.flatMap(({ logs }) => logs).filter(({ msg }) => msg === "pass failed")).toEqual([]);
