@@ -8,6 +8,7 @@ vi.mock("../../../core/translate/envoy/render.ts", { spy: true });
 
 const rig = usePasses();
 const nudgesIn = ({ writes }) => writes.filter(({ path }) => path.includes("/pods/"));
+const nudgesSoFar = (requests) => nudgesIn({ writes: requests.filter(({ method }) => method === "PATCH") }).length;
 const revisionOf = async (shop) => atob((await rig.get("secrets", shop, "gw-wakegate")).data.head).split(" ")[1];
 
 /** A shop whose proxy has one ready pod. No node runs it, so each test says what its status port answers. */
@@ -34,10 +35,7 @@ test("a pod is annotated again until it has the revision, and then left in peace
   const requests = [];
   const intercept = answering(async () =>
     reply(200, {
-      loaded:
-        nudgesIn({ writes: requests.filter(({ method }) => method === "PATCH") }).length < 2
-          ? "old"
-          : await revisionOf(shop),
+      loaded: nudgesSoFar(requests) < 2 ? "old" : await revisionOf(shop),
     }),
   );
   expect(nudgesIn(await rig.pass({ intercept, requests }))).toHaveLength(2);
@@ -55,9 +53,7 @@ test.each([
   const requests = [];
   let asked = 0;
   const intercept = answering(async () => {
-    const hasIt =
-      asked++ > 0 &&
-      catchesUp(requests.filter(({ method, path }) => method === "PATCH" && path.includes("/pods/")).length);
+    const hasIt = asked++ > 0 && catchesUp(nudgesSoFar(requests));
     return reply(200, { loaded: hasIt ? await revisionOf(shop) : "old", watching: true });
   });
   expect(nudgesIn(await rig.pass({ intercept, requests, timing: { nudgeMs: 1_500 } }))).toHaveLength(nudges);
@@ -74,8 +70,7 @@ test.each([
   if (given.writes) await rig.cluster.apply(route(shop, "more"));
   const requests = [];
   const intercept = answering(async () => {
-    const sent = nudgesIn({ writes: requests.filter(({ method }) => method === "PATCH") }).length;
-    const rejected = sent < given.rejectsFor ? { revision: "undone", reason: "bad" } : undefined;
+    const rejected = nudgesSoFar(requests) < given.rejectsFor ? { revision: "undone", reason: "bad" } : undefined;
     return reply(200, { loaded: await revisionOf(shop), rejected });
   });
   expect(nudgesIn(await rig.pass({ intercept, requests }))).toHaveLength(nudges);
