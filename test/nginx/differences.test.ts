@@ -61,10 +61,10 @@ test.each(Object.keys(EXCHANGES))("%s", async (name) => {
   expect(differences(theirs, ours)).toEqual(KNOWN[name] ?? {});
 });
 
-test("each known difference belongs to an exchange, and has its row in the migration guide", async () => {
+test("each known difference belongs to an exchange, and has its paragraph in the migration guide", async () => {
   const guide = await readFile(new URL("../../docs/ingress-nginx.md", import.meta.url), "utf8");
   expect(Object.keys(KNOWN).filter((name) => !(name in EXCHANGES))).toEqual([]);
-  expect(Object.keys(BY_TOPIC).filter((topic) => !guide.includes(`| ${topic} `))).toEqual([]);
+  expect(Object.keys(BY_TOPIC).filter((topic) => !guide.includes(`**${topic}.** `))).toEqual([]);
 });
 
 test("an ordinary request reaches its backend through both", async () => {
