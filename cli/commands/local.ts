@@ -1,10 +1,8 @@
 import { once } from "node:events";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { type Command, Option } from "commander";
 import * as z from "zod";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
-import { newSecret } from "../../functions/doorbell/secret.ts";
-import { startControlPlane } from "../../infra/local/control-plane.ts";
 import {
   addSignIn,
   applyExamples,
@@ -13,18 +11,15 @@ import {
   markDemoReady,
   waitForDemo,
 } from "../../infra/local/node/demo.ts";
-import { startNode } from "../../infra/local/node/index.ts";
 import { startListener } from "../../infra/local/sockets.ts";
-import { findEverything } from "../../infra/programs/index.ts";
-import { defaultSearch, describe, findOnPath } from "../../infra/programs/search.ts";
+import { defaultSearch, findOnPath } from "../../infra/programs/search.ts";
+import { type Emulation, withEmulation } from "../local/emulation.ts";
 import { parsedBy } from "../options/parsed-by.ts";
-import { type Serving, startServe } from "../serve/start.ts";
+import type { Serving } from "../serve/start.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { createLogger } from "../terminal/logger.ts";
-import { examples, exitCodes } from "../terminal/output.ts";
+import { examples, exitCodes, note } from "../terminal/output.ts";
 import { interruption } from "../terminal/signals.ts";
-
-type Stoppable = { stop(): Promise<void> };
 
 const PORT_RULE = "It must be a number from 0 to 65535.";
 const portSchema = z.string().regex(/^\d+$/, PORT_RULE).transform(Number).pipe(z.number().max(65535, PORT_RULE));
@@ -55,43 +50,23 @@ async function local(port: number): Promise<void> {
   if (process.platform !== "linux") throw new UsageError("`local` needs Linux, which a virtual machine can provide.");
   await checkPort(port);
   const interrupted = interruption();
-  const parts: Stoppable[] = [];
+  const logger = createLogger(process.env.WAKEGATE_LOG_LEVEL ?? "warn");
+  const node = { report: note, pin: { ...DEMO_GATEWAY, localPort: port } };
   try {
-    await run(port, parts, interrupted);
+    await withEmulation({ settings: DEFAULT_SETTINGS, logger, interrupted, progress: note, node }, serveDemo);
   } catch (error) {
     if (!interrupted.aborted) throw error;
-  } finally {
-    for (const part of parts.toReversed()) await part.stop().catch((error: unknown) => console.error(describe(error)));
   }
 }
 
-/** Adds each part that it starts to `parts`, and ends only by throwing. */
-async function run(localPort: number, parts: Stoppable[], interrupted: AbortSignal): Promise<void> {
-  const logger = createLogger(process.env.WAKEGATE_LOG_LEVEL ?? "warn");
-  await findEverything({ ...defaultSearch, signal: interrupted });
-
-  console.error("Starting etcd and kube-apiserver");
-  const cluster = await startControlPlane({ crds: "standard", signal: interrupted });
-  parts.push(cluster);
-  const signal = AbortSignal.any([interrupted, cluster.ended]);
-  const node = await startNode({ cluster, report: console.error, pin: { ...DEMO_GATEWAY, localPort } });
-  parts.push(node);
+/** It ends only by throwing. */
+async function serveDemo({ cluster, node, serving, token, signal }: Emulation): Promise<void> {
   await applyExamples(cluster);
   await markDemoReady(cluster);
-  signal.throwIfAborted();
-
-  console.error("Starting the functions");
-  const kubeconfig = cluster.kubeconfigPath;
-  const stateDir = join(dirname(kubeconfig), "state");
-  const token = newSecret();
-  const env = { WAKEGATE_ADMIN_TOKENS: token };
-  const serving = await startServe({ kubeconfig, stateDir, env, settings: DEFAULT_SETTINGS, logger });
-  parts.push(serving);
-
   const url = await waitForDemo(node, signal);
   const signIn = await addSignIn(cluster, url, signal);
   signal.throwIfAborted();
-  console.log(await instructions({ url, signIn }, kubeconfig, serving, token));
+  console.log(await instructions({ url, signIn }, cluster.kubeconfigPath, serving, token));
   if (!signal.aborted) await once(signal, "abort");
   throw signal.reason;
 }

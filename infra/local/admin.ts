@@ -14,7 +14,7 @@ export type Admin = {
   /** Returns the parsed answer. Unless that is a success, it throws an error that has the `status`. */
   request<T = unknown>(method: string, path: string, body?: unknown, contentType?: string): Promise<T>;
   /** Applies objects in order, on the server side. Those without a namespace go to `default`. */
-  apply(objectsOrYaml: string | object | object[]): Promise<void>;
+  apply(objectsOrYaml: string | object | object[], options?: { dryRun?: boolean }): Promise<void>;
   /** Calls back whenever something at a list's path changes, until the server ends the watch. */
   watch(path: string, onChange: () => void, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
@@ -52,9 +52,9 @@ export function connectAdmin(server: string, ca: string, identity: KeyPair): Adm
     return `${base}${scope}/${resource.name}/${encodeURIComponent(metadata.name)}`;
   }
 
-  async function apply(input: string | object | object[]): Promise<void> {
+  async function apply(input: string | object | object[], { dryRun = false } = {}): Promise<void> {
     for (const object of typeof input === "string" ? parseManifests(input) : ([input].flat() as Manifest[])) {
-      const path = `${await pathOf(object)}?fieldManager=kubectl&force=true`;
+      const path = `${await pathOf(object)}?fieldManager=kubectl&force=true${dryRun ? "&dryRun=All" : ""}`;
       await request("PATCH", path, object, "application/apply-patch+yaml");
     }
   }
