@@ -11,6 +11,8 @@ export interface Judged extends Check {
   /** The answer, if it refuses. */
   status?: number;
   isVerbatim?: boolean;
+  /** It limits how much is sent, and not who may send it. */
+  isLimit?: boolean;
   /** What it leaves of the query, if it changes that. */
   query?: string;
 }
@@ -28,7 +30,7 @@ export function policyChecks(policy: Policy | undefined, handling: Handling, sen
     // A value that lifts a wider policy's has no words, and checks nothing.
     const judgement = feature.judge ? feature.judge(value, request) : text && ({ verdict: "unknown" } as const);
     if (judgement && feature.identityHeaders) request = identified(request, feature.identityHeaders(value), judgement);
-    return judgement ? judged(text, judgement) : [];
+    return judgement ? { ...judged(text, judgement), isLimit: feature.whenInvalid === "ignore" } : [];
   });
 }
 

@@ -42,7 +42,7 @@ export function explainIn(inspected: Inspected, question: ExplainQuestion): Expl
   };
 }
 
-function contextOf({ index, model, translation }: Inspected): ExplainContext {
+export function contextOf({ index, model, translation }: Inspected): ExplainContext {
   const diagnostics = Map.groupBy(translation.diagnostics, ({ object }) => refKey(object));
   return { index, model, live: index.snapshot.offline ? undefined : index, diagnostics };
 }

@@ -16,7 +16,7 @@ import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
 import { guardCheck, type Judged, policyChecks, untilRefusal } from "./checks.ts";
-import { byWeight, outcome, redirect, respond, standInFor, verbatim, whyUnreachable } from "./outcomes.ts";
+import { byWeight, outcome, redirect, respond, standInFor, type Unsent, verbatim, whyUnreachable } from "./outcomes.ts";
 import type { Outcome } from "./schema.ts";
 
 interface Visit {
@@ -30,15 +30,15 @@ interface Visit {
 const NEEDS_CERTIFICATE: Judged = { text: "a valid client certificate, in the TLS handshake", verdict: "unknown" };
 
 /** Follows the order of the proxy's filters: the listener's guards, CORS, the policy, the rule's guards, the action. */
-export function handle(entry: HttpEntry | undefined, visit: Visit): Outcome[] {
+export function handle(entry: HttpEntry | undefined, visit: Visit): Unsent[] {
   return behindListener(entry, visit, (fail) => (entry ? divide(entry, visit) : [fail(404, "no rule matches")]));
 }
 
 export function behindListener(
   entry: HttpEntry | undefined,
   { listener, request }: Visit,
-  proceed: (fail: typeof respond) => Outcome[],
-): Outcome[] {
+  proceed: (fail: typeof respond) => Unsent[],
+): Unsent[] {
   const { guards, clients } = listener;
   if (!guards.every(isOpen)) return [respond(500, "a filter or policy that guards the listener cannot be honoured")];
   const checks = [
@@ -56,18 +56,24 @@ function failing(policy: Policy | undefined, request: HttpRequest): typeof respo
   return (status, why) => {
     const page = errorPageFor(status, pages);
     const used = page ? [{ feature: errorPages, value: [page] }] : [];
-    return { ...respond(status, why), filters: linesOf(describeFeatures(used, []), shortText) };
+    const isReplaced = page && "told" in page && page.told !== undefined;
+    return { ...respond(status, why), filters: linesOf(describeFeatures(used, []), shortText), isReplaced };
   };
 }
 
-function behind(all: readonly Judged[], fail: typeof respond, proceed: () => Outcome[]): Outcome[] {
+function behind(all: readonly Judged[], fail: typeof respond, proceed: () => Unsent[]): Unsent[] {
   const { checks, refusal } = untilRefusal(all);
   const refused = refusal?.status && fail(refusal.status, "a check refuses the request");
   const outcomes = refused ? [refusal.isVerbatim ? verbatim(refused) : refused] : proceed();
-  return outcomes.map((each) => ({ ...each, checks: [...checks, ...each.checks] }));
+  const limits = all.filter(({ isLimit }) => isLimit).map(({ text }) => text);
+  return outcomes.map((each) => ({
+    ...each,
+    checks: [...checks, ...each.checks],
+    limits: [...limits, ...(each.limits ?? [])],
+  }));
 }
 
-function divide(entry: HttpEntry, visit: Visit): Outcome[] {
+function divide(entry: HttpEntry, visit: Visit): Unsent[] {
   const { handling } = entry;
   if (!isSplit(handling)) return follow(handling, entry, visit);
   const resumed = handling.find((share) =>
@@ -77,7 +83,7 @@ function divide(entry: HttpEntry, visit: Visit): Outcome[] {
   return byWeight(handling, (share) => follow(share, entry, visit));
 }
 
-function follow(handling: Handling, entry: HttpEntry, visit: Visit): Outcome[] {
+function follow(handling: Handling, entry: HttpEntry, visit: Visit): Unsent[] {
   const { request, listener } = visit;
   const closed = closedStatus(handling.guards, listener);
   const preflight = answerPreflight(handling, closed !== undefined, request);
@@ -106,7 +112,7 @@ function answerPreflight(handling: Handling, isClosed: boolean, request: HttpReq
     : undefined;
 }
 
-function act(handling: Handling, entry: HttpEntry, arrived: Visit): Outcome[] {
+function act(handling: Handling, entry: HttpEntry, arrived: Visit): Unsent[] {
   const { action } = handling;
   const visit = { ...arrived, request: withCaptures(arrived.request, handling) };
   const { request } = visit;
@@ -119,14 +125,15 @@ function act(handling: Handling, entry: HttpEntry, arrived: Visit): Outcome[] {
   const why = (action.kind === "respond" && action.why) || usual;
   const fail = action.kind === "respond" && action.direct?.page ? respond : failing(entry.policy, request);
   const answer = location ? redirect(action.status, location) : fail(action.status, why);
-  return [{ ...answer, filters: [...filtersOf(handling, entry), ...answer.filters] }];
+  const exchange = { request, handling, changes: handling.changes };
+  return [{ ...answer, filters: [...filtersOf(handling, entry), ...answer.filters], exchange }];
 }
 
 function forward(
   handling: Handling & { action: Forward },
   entry: HttpEntry,
   { request, hosts, live }: Visit,
-): Outcome[] {
+): Unsent[] {
   const { action } = handling;
   const fail = failing(entry.policy, request);
   if (!hasBackend(action)) return [fail(action.unresolvedStatus, "the rule has no usable backend")];
@@ -150,7 +157,8 @@ function forward(
     );
     const lack = chosen.upstream.hop ? "is not usable" : "has no ready pod";
     const why = spare ? `, the fallback, because ${backendName(chosen.upstream)} ${lack}` : "";
-    return [outcome("forward", `to ${backend} as ${host}${path}${why}`, { backend, host, path, filters })];
+    const sent = outcome("forward", `to ${backend} as ${host}${path}${why}`, { backend, host, path, filters });
+    return [{ ...sent, exchange: { request, handling, changes } }];
   });
 }
 

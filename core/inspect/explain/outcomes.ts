@@ -1,6 +1,9 @@
 import { refOfKey } from "../../common/kube-object.ts";
 import { isProblem } from "../../common/problem.ts";
+import type { HttpRequest } from "../../traffic/request.ts";
 import type { ObjectIndex } from "../../translate/index.ts";
+import type { Handling } from "../../translate/model/http.ts";
+import type { MessageChanges } from "../../translate/model/messages.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { withShares } from "../../translate/routing/handling.ts";
 import { backendName } from "../../translate/routing/words.ts";
@@ -15,7 +18,7 @@ export function outcome(action: Outcome["action"], text: string, fields: Partial
   return { action, text, share: 1, checks: [], filters: [], ...fields };
 }
 
-export function respond(status: number, why: string): Outcome {
+export function respond(status: number, why: string): Unsent {
   return outcome("respond", `${status}: ${why}`, { status });
 }
 
@@ -28,7 +31,7 @@ export function close(why: string): Outcome {
 }
 
 /** Divides requests among the choices that have a weight. */
-export function byWeight<T extends { weight: number }>(all: readonly T[], follow: (choice: T) => Outcome[]): Outcome[] {
+export function byWeight<T extends { weight: number }>(all: readonly T[], follow: (choice: T) => Unsent[]): Unsent[] {
   return withShares(all).flatMap(([choice, share]) =>
     follow(choice).map((each) => ({
       ...each,
@@ -38,14 +41,31 @@ export function byWeight<T extends { weight: number }>(all: readonly T[], follow
   );
 }
 
-/** Envoy turns its own answers to a gRPC call into gRPC statuses, but not those that a filter writes out itself. */
-type Unsent = Outcome & { isVerbatim?: boolean | undefined };
+/** A rule's work on a request and its response. `changes` include those of the chosen backend. */
+export interface Exchange {
+  request: HttpRequest;
+  handling: Handling;
+  changes: MessageChanges;
+}
+
+/** An outcome, with what an explanation leaves out. */
+export interface Unsent extends Outcome {
+  /** Envoy turns its own answers to a gRPC call into gRPC statuses, but not those that a filter writes out itself. */
+  isVerbatim?: boolean | undefined;
+  /** Absent if the request is refused before its rule acts. It holds headers' values, which may be secret. */
+  exchange?: Exchange | undefined;
+  /** The texts of the checks that limit how much is sent, and not who may send it. */
+  limits?: readonly string[] | undefined;
+  /** A Service's answer takes its place, status and all. */
+  isReplaced?: boolean | undefined;
+}
 
 export function verbatim(answer: Outcome): Unsent {
   return { ...answer, isVerbatim: true };
 }
 
-export function asAnswered({ isVerbatim, ...plain }: Unsent, isGrpc: boolean): Outcome {
+export function asAnswered(unsent: Unsent, isGrpc: boolean): Outcome {
+  const { isVerbatim, exchange: _exchange, limits: _limits, isReplaced: _isReplaced, ...plain } = unsent;
   if (!isGrpc || isVerbatim || plain.status === undefined) return plain;
   const grpcStatus = GRPC_STATUSES[plain.status] ?? GRPC_UNKNOWN;
   return { ...plain, grpcStatus, text: `${plain.text} (sent as gRPC status ${grpcStatus})` };

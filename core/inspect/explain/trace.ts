@@ -11,10 +11,10 @@ import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
 import { behindListener, handle } from "./handling.ts";
 import { notesOn, shadowNotes } from "./notes.ts";
-import { asAnswered, close, respond } from "./outcomes.ts";
+import { asAnswered, close, respond, type Unsent } from "./outcomes.ts";
 import { fleetProfilesOf, policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import { recordingNotes } from "./recording.ts";
-import type { Answer, Outcome } from "./schema.ts";
+import type { Answer } from "./schema.ts";
 import { followStream } from "./streams.ts";
 import { ruleOf } from "./written-rules.ts";
 
@@ -33,6 +33,8 @@ export interface Trace {
   answer: Answer;
   candidates: Candidate[];
   winner: Candidate | undefined;
+  /** The answer's, in its order. */
+  outcomes: Unsent[];
 }
 
 const GRPC = /^application\/grpc(?:$|[+;])/;
@@ -75,7 +77,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainCont
       ...lostSlowStarts(upstreams, diagnostics),
     ],
   };
-  return { answer, candidates, winner };
+  return { answer, candidates, winner, outcomes };
 }
 
 function outcomesOf(
@@ -84,7 +86,7 @@ function outcomesOf(
   request: HttpRequest,
   hosts: readonly VirtualHost[],
   live: ObjectIndex | undefined,
-): Outcome[] {
+): Unsent[] {
   if (arrival.kind === "http") return handle(winner?.entry, { request, listener: arrival.listener, hosts, live });
   if (arrival.kind === "stream") return followStream(arrival, request, live);
   if (arrival.isBehindGuards) {
