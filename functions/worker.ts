@@ -37,15 +37,20 @@ function logResult(logger: Logger, result: PassResult, durationMs: number): void
   else logger[changes.length > 0 ? "info" : "debug"](fields, "pass ended");
 }
 
-/** Aborts once the cluster is paused, removed or left to an agent, since a busy pass could go on for long. */
-async function watchRegistry({ table }: Services, id: string, stop: AbortController): Promise<void> {
-  for (;;) {
+/** Aborts if the cluster is paused, removed or left to an agent. */
+async function checkRegistry({ table }: Services, id: string, stop: AbortController): Promise<void> {
+  const isActive = await getCluster(table, id).then(
+    (cluster) => cluster?.paused === false && !cluster.agent,
+    () => true,
+  );
+  if (!isActive) stop.abort();
+}
+
+/** A busy pass could go on for long. */
+async function watchRegistry(services: Services, id: string, stop: AbortController): Promise<void> {
+  while (!stop.signal.aborted) {
     await sleep(REGISTRY_CHECK_MS, stop.signal);
-    const isActive = await getCluster(table, id).then(
-      (cluster) => cluster?.paused === false && !cluster.agent,
-      () => true,
-    );
-    if (!isActive) return stop.abort();
+    await checkRegistry(services, id, stop);
   }
 }
 
@@ -83,6 +88,8 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
     clusterId,
     trigger,
     views: services.views,
+    // A pause that came before the lock was taken has found no pass running, and already counts as complete.
+    beforeWrites: (): Promise<void> => checkRegistry(services, clusterId, stop),
     handOver: AbortSignal.any(handOver ? [handOver, stop.signal] : [stop.signal]),
   };
   // A ring may be for an order that came after the record was read.

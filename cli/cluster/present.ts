@@ -10,6 +10,8 @@ function manifestsOf({ versions }: ClusterInfo["status"]): string {
 
 const envoyOf = ({ versions }: ClusterInfo["status"]): string => versions?.envoy.join(",") || "-";
 
+const healthOf = ({ health, pausing }: ClusterInfo["status"]): string => (pausing ? "pausing" : health);
+
 export function clustersTable(clusters: ClusterInfo[]): string {
   return table([
     [
@@ -27,7 +29,7 @@ export function clustersTable(clusters: ClusterInfo[]): string {
     ],
     ...clusters.map(({ name, group, labels, status, agent }) => [
       name,
-      status.health,
+      healthOf(status),
       agent ? "none (agent)" : DOORBELLS[status.doorbell],
       status.lastSuccessAt ? ago(status.lastSuccessAt) : "never",
       String(status.counts?.gateways ?? "-"),
@@ -56,7 +58,8 @@ function agentOf({ stay, lastCallAt }: NonNullable<ClusterInfo["agent"]>): strin
 }
 
 export function clusterDetails(cluster: ClusterInfo): string {
-  const { health, running, lastPass, lastSuccessAt, lastError, counts, versions, awaitsUpgrade = [] } = cluster.status;
+  const health = healthOf(cluster.status);
+  const { running, lastPass, lastSuccessAt, lastError, counts, versions, awaitsUpgrade = [] } = cluster.status;
   const outcome = lastPass?.succeeded ? "succeeded" : "failed";
   return table([
     ["Name:", cluster.name],

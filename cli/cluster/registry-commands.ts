@@ -7,6 +7,7 @@ import { UsageError } from "../terminal/errors.ts";
 import { print } from "../terminal/output.ts";
 import { AdminClient } from "./admin-client.ts";
 import { awaitPass } from "./passes.ts";
+import { pause } from "./pause.ts";
 import { clustersTable } from "./present.ts";
 import { addSettingOptions, type CommonFlags, printCluster, subcommand } from "./subcommand.ts";
 
@@ -43,10 +44,9 @@ function whenHeard({ agent }: ClusterInfo): string {
   return agent ? ` Its agent hears of it with its next call, within ${agent.stay ? "5 s" : "a minute"}.` : "";
 }
 
-async function setPaused(name: string, flags: CommonFlags, paused: boolean): Promise<void> {
-  const cluster = await (await AdminClient.open(flags)).change(name, { paused });
-  const done = paused ? `Paused ${name}. Its proxies keep serving, and get no changes.` : `Resumed ${name}.`;
-  print(flags, cluster, done + whenHeard(cluster));
+async function resume(name: string, flags: CommonFlags): Promise<void> {
+  const cluster = await (await AdminClient.open(flags)).change(name, { paused: false });
+  print(flags, cluster, `Resumed ${name}.${whenHeard(cluster)}`);
 }
 
 async function resync(name: string, flags: CommonFlags & { wait?: boolean }): Promise<void> {
@@ -89,12 +89,10 @@ export function addRegistryCommands(parent: Command): void {
       key,
     ])
     .action(set);
-  subcommand(parent, "pause <name>", "stop passes over a cluster; its proxies keep serving", "prod").action(
-    (name: string, flags: CommonFlags) => setPaused(name, flags, true),
-  );
-  subcommand(parent, "resume <name>", "start passes again, with one at once", "prod").action(
-    (name: string, flags: CommonFlags) => setPaused(name, flags, false),
-  );
+  subcommand(parent, "pause <name>", "stop passes over a cluster; its proxies keep serving", "prod")
+    .option("--no-wait", "return at once, though a running pass may still write")
+    .action(pause);
+  subcommand(parent, "resume <name>", "start passes again, with one at once", "prod").action(resume);
   subcommand(parent, "resync <name>", "queue a pass now", "prod", "prod --wait")
     .option("--wait", "wait for the pass, and exit with 1 if it fails")
     .action(resync);

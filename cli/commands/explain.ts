@@ -4,6 +4,7 @@ import { type ExplainQuestion, explainQuestionSchema, explanationSchema } from "
 import type { Header } from "../../core/translate/model/messages.ts";
 import { explanationText } from "../inspect/explanation-text.ts";
 import { addInspectionOptions, type InspectionFlags, openInspection } from "../inspect/inspection.ts";
+import { waitingText } from "../inspect/waiting-text.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { examples, exitCodes, print, withProgress } from "../terminal/output.ts";
 
@@ -64,7 +65,12 @@ async function run(url: string, flags: Flags): Promise<void> {
       ? inspection.api.call(explanationSchema, "POST", `/clusters/${inspection.cluster}/explain`, question)
       : explain(inspection.subject, question),
   );
-  print(flags, explanation, explanationText(explanation));
+  const { waiting } = explanation;
+  print(
+    flags,
+    explanation,
+    [waiting && waitingText(waiting), explanationText(explanation)].filter(Boolean).join("\n\n"),
+  );
   if (!explanation.answers.some(({ route }) => route)) process.exitCode = NO_ROUTE;
 }
 

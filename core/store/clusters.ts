@@ -46,6 +46,8 @@ const clusterSchema = z.object({
   /** Clusters of one group may link to each other. */
   group: z.string().optional(),
   paused: z.boolean().default(false),
+  /** When it was last paused. Absent where an earlier release did that. */
+  pausedAt: z.number().optional(),
   resyncSeconds: z.number(),
   /** SHA-256 of the secret in the doorbell's URL. */
   doorbellHash: z.string().optional(),

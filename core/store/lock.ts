@@ -20,6 +20,8 @@ const lockSchema = passRecordSchema.extend({
   /** When the cluster's agent last called, give or take a minute, and when a question was last left for it. */
   calledAt: z.number().optional(),
   askedAt: z.number().optional(),
+  /** When the agent first called after the cluster was last paused. */
+  toldOfPauseAt: z.number().optional(),
   state: statePointerSchema.optional(),
   /** The last number that a holder has taken for an entry in the history. */
   revision: z.number().default(0),
@@ -85,7 +87,7 @@ export async function noteStandby(table: Table, clusterId: string, standbyAt: nu
 export async function noteOfAgent(
   table: Table,
   clusterId: string,
-  fields: Partial<PassRecord> & Pick<Lock, "calledAt" | "askedAt">,
+  fields: Partial<PassRecord> & Pick<Lock, "calledAt" | "askedAt" | "toldOfPauseAt">,
 ): Promise<Lock> {
   return lockSchema.parse(await updateItem(table, keyOf(clusterId), { set: assign(fields), values: fields }));
 }

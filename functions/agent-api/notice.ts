@@ -3,6 +3,7 @@ import { isHeld, type Lock, noteOfAgent, readLock } from "../../core/store/lock.
 import { listLetters } from "../../core/store/mailbox.ts";
 import { type AgentCluster, QUESTION_MS, resyncSecondsOf } from "../fleet/agents.ts";
 import { linksOf } from "../fleet/links.ts";
+import { isAgentUntold } from "../fleet/pause.ts";
 import { fleetOf } from "../rollout/fleet.ts";
 import type { Services } from "../services/services.ts";
 import type { CheckIn, Notice, Question } from "./protocol.ts";
@@ -47,6 +48,10 @@ export async function checkIn(services: Services, cluster: AgentCluster, { forPa
   // First, so that whatever changes after the reads below shows as another ring.
   let lock = await readLock(table, id);
   if (now() - (lock.calledAt ?? 0) >= NOTE_CALL_MS) lock = await noteOfAgent(table, id, { calledAt: now() });
+  if (isAgentUntold(cluster, lock)) {
+    // Another function's clock stamped the pause.
+    lock = await noteOfAgent(table, id, { toldOfPauseAt: Math.max(now(), cluster.pausedAt ?? 0) });
+  }
   if (!forPass) return noticeFor(services, cluster, lock);
 
   const links = linksOf(services, id);

@@ -3,7 +3,8 @@ import type { Cluster } from "../../core/store/clusters.ts";
 import { isHeld, readLock } from "../../core/store/lock.ts";
 import { getStanding } from "../../core/store/standings.ts";
 import { resyncSecondsOf } from "../fleet/agents.ts";
-import { healthOf } from "../fleet/health.ts";
+import { healthOf, isDoorbellHeard } from "../fleet/health.ts";
+import { isPausing } from "../fleet/pause.ts";
 import type { Services } from "../services/services.ts";
 import type { ClusterInfo } from "./schemas.ts";
 
@@ -15,7 +16,7 @@ export async function clusterInfo({ table, now }: Services, cluster: Cluster): P
   const lock = await readLock(table, id);
   const { heardAt, lastPass, lastSuccessAt, lastError, counts, versions, awaitsUpgrade } = lock;
   const { expiresAt, error } = access?.renewal ?? {};
-  const isHeard = heardAt !== undefined && heardAt >= cluster.doorbellSetAt;
+  const isHeard = heardAt !== undefined && isDoorbellHeard(cluster, lock);
   return {
     id,
     name,
@@ -33,6 +34,7 @@ export async function clusterInfo({ table, now }: Services, cluster: Cluster): P
     },
     status: {
       health: healthOf(cluster, lock, now()),
+      pausing: isPausing(cluster, lock, now()) || undefined,
       running: isHeld(lock, now()),
       doorbell: cluster.doorbellHash === undefined ? "none" : isHeard ? "heard" : "not-heard",
       doorbellHeardAt: isHeard ? iso(heardAt) : undefined,

@@ -6,6 +6,7 @@ import type { ApiServices } from "../services/services.ts";
 import { inquire } from "./inquire.ts";
 import { clusterNamed } from "./registry.ts";
 import { json, params, refusal, reply, waiting } from "./routes.ts";
+import { inquireWithWaiting } from "./waiting.ts";
 
 const explainRoute = createRoute({
   method: "post",
@@ -36,7 +37,7 @@ const topologyRoute = createRoute({
 export function addQuestionRoutes(api: OpenAPIHono, services: ApiServices): void {
   api.openapi(explainRoute, async (c) => {
     const cluster = await clusterNamed(services, c.req.valid("param").name);
-    return c.json(await inquire<Explanation>(services, cluster, "explain", c.req.valid("json")), 200);
+    return c.json(await inquireWithWaiting<Explanation>(services, cluster, "explain", c.req.valid("json")), 200);
   });
   api.openapi(diffRoute, async (c) => {
     const cluster = await clusterNamed(services, c.req.valid("param").name);
@@ -44,6 +45,6 @@ export function addQuestionRoutes(api: OpenAPIHono, services: ApiServices): void
   });
   api.openapi(topologyRoute, async (c) => {
     const cluster = await clusterNamed(services, c.req.valid("param").name);
-    return c.json(await inquire<Topology>(services, cluster, "topology"), 200);
+    return c.json(await inquireWithWaiting<Topology>(services, cluster, "topology"), 200);
   });
 }

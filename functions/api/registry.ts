@@ -88,8 +88,9 @@ export async function change(
   if (fields.resyncSeconds !== undefined) refuseResync(agent);
   if (agent && fields.doorbellHash) throw new HTTPException(400, { message: "doorbellHash: an agent has no doorbell" });
   const isResumed = paused && fields.paused === false;
-  const updated = await updateCluster(services.table, id, () => ({
+  const updated = await updateCluster(services.table, id, (current) => ({
     ...fields,
+    ...(fields.paused && !current.paused && { pausedAt: services.now() }),
     ...(group !== undefined && { group: group ?? undefined }),
     ...(fields.doorbellHash && { doorbellSetAt: services.now() }),
     ...(isResumed && { activeSince: services.now() }),

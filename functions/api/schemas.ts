@@ -104,6 +104,10 @@ export const clusterSchema = z
       .describe("The fleet policies that it last said it holds, if any. Only getting one cluster gives them."),
     status: z.object({
       health: z.enum(HEALTHS),
+      pausing: z
+        .boolean()
+        .optional()
+        .describe("It is paused, but a pass may still write, or its agent has yet to hear."),
       running: z.boolean().describe("Whether a pass holds the lock."),
       doorbell: z.enum(["heard", "not-heard", "none"]).describe("Unless it is `heard`, changes wait for the resync."),
       doorbellHeardAt: timeSchema.optional(),

@@ -11,6 +11,7 @@ import type { Table } from "../../core/store/table.ts";
 import { hasAgent } from "./agents.ts";
 import { checkAgentRecords, checkAwaitedAgent } from "./check-agent.ts";
 import { isOverdue } from "./health.ts";
+import { isPausing } from "./pause.ts";
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -40,10 +41,15 @@ function checkRings({ doorbellHash, doorbellSetAt, resyncSeconds }: Cluster, loc
   return warning(`The doorbell did not ring for the last change, to ${listed(missed)}.`, fix);
 }
 
-function checkLastPass({ name, paused }: Cluster, { lastPass, lastError }: Lock): Check {
+function checkLastPass(cluster: Cluster, lock: Lock, now: number): Check {
+  const [{ name, paused }, { lastPass, lastError }] = [cluster, lock];
   const { ok, warning, failed } = checksOf("cluster");
-  if (paused)
-    return warning("The cluster is paused, so no change reaches it.", `Run \`wakegate cluster resume ${name}\`.`);
+  if (paused) {
+    const state = isPausing(cluster, lock, now)
+      ? "pausing, so changes are about to stop"
+      : "paused, so no change reaches it";
+    return warning(`The cluster is ${state}.`, `Run \`wakegate cluster resume ${name}\`.`);
+  }
   if (!lastPass) return warning("No pass has ended yet.", `Run \`wakegate cluster resync ${name}\`.`);
   if (lastPass.succeeded) return ok(`The last pass succeeded at ${iso(lastPass.at)}.`);
   const fix = `Remove that cause, and run \`wakegate cluster resync ${name}\`. \`wakegate history\` shows when it began.`;
@@ -66,7 +72,7 @@ export async function checkRecords(table: Table, cluster: Cluster, now: number):
   const [lock, { revisions }] = await Promise.all([readLock(table, cluster.id), readHistory(table, cluster.id)]);
   return [
     checksOf("store").ok(`The table answers, and has the cluster as ${cluster.name}.`),
-    checkLastPass(cluster, lock),
+    checkLastPass(cluster, lock, now),
     ...(lock.awaitsUpgrade ?? []).map((what) =>
       checksOf("cluster").warning(`Awaits the upgrade: ${what}`, `${UPGRADE}.`),
     ),

@@ -16,6 +16,10 @@ export function isOverdue(cluster: Cluster, lock: Lock, now: number): boolean {
   return !cluster.paused && (isLate || isSilent(cluster, lock, now));
 }
 
+export function isDoorbellHeard({ doorbellHash, doorbellSetAt }: Cluster, { heardAt }: Lock): boolean {
+  return doorbellHash !== undefined && heardAt !== undefined && heardAt >= doorbellSetAt;
+}
+
 export function healthOf(cluster: Cluster, lock: Lock, now: number): Health {
   if (cluster.paused) return "paused";
   // How its last pass ended is no longer news.

@@ -3,9 +3,10 @@ import { addCluster } from "../../core/store/clusters.ts";
 import { ring } from "../../core/store/lock.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
 import { startNode } from "../../infra/local/node/index.ts";
+import { startApp } from "../support/app.ts";
 import { READ_TOKEN } from "../support/fleet.ts";
 import { conditionOf, eventually, observed, reply, route, usePasses } from "../support/passes.ts";
-import { focusedText, HOSTILE, screenshot, startApp, tabTo, textsOf, useConsole } from "./browser.ts";
+import { focusedText, HOSTILE, screenshot, tabTo, textsOf, useConsole } from "./browser.ts";
 import { cartRoute, shop } from "./shop.ts";
 
 const NAME = "prod-eu-west";

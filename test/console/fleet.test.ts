@@ -4,9 +4,10 @@ import { MANIFEST_VERSION } from "../../core/common/manifest-version.ts";
 import { addCluster } from "../../core/store/clusters.ts";
 import { acquire, readLock, release } from "../../core/store/lock.ts";
 import { putStanding } from "../../core/store/standings.ts";
+import { LIMITED, startApp } from "../support/app.ts";
 import { ADMIN_TOKEN, READ_TOKEN } from "../support/fleet.ts";
 import { useStore } from "../support/store.ts";
-import { focusedText, HOSTILE, LIMITED, screenshot, startApp, tabTo, textsOf, useConsole } from "./browser.ts";
+import { focusedText, HOSTILE, screenshot, tabTo, textsOf, useConsole } from "./browser.ts";
 
 const store = useStore();
 let app;

@@ -3,9 +3,10 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { addCluster } from "../../core/store/clusters.ts";
 import { fleetOf } from "../../functions/rollout/fleet.ts";
 import { moveRollouts } from "../../functions/rollout/step.ts";
+import { startApp } from "../support/app.ts";
 import { READ_TOKEN } from "../support/fleet.ts";
 import { useStore } from "../support/store.ts";
-import { focusedText, HOSTILE, screenshot, startApp, tabTo, textsOf, useConsole } from "./browser.ts";
+import { focusedText, HOSTILE, screenshot, tabTo, textsOf, useConsole } from "./browser.ts";
 
 const store = useStore();
 let app;

@@ -7,9 +7,9 @@ import type { Gateway } from "../../translate/model/gateways.ts";
 import type { HttpEntry, PathMatch } from "../../translate/model/http.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import { byPrecedence, LAST_RESORT } from "../../translate/routing/precedence.ts";
+import { ruleOf } from "../subject/written-rules.ts";
 import type { NearMiss } from "./schema.ts";
 import type { Trace } from "./trace.ts";
-import { ruleOf } from "./written-rules.ts";
 
 /** The rules on the request's own listener that lost. Those for quite other paths count only if no rule won. */
 export function lostOnListener({ answer: { gateway }, candidates, winner }: Trace, path: string): NearMiss[] {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { filesSchema } from "../subject/subject.ts";
+import { waitingSchema } from "../subject/waiting.ts";
 
 const TOKEN = /^[\w!#$%&'*+\-.^`|~]{1,256}$/;
 const AUTHORITY = String.raw`(?:[\w-]+(?:\.[\w-]+)*\.?|\[[\da-f:.]+\])(?::\d{1,5})?`;
@@ -116,6 +117,7 @@ const nearMissSchema = z.object({
 export type NearMiss = z.output<typeof nearMissSchema>;
 
 export const explanationSchema = z.object({
+  waiting: waitingSchema,
   request: z.object({
     method: z.string(),
     url: z.string().describe("As routes see it: with the Host that is sent, and its path normalised."),

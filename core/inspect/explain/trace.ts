@@ -9,6 +9,7 @@ import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic, Model } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
+import { ruleOf } from "../subject/written-rules.ts";
 import { behindListener, handle } from "./handling.ts";
 import { notesOn, shadowNotes } from "./notes.ts";
 import { asAnswered, close, respond, type Unsent } from "./outcomes.ts";
@@ -16,7 +17,6 @@ import { fleetProfilesOf, policiesAbove, tlsPoliciesOn } from "./policies.ts";
 import { recordingNotes } from "./recording.ts";
 import type { Answer } from "./schema.ts";
 import { followStream } from "./streams.ts";
-import { ruleOf } from "./written-rules.ts";
 
 /** What is looked up beside the model. */
 export interface ExplainContext {

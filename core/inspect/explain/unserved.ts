@@ -4,9 +4,9 @@ import { type KubeObject, objectKey } from "../../common/kube-object.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
+import { mayMatch, ruleOf, type WrittenRule, writtenRulesOf } from "../subject/written-rules.ts";
 import type { NearMiss } from "./schema.ts";
 import type { ExplainContext, Trace } from "./trace.ts";
-import { mayMatch, ruleOf, type WrittenRule, writtenRulesOf } from "./written-rules.ts";
 
 const HTTP_KINDS = ["HTTPRoute", "GRPCRoute", "Ingress", "StaticRoute", "Exposure"] as const;
 const NOT_ATTACHED = /^(?:NoMatching|NotAllowedByListeners|NotInInput)/;

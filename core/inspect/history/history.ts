@@ -24,7 +24,7 @@ export type RevisionDiff = z.infer<typeof revisionDiffSchema>;
 // A Lambda function's reply holds 6 MB.
 const MOST_CHANGES = 5_000;
 
-const revisionOf = (entry: StoredEntry): Revision => revisionSchema.parse(JSON.parse(textOf(entry)));
+export const revisionOf = (entry: StoredEntry): Revision => revisionSchema.parse(JSON.parse(textOf(entry)));
 
 async function entryAt(table: Table, clusterId: string, revision: number): Promise<StoredEntry> {
   const entry = await getEntry(table, clusterId, revision);

@@ -18,18 +18,30 @@ function backendOf(upstream: Upstream | undefined): TopologyBackend {
 
 function handlingUses({ action }: Handling, whole: number): Use[] {
   if (action.kind !== "forward") return [{ kind: "answer", name: String(action.status), share: whole }];
-  if (!hasBackend(action)) return [{ ...backendOf(undefined), share: whole }];
+  if (!action.backends.some(({ weight }) => weight > 0)) return [{ ...backendOf(undefined), share: whole }];
   const forwarded = withShares(action.backends, whole).map(([backend, share]) => ({
     ...backendOf(backend.kind === "upstream" ? backend.upstream : undefined),
     share,
   }));
+  const mirrors = hasBackend(action) ? action.mirrors : [];
   const sharing = new Set(forwarded.map(identity));
   const standIns = mayHop(action) ? fallbacksOf(upstreamsOf(action)).map(backendOf) : [];
   return [
     ...forwarded,
     ...standIns.filter((each) => !sharing.has(identity(each))).map((each) => ({ ...each, share: 0, fallback: true })),
-    ...action.mirrors.map(({ upstream, share }) => ({ ...backendOf(upstream), share: share * whole, mirror: true })),
+    ...mirrors.map(({ upstream, share }) => ({ ...backendOf(upstream), share: share * whole, mirror: true })),
   ];
+}
+
+/** The model keeps no name of an unresolved backend. They are those of the written rule that it lacks, in order. */
+function named(uses: Use[], written: readonly TopologyBackend[]): Use[] {
+  const isServed = ({ name, port }: TopologyBackend): boolean =>
+    uses.some((use) => !use.mirror && use.name === name && (port === undefined || use.port === port));
+  const missing = written.filter((backend) => backend.share !== 0 && !isServed(backend));
+  return uses.map((use) => {
+    const meant = use.kind === "unresolved" && missing.shift();
+    return meant ? { ...use, name: meant.name, port: meant.port } : use;
+  });
 }
 
 /** One rule can name a backend twice. */
@@ -42,16 +54,22 @@ function summed(uses: Use[]): Use[] {
   return [...sums.values()];
 }
 
-export function httpUses(handling: HttpEntry["handling"]): Use[] {
+export function httpUses({ handling }: HttpEntry, written: readonly TopologyBackend[]): Use[] {
   const parts: [Handling, number][] = isSplit(handling) ? withShares(handling) : [[handling, 1]];
-  return summed(parts.flatMap(([part, share]) => handlingUses(part, share)));
+  return summed(
+    named(
+      parts.flatMap(([part, share]) => handlingUses(part, share)),
+      written,
+    ),
+  );
 }
 
-export function streamUses({ backends }: StreamRoute): Use[] {
-  return summed(withShares(backends).map(([{ upstream }, share]) => ({ ...backendOf(upstream), share })));
+export function streamUses({ backends }: StreamRoute, written: readonly TopologyBackend[]): Use[] {
+  const uses = withShares(backends).map(([{ upstream }, share]) => ({ ...backendOf(upstream), share }));
+  return summed(named(uses, written));
 }
 
-/** Each backend of a route once, from its uses in all the rules. */
+/** Each backend once, from its uses in one rule or in all of a route. */
 export function distinctBackends(uses: readonly Use[]): TopologyBackend[] {
   const backends = new Map<string, TopologyBackend>();
   for (const use of uses) {

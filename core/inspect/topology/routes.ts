@@ -6,17 +6,17 @@ import type { ServedListener, StreamRoute } from "../../translate/model/listener
 import type { ResolvedParent } from "../../translate/model/routes.ts";
 import { asServed } from "../../translate/routing/guards.ts";
 import type { Inspected } from "../subject/open.ts";
-import { distinctBackends, httpUses, streamUses } from "./backends.ts";
+import { askedBy } from "./asked.ts";
+import { servedRules } from "./rules.ts";
 import type { TopologyRoute } from "./schema.ts";
 
-const OTHER_ROUTE_KINDS: readonly string[] = ["Ingress", "StaticRoute", "Exposure"];
+const ROUTE_KIND = /Route$|^Ingress$|^Exposure$/;
 
 /** What one object has on all listeners. They share its entries, hence the sets. */
 class Served {
   readonly gateways = new Set<string>();
-  readonly hostnames = new Set<string>();
-  readonly entries = new Set<HttpEntry>();
-  readonly streams = new Set<StreamRoute>();
+  /** With the hostnames that each is served for. */
+  readonly carried = new Map<HttpEntry | StreamRoute, Set<string>>();
 }
 
 function* carriedBy(listener: ServedListener): Generator<[hostname: string, HttpEntry | StreamRoute]> {
@@ -39,9 +39,7 @@ function servedObjects({ deployed }: Inspected): Map<string, Served> {
         const served = all.get(carried.source) ?? new Served();
         all.set(carried.source, served);
         served.gateways.add(gateway);
-        if (hostname !== ANY_HOST) served.hostnames.add(hostname);
-        if ("match" in carried) served.entries.add(carried);
-        else served.streams.add(carried);
+        served.carried.set(carried, (served.carried.get(carried) ?? new Set<string>()).add(hostname));
       }
     }
   }
@@ -66,19 +64,21 @@ export function routesOf(inspected: Inspected, gatewayOf: ReadonlyMap<string, st
   const routes = inspected.index.snapshot.objects.flatMap((object) => {
     const key = objectKey(object);
     const named = namedGateways(object, parents.get(object) ?? [], gatewayOf);
-    const isMeant = named.length > 0 || (OTHER_ROUTE_KINDS.includes(object.kind) && faulty.has(key));
+    const isMeant = named.length > 0 || (ROUTE_KIND.test(object.kind) && faulty.has(key));
     if (!served.has(key) && !isMeant) return [];
-    const { gateways, hostnames, entries, streams } = served.get(key) ?? new Served();
+    const { gateways, carried } = served.get(key) ?? new Served();
+    const asked = askedBy(object);
+    const { rules, backends } = servedRules(carried, asked.rules);
+    const refusedBy = named.filter((gateway) => !gateways.has(gateway)).sort();
     return {
       key,
-      hostnames: [...hostnames].sort(),
-      paths: [...new Set([...entries].map(({ match }) => match.path.value))],
+      hostnames: [...new Set(rules.flatMap(({ hostnames }) => hostnames))].filter((host) => host !== ANY_HOST).sort(),
+      paths: [...new Set(rules.flatMap(({ paths }) => paths))],
       gateways: [...gateways].sort(),
-      refusedBy: named.filter((gateway) => !gateways.has(gateway)).sort(),
-      backends: distinctBackends([
-        ...[...entries].flatMap(({ handling }) => httpUses(handling)),
-        ...[...streams].flatMap(streamUses),
-      ]),
+      refusedBy,
+      backends,
+      rules,
+      ...((faulty.has(key) || gateways.size === 0 || refusedBy.length > 0) && { asked }),
     };
   });
   return sortedBy(routes, ({ key }) => key);

@@ -17,6 +17,8 @@ export interface PassRequest {
   trigger: Trigger;
   /** Once it aborts, the pass records its progress and hands over. */
   handOver?: AbortSignal | undefined;
+  /** Called under the lock, before the first write to the cluster: the moment to abort `handOver` without any. */
+  beforeWrites?: (() => Promise<void>) | undefined;
   /** Where a warm function keeps what its passes have read. */
   views?: KeptViews | undefined;
   /** Translates even if nothing has changed, so that the report has the diagnostics. */
@@ -61,7 +63,9 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
     }
 
     // Only a pass that goes on to watch can rely on a replay. Any other lists all, which makes it the repair.
-    await pass.load(stateLoaded, { earlier: views?.take(clusterId), resumes: rung });
+    const loading = pass.load(stateLoaded, { earlier: views?.take(clusterId), resumes: rung });
+    await Promise.all([loading, request.beforeWrites?.()]);
+    signal.throwIfAborted();
     for (; ; rung = true) {
       if (rung) await pass.heedRing();
       // Recording early lets the doorbell know the new dependencies while the watches still cover them.

@@ -19,6 +19,7 @@ import {
   streamRoute,
   to,
 } from "../../support/fixtures.ts";
+import { ingress, ingressClass } from "../translate/inputs/ingress/fixtures.ts";
 
 const EDGE = "Gateway/shop/edge";
 const SERVICES = [service("a"), service("b"), service("dns", { ports: [{ port: 8080, protocol: "UDP" }] })];
@@ -42,12 +43,78 @@ test.each([
   [
     "a missing Service",
     [split(["a", 1], ["absent", 1])],
-    [backend("a", { share: 0.5 }), { kind: "unresolved", name: "", share: 0.5 }],
+    [backend("a", { share: 0.5 }), backend("absent", { kind: "unresolved", share: 0.5 })],
+  ],
+  [
+    "only missing Services, and one that gets nothing",
+    [split(["idle", 0], ["gone", 1], ["lost", 3])],
+    [backend("gone", { kind: "unresolved", share: 0.25 }), backend("lost", { kind: "unresolved", share: 0.75 })],
   ],
   ["a mirror", [to("a", "/", mirror)], [backend("a"), backend("b", { mirror: true })]],
 ])("the backends of a route with %s", async (_name, rules, backends) => {
   const { routes } = await topologyFrom([gateway(), site("one", ...rules)]);
   expect(routes.map((each) => each.backends)).toEqual([backends]);
+});
+
+test("each rule pairs its matches with its backends, which keep their weights there", async () => {
+  const secret = { path: { type: "Exact", value: "/a" }, headers: [{ name: "x-api-key", value: "hunter2" }] };
+  const rules = [split(["a", 9], ["b", 1]), { matches: [secret], ...split(["a", 1], ["b", 1]) }, to("b", "/b")];
+  const { routes } = await topologyFrom([gateway(), site("one", ...rules)]);
+  expect(routes[0].rules.map(({ rule, paths, backends }) => [rule, paths, backends])).toEqual([
+    ["spec.rules[0]", ["/"], [backend("a", { share: 0.9 }), backend("b", { share: 0.1 })]],
+    ["spec.rules[1]", ["/a"], [backend("a", { share: 0.5 }), backend("b", { share: 0.5 })]],
+    ["spec.rules[2]", ["/b"], [backend("b")]],
+  ]);
+  expect(routes[0].rules[1].matches).toEqual([expect.stringMatching(/^path \/a, header x-api-key/)]);
+  expect(JSON.stringify(routes)).not.toContain("hunter2");
+  expect(routes[0].asked).toBeUndefined();
+});
+
+test("a route that is not served tells what it asked for", async () => {
+  const parentRefs = [{ name: "edge", sectionName: "htps" }];
+  const rules = [{ matches: [{ path: { type: "PathPrefix", value: "/blog" } }], ...split(["a", 3], ["gone", 1]) }];
+  const { routes } = await topologyFrom([gateway(), route("blog", { parentRefs, hostnames: ["blog.test"], rules })]);
+  expect(routes[0]).toMatchObject({ gateways: [], rules: [] });
+  expect(routes[0].asked).toEqual({
+    parents: [`${EDGE}, listener htps`],
+    rules: [
+      {
+        rule: "spec.rules[0]",
+        hostnames: ["blog.test"],
+        paths: ["/blog"],
+        matches: ["PathPrefix /blog"],
+        backends: [backend("a", { share: 0.75 }), backend("gone", { share: 0.25 })],
+      },
+    ],
+  });
+});
+
+test("a missing Service is named for every kind of route", async () => {
+  const gone = { name: "gone", port: 8080 };
+  const own = (kind, spec) => ({
+    apiVersion: "wakegate.dev/v1alpha1",
+    kind,
+    metadata: { namespace: "shop", name: "x" },
+    spec,
+  });
+  const defaultBackend = { service: { name: "gone", port: { number: 8080 } } };
+  const { routes } = await topologyFrom([
+    gateway([HTTP, { name: "tcp", port: 53, protocol: "TCP" }]),
+    ingressClass(),
+    ingress("default", { paths: {}, defaultBackend }),
+    ingress("paths", { paths: { "/": "gone:http" } }),
+    streamRoute("TCPRoute", "x", "tcp", { gone: 1 }),
+    own("StaticRoute", { fleet: { name: "edge" }, hosts: ["static.test"], upstream: { service: gone } }),
+    own("Exposure", { gatewayRef: { name: "edge" }, mode: "ingress", protocol: "http", serviceRef: gone }),
+  ]);
+  const namesIn = (rules) => [...new Set(rules.flatMap(({ backends }) => backends.map(({ name }) => name)))];
+  expect(routes.map(({ key, asked, rules }) => [key, asked.parents, namesIn(asked.rules), namesIn(rules)])).toEqual([
+    ["Exposure/shop/x", [EDGE], ["shop/gone"], []],
+    ["Ingress/shop/default", ["IngressClass/wakegate"], ["shop/gone"], ["shop/gone"]],
+    ["Ingress/shop/paths", ["IngressClass/wakegate"], ["shop/gone"], ["shop/gone"]],
+    ["StaticRoute/shop/x", [EDGE], ["shop/gone"], ["500"]],
+    ["TCPRoute/shop/x", [`${EDGE}, listener tcp`], ["shop/gone"], ["shop/gone"]],
+  ]);
 });
 
 test("stream routes of one name are told apart, and a ListenerSet's routes belong to its Gateway", async () => {

@@ -335,6 +335,35 @@ describe("without its fleet", () => {
   });
 });
 
+test("a cluster with an agent is pausing until the agent has heard, and again after the next pause", async () => {
+  const run = (await add("east", { stay: true })).run();
+  const pause = async (paused) => (await call("PATCH", "/v1/clusters/east", { paused })).body.status.pausing;
+  for (const _round of [1, 2]) {
+    expect([await pause(false), await pause(true)]).toEqual([undefined, true]);
+    fleet.skewMs += MINUTE;
+    // A report's reply does not end the pass that follows it.
+    await run.report(endedPass());
+    fleet.skewMs += MINUTE;
+    expect((await info("east")).status).toMatchObject({ health: "paused", pausing: true });
+    await run.poll();
+    fleet.skewMs += MINUTE;
+    expect([(await info("east")).status.pausing, await pause(true)]).toEqual([undefined, undefined]);
+  }
+});
+
+test("an agent that is too old to tell what waits still has its answer marked as perhaps not live", async () => {
+  const east = await add("east");
+  await call("PATCH", "/v1/clusters/east", { paused: true });
+  const headers = { "wakegate-ticket": crypto.randomUUID() };
+  const ask = () => call("GET", "/v1/clusters/east/topology", undefined, READ_TOKEN, headers);
+  await ask();
+  const [{ id }] = (await east.post("check-in")).body.questions;
+  await east.post("answer", { id, reply: { answer: { gateways: [], routes: [], problems: [] } } });
+  expect((await ask()).body.waiting).toEqual({
+    message: expect.stringMatching(/may include changes that are not live/),
+  });
+});
+
 test("an agent that relieves the workers waits until their last pass has ended", async () => {
   const east = await add("east");
   const holder = { clusterId: east.id, token: "worker", fence: 1 };
