@@ -127,7 +127,8 @@ test("a ticket does not fetch the answer of another's agent", async () => {
   const [letter] = await listLetters(table, "agent-b");
   await putLetterReply(table, "agent-b", letter.id, { answer: { gateways: ["theirs"] } });
   expect([(await ask("edge-b")).status, (await ask("edge-a")).status]).toEqual([404, 202]);
-  expect((await ask("edge-b", ADMIN_TOKEN)).body).toEqual({ gateways: ["theirs"] });
+  const waiting = { message: expect.stringContaining("No pass over edge-b has ended yet") };
+  expect((await ask("edge-b", ADMIN_TOKEN)).body).toEqual({ gateways: ["theirs"], waiting });
 });
 
 test("within its selector it is an admin", async () => {
