@@ -17,6 +17,7 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   manifests: () => import("./commands/manifests.ts"),
   reconcile: () => import("./commands/reconcile.ts"),
   translate: () => import("./commands/translate.ts"),
+  test: () => import("./commands/test.ts"),
   "pod-template": () => import("./commands/pod-template.ts"),
   local: () => import("./commands/local.ts"),
 };

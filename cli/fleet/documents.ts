@@ -1,33 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
-import type * as z from "zod";
 import { isFields } from "../../core/common/kube-object.ts";
-import { fieldPath } from "../../core/common/problem.ts";
 import { type FleetPolicy, fleetPolicySchema } from "../../functions/rollout/document.ts";
-import type { YamlPath } from "../../functions/yaml/documents.ts";
 import { documentsOf, type Source } from "../input/documents.ts";
 import { flatten, withoutNulls } from "../input/manifests.ts";
+import { type PlaceOf, parseAt } from "../input/mistakes.ts";
 import { readSources } from "../input/read-objects.ts";
 import { UsageError } from "../terminal/errors.ts";
-import { oneLine, warn } from "../terminal/output.ts";
-
-/** `file:line`, of the field or else of the nearest one above it. */
-type PlaceOf = (path: YamlPath) => string;
+import { warn } from "../terminal/output.ts";
 
 export interface PolicyFile {
   policy: FleetPolicy;
   placeOf: PlaceOf;
 }
 
-const MOST_MISTAKES = 5;
-
 /** Anything else is checked as a FleetPolicy, so that a slip in the kind does not leave a policy out unseen. */
 function isOtherKind(value: unknown): value is { kind: string } {
   return isFields(value) && typeof value.kind === "string" && !/^fleet.?pol/i.test(value.kind);
-}
-
-function mistakesOf(issue: z.core.$ZodIssue): { path: YamlPath; message: string }[] {
-  if (issue.code !== "unrecognized_keys") return [issue];
-  return issue.keys.map((key) => ({ path: [...issue.path, key], message: "There is no such field." }));
 }
 
 function parsePolicy(value: unknown, placeOf: PlaceOf): FleetPolicy {
@@ -35,13 +23,7 @@ function parsePolicy(value: unknown, placeOf: PlaceOf): FleetPolicy {
   if (isFields(value) && isFields(value.spec) && value.spec.selector === null) {
     throw new UsageError(`${placeOf(["spec", "selector"])}: spec.selector: It is empty. Leave it out to select all.`);
   }
-  const result = fleetPolicySchema.safeParse(withoutNulls(value));
-  if (result.success) return result.data;
-  const lines = result.error.issues
-    .flatMap(mistakesOf)
-    .slice(0, MOST_MISTAKES)
-    .map(({ path, message }) => oneLine([placeOf(path), fieldPath(path), message].filter(Boolean).join(": ")));
-  throw new UsageError(lines.join("\n"));
+  return parseAt(fleetPolicySchema, withoutNulls(value), placeOf);
 }
 
 function* policiesIn(source: Source): Generator<PolicyFile> {

@@ -49,9 +49,14 @@ export function withoutPort(authority: string): string {
   return authority.replace(/:\d*$/, "");
 }
 
+/** The parts of a URL as a client sends them. `URL` would resolve the path by a browser's rules, which are not the proxy's. */
+export function targetOf(url: string): { authority: string; path: string; query: string } {
+  const [, authority = "", path = "", query = ""] = /^\w+:\/\/([^/?#]+)([^?#]*)(\?[^#]*)?/.exec(url) ?? [];
+  return { authority, path: asSent(path) || "/", query: asSent(query) };
+}
+
 export function requestOf({ url, method, headers: sent, clientAddress }: SentRequest): HttpRequest {
-  // `URL` would resolve the path by a browser's rules, which are not the proxy's.
-  const [, given = "", path = "", query = ""] = /^\w+:\/\/([^/?#]+)([^?#]*)(\?[^#]*)?/.exec(url) ?? [];
+  const { authority: given, path, query } = targetOf(url);
   const scheme = /^https/i.test(url) ? "https" : "http";
   const name = withoutPort(given).toLowerCase();
   const headers = new Map<string, string[]>();
@@ -65,7 +70,7 @@ export function requestOf({ url, method, headers: sent, clientAddress }: SentReq
   const upgrade = upgradeOf(headers);
   if (upgrade) headers.set("upgrade", [upgrade]);
   else for (const removed of [...REMOVED, "upgrade"]) headers.delete(removed);
-  const sentPath = normalizePath(asSent(path) || "/");
+  const sentPath = normalizePath(path);
   return {
     scheme,
     port: Number(/:(\d+)$/.exec(given)?.[1] ?? (scheme === "https" ? 443 : 80)),
@@ -75,7 +80,7 @@ export function requestOf({ url, method, headers: sent, clientAddress }: SentReq
     method,
     path: mergeSlashes(sentPath),
     sentPath,
-    query: asSent(query),
+    query,
     headers,
     upgrade,
     peer: clientAddress,

@@ -4,6 +4,7 @@ import { marked } from "marked";
 import { beforeAll, expect, test } from "vitest";
 import { documentsOf } from "../../cli/input/documents.ts";
 import { withEmulation } from "../../cli/local/emulation.ts";
+import { routeTestSchema } from "../../cli/route-tests/schema.ts";
 import { createLogger } from "../../cli/terminal/logger.ts";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { checkRevision } from "../../core/translate/index.ts";
@@ -22,6 +23,7 @@ const FOREIGN_KINDS = [
 
 /** No cluster holds these, so each is checked by what does read it. */
 const OUTSIDE_CLUSTERS = {
+  "wakegate.dev/v1alpha1 RouteTest": (value) => routeTestSchema.parse(value),
   "wakegate.dev/v1alpha1 FleetPolicy": (value) =>
     expect(checkRevision(fleetPolicySchema.parse(value).spec)).toEqual([]),
 };
@@ -85,7 +87,7 @@ async function check(name, text) {
   for (const { value } of documents) {
     const type = `${value.apiVersion} ${value.kind}`;
     if (FOREIGN_KINDS.includes(type)) expect(value.metadata.name).toBeTypeOf("string");
-    else if (type in OUTSIDE_CLUSTERS) OUTSIDE_CLUSTERS[type](value, text);
+    else if (type in OUTSIDE_CLUSTERS) OUTSIDE_CLUSTERS[type](value);
     else await (value.apiVersion ? apply(value) : applyPart(value));
   }
 }

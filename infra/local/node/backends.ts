@@ -4,6 +4,7 @@ import * as z from "zod";
 import {
   CLUSTERS_FILE,
   contentsOf,
+  type Files,
   type Packed,
   pack,
   unpack,
@@ -19,6 +20,14 @@ import { type Context, type EndpointSlice, finishAll, nameOf, type Service } fro
 export const LOCAL_PORT_ANNOTATION = "wakegate.dev/local-port";
 /** On a Service: the issuer of the demo's OpenID provider, which then answers for it. */
 const LOCAL_ISSUER_ANNOTATION = "wakegate.dev/local-issuer";
+
+/** For a caller that plays every backend itself. */
+export type Impersonation = {
+  /** Takes each connection to a backend: a Service as `namespace/name:port`, or else `host:port`. */
+  answer(socket: Socket, backend: string): void;
+  /** Changes a proxy's files to suit that, before its pods see them. */
+  edit(files: Files): Files;
+};
 
 export type Backends = {
   sync(services: Service[], slices: EndpointSlice[]): void;
@@ -36,7 +45,7 @@ const SOCKET_ADDRESS = /(?<="socket_address":)\{[^{}]*\}/g;
 const portSchema = z.coerce.number().int().min(1).max(65535);
 
 /** Stands in for kube-proxy's cluster IPs, and for the pods behind them. */
-export function createBackends({ report }: Context): Backends {
+export function createBackends({ report }: Context, impersonation?: Impersonation): Backends {
   const standIns = new Map<string, Promise<StandIn>>();
   const connections = new Map<Socket, { address: Address; stub: StubBackend }>();
   let servicesByIp = new Map<string, Service>();
@@ -56,6 +65,10 @@ export function createBackends({ report }: Context): Backends {
 
   function accept(address: Address, socket: Socket): void {
     const stub = stubOf(address);
+    if (impersonation && stub?.issuer === undefined) {
+      impersonation.answer(socket, `${stub?.service ?? address.address}:${address.port_value}`);
+      return;
+    }
     if (!stub) {
       socket.destroy();
       return;
@@ -95,7 +108,7 @@ export function createBackends({ report }: Context): Backends {
   /** Closes the port while nothing is behind its address, so that a proxy's health checks fail. */
   async function follow(standIn: StandIn): Promise<StandIn> {
     const { address, port, listener } = standIn;
-    if (dead.has(address.address) || !stubOf(address)) {
+    if (dead.has(address.address) || !(stubOf(address) ?? impersonation)) {
       await listener?.close();
       return { address, port };
     }
@@ -106,7 +119,7 @@ export function createBackends({ report }: Context): Backends {
   async function redirectPacked<T extends Packed>(packed: T): Promise<T> {
     const bundle = unpack(packed);
     if (!bundle) throw new Error("its configuration is damaged");
-    const files = { ...bundle.files };
+    const files = { ...(impersonation?.edit(bundle.files) ?? bundle.files) };
     for (const [name, text] of Object.entries(files)) {
       if (name !== CLUSTERS_FILE && !name.startsWith("pods-")) continue;
       const addresses = await Promise.all((text.match(SOCKET_ADDRESS) ?? []).map(standInFor));

@@ -5,7 +5,7 @@ import { MANAGED_BY, MANAGED_BY_LABEL } from "../../../core/common/names.ts";
 import { sleep } from "../../../core/kube/sleep.ts";
 import { findProgram } from "../../programs/index.ts";
 import { describe } from "../../programs/search.ts";
-import { createBackends } from "./backends.ts";
+import { createBackends, type Impersonation } from "./backends.ts";
 import { syncDeployments } from "./deployments.ts";
 import { createKubelet } from "./kubelet.ts";
 import { createLoadBalancer, type LoadBalancer, type Pin } from "./load-balancer.ts";
@@ -19,7 +19,7 @@ import {
   type Service,
 } from "./objects.ts";
 
-export type NodeOptions = Pick<Context, "cluster"> & Partial<Context> & { pin?: Pin };
+export type NodeOptions = Pick<Context, "cluster"> & Partial<Context> & { pin?: Pin; impersonation?: Impersonation };
 
 export type LocalNode = Pick<LoadBalancer, "addressOf"> & {
   /** Kills the pods without draining them. */
@@ -36,14 +36,19 @@ const LISTS = {
 const RETRY_MS = 1000;
 
 /** Does for Wakegate's proxies what a cluster's controllers, nodes and load balancer would, with plain processes. */
-export async function startNode({ cluster, report = () => undefined, pin }: NodeOptions): Promise<LocalNode> {
+export async function startNode({
+  cluster,
+  report = () => undefined,
+  pin,
+  impersonation,
+}: NodeOptions): Promise<LocalNode> {
   const envoy = await findProgram("envoy");
   const folder = await mkdtemp(join(tmpdir(), "wakegate-node-"));
   await mkdir(join(folder, "bin"));
   await symlink(envoy, join(folder, "bin/envoy"));
 
   const context = { cluster, report };
-  const backends = createBackends(context);
+  const backends = createBackends(context, impersonation);
   const loadBalancer = createLoadBalancer(context, pin);
   const kubelet = createKubelet({ ...context, folder, adaptVolume: backends.redirect });
   const list = async <T>(path: string): Promise<T[]> => (await cluster.request<{ items: T[] }>("GET", path)).items;
