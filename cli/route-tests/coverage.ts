@@ -1,6 +1,6 @@
 import { compareText } from "../../core/common/collections.ts";
-import { ruleOf } from "../../core/inspect/explain/written-rules.ts";
 import type { Inspected } from "../../core/inspect/subject/open.ts";
+import { ruleOf } from "../../core/inspect/subject/written-rules.ts";
 import { describeMatch } from "../../core/traffic/match-words.ts";
 import type { ServedListener } from "../../core/translate/model/listeners.ts";
 import type { Result } from "./results.ts";
