@@ -1,5 +1,3 @@
-import { HOP_HEADER } from "./names.ts";
-
 export const REDACTED = "[redacted]";
 
 /** Whether a header or parameter is likely to hold a credential. docs/operating.md lists these words. */
@@ -11,10 +9,3 @@ export function looksSecret(name: string): boolean {
 export function withoutQuery(url: string): string {
   return url.replace(/[?#].*/s, "");
 }
-
-/** Envoy's fields for keys and password hashes. A script of ours gets what it must not show in `secret`. */
-export const SECRET_FIELDS = new Set(["private_key", "users", "local_jwks", "credentials", "secret"]);
-
-/** A replacer for `JSON.stringify` of Envoy's configuration. */
-export const withoutSecretFields = (key: string, value: unknown): unknown =>
-  SECRET_FIELDS.has(key) || (key === "header" && Object(value).key === HOP_HEADER) ? REDACTED : value;

@@ -1,5 +1,6 @@
 import type { KubeObject } from "../common/kube-object.ts";
-import { REDACTED, withoutSecretFields } from "../common/redaction.ts";
+import { REDACTED } from "../common/redaction.ts";
+import { withoutSecretFields } from "../common/secret-fields.ts";
 import { FIXED_SECRET } from "../delivery/envoy-config.ts";
 import type { Diagnostic, Note, Translation } from "./model/translation.ts";
 import { objectsOf } from "./proxy/proxies.ts";

@@ -27,7 +27,7 @@ export function useConsole(urlOf) {
   });
   afterAll(() => browser?.close());
 
-  return async ({ token = ADMIN_TOKEN, place = "", expectedFaults = [], ...options } = {}) => {
+  return async ({ token = ADMIN_TOKEN, place = "", expectedFaults = [], hasClock = false, ...options } = {}) => {
     const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, ...options });
     const faults = [];
     await page.exposeFunction("noteFault", (fault) => faults.push(fault));
@@ -41,6 +41,7 @@ export function useConsole(urlOf) {
       expect(faults).toEqual(expectedFaults);
     });
     if (token && place) await page.addInitScript((token) => sessionStorage.setItem("wakegate-token", token), token);
+    if (hasClock) await page.clock.install();
     await page.goto(`${urlOf()}/console${place || (token && `#token=${token}`)}`);
     return page;
   };
@@ -59,8 +60,25 @@ export async function tabTo(page, target) {
   }
 }
 
-/** Only if WAKEGATE_SCREENSHOTS names a folder. */
+const NARROW = { width: 400, height: 800 };
+
+/** Checks that the page fits a narrow window. If WAKEGATE_SCREENSHOTS names a folder, both widths are saved there. */
 export async function screenshot(page, name) {
   const folder = process.env.WAKEGATE_SCREENSHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+  const save = (file) => folder && page.screenshot({ path: join(folder, `${file}.png`) });
+  const size = page.viewportSize();
+  await save(name);
+  await page.setViewportSize(NARROW);
+  await save(`${name}-narrow`);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(NARROW.width);
+  await page.setViewportSize(size);
 }
+
+/** Whether a user sees the element's middle without scrolling. */
+export const inSight = (locator) =>
+  expect.poll(() =>
+    locator.evaluate((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    }),
+  );

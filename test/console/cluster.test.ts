@@ -1,13 +1,13 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { addCluster } from "../../core/store/clusters.ts";
-import { ring } from "../../core/store/lock.ts";
+import { acquire, readLock, release, ring } from "../../core/store/lock.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
 import { startNode } from "../../infra/local/node/index.ts";
 import { startApp } from "../support/app.ts";
 import { READ_TOKEN } from "../support/fleet.ts";
-import { conditionOf, eventually, observed, reply, route, usePasses } from "../support/passes.ts";
-import { focusedText, HOSTILE, screenshot, tabTo, textsOf, useConsole } from "./browser.ts";
-import { cartRoute, shop } from "./shop.ts";
+import { conditionOf, eventually, observed, pathTo, reply, route, usePasses } from "../support/passes.ts";
+import { focusedText, HOSTILE, inSight, screenshot, tabTo, textsOf, useConsole } from "./browser.ts";
+import { cartRoute, LONG_NAMESPACE, oddities, shop } from "./shop.ts";
 
 const NAME = "prod-eu-west";
 const rig = usePasses({ crds: "standard" });
@@ -74,13 +74,13 @@ test("the topology is drawn from Gateways through routes to backends, with its p
     "Redirect 301",
     "shop/cart-v1",
     "shop/cart-v2",
-    "No backend",
+    "shop/payments",
     "shop/search",
     "shop/storefront",
     "ops/grafana",
   ]);
   await textsOf(page.locator(".lines span")).toEqual(["90%", "10%"]);
-  await textsOf(page.locator(".node.error strong")).toEqual(["shop/checkout", "No backend"]);
+  await textsOf(page.locator(".node.error strong")).toEqual(["shop/checkout", "shop/payments"]);
   await textsOf(page.locator(".node.warning strong")).toEqual(["shop/search"]);
   await textsOf(page.getByRole("region", { name: "Problems" }).locator("li p")).toEqual([
     "Service shop/payments does not exist.",
@@ -111,9 +111,6 @@ test("the topology is drawn from Gateways through routes to backends, with its p
   await page.emulateMedia({ colorScheme: "dark" });
   expect(await background()).not.toBe(light);
   await screenshot(page, "console-dark");
-  await page.setViewportSize({ width: 400, height: 800 });
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(400);
-  await screenshot(page, "console-narrow");
 });
 
 test("the arrow keys follow the topology's lines", async () => {
@@ -157,6 +154,72 @@ test("5,000 routes are paged and filtered, and a problem leads to its route", as
   await textsOf(namesIn(page, "Routes")).toEqual(["shop/site-4321"]);
   await page.getByRole("button", { name: "HTTPRoute shop/site-0299" }).click();
   await textsOf(page.locator(".node[aria-pressed=true] strong")).toEqual(["shop/site-0299"]);
+});
+
+test("the filter, the page and the selection are in the address, and survive Back and reload", async () => {
+  const page = await open({ place: at("topology") });
+  const selected = page.locator(".node[aria-pressed=true] strong");
+  await page.getByRole("searchbox").fill("shop/");
+  await page.getByLabel("Only problems").check();
+  await nodeNamed(page, "shop/checkout").click();
+  await nodeNamed(page, "shop/search HTTPRoute").click();
+  await page.getByRole("link", { name: "history" }).click();
+  await page.goBack();
+  await page.reload();
+  await textsOf(namesIn(page, "Routes")).toEqual(["shop/checkout", "shop/search"]);
+  await textsOf(selected).toEqual(["shop/search"]);
+  await page.goBack();
+  await textsOf(selected).toEqual(["shop/checkout"]);
+  const shared = await open({ place: new URL(page.url()).hash });
+  await textsOf(shared.getByRole("region", { name: "Details" }).locator("h2")).toEqual(["HTTPRoute shop/checkout"]);
+  expect(await shared.getByRole("searchbox").inputValue()).toBe("shop/");
+
+  await shared.goto(`${app.url}/console${at("topology")}?page=-7e9&selected=HTTPRoute/shop/gone`);
+  await shared.getByText("HTTPRoute/shop/gone is not in this cluster.").waitFor();
+  expect(await namesIn(shared, "Routes").count()).toBe(6);
+});
+
+test("the explain question is in the address, without its credentials", async () => {
+  const page = await open({ place: at("explain") });
+  const taker = page.getByRole("region", { name: "Explanation" }).locator("dd > strong");
+  const ask = async (url, route) => {
+    await page.getByLabel("URL").fill(url);
+    await page.keyboard.press("Enter");
+    await textsOf(taker).toEqual([route]);
+  };
+  const headers = "Authorization: Bearer hunter2\nX-Canary: yes";
+  await page.getByLabel("Headers").fill(headers);
+  await ask("https://shop.example.com/cart?api_key=hunter2&size=2", "HTTPRoute/shop/cart");
+  const first = page.url();
+  await ask("https://shop.example.com/search", "HTTPRoute/shop/search");
+  await page.goBack();
+  await textsOf(taker).toEqual(["HTTPRoute/shop/cart"]);
+  expect(await page.getByLabel("URL").inputValue()).toContain("/cart?api_key=hunter2");
+  await page.reload();
+  await textsOf(taker).toEqual(["HTTPRoute/shop/cart"]);
+  expect(await page.getByLabel("Headers").inputValue()).toBe(headers);
+
+  expect(first).not.toContain("hunter2");
+  const shared = await open({ place: new URL(first).hash });
+  await textsOf(shared.locator("dd > strong")).toEqual(["HTTPRoute/shop/cart"]);
+  expect(await shared.getByLabel("Headers").inputValue()).toBe("Authorization: [redacted]\nX-Canary: yes");
+});
+
+test("in a narrow window, what a click brings is in sight", async () => {
+  const page = await open({ place: at("topology"), viewport: { width: 1000, height: 500 } });
+  const heading = page.getByRole("region", { name: "Details" }).locator("h2");
+  await nodeNamed(page, "edge/to-https").click();
+  await inSight(heading).toBe(true);
+  await screenshot(page, "details-1000px");
+  await page.getByRole("button", { name: "Close" }).click();
+  await textsOf(heading).toEqual([]);
+  await page.getByRole("link", { name: "history" }).click();
+  await page.locator(".bars button").first().click();
+  await inSight(heading).toBe(true);
+  await page.goto(`${app.url}/console${at("explain")}`);
+  await page.getByLabel("URL").fill("https://shop.example.com/cart");
+  await page.keyboard.press("Enter");
+  await inSight(page.locator("article h2")).toBe(true);
 });
 
 test("the explain form tells where a request goes, for a read-only token too, which gets no controls", async () => {
@@ -223,6 +286,115 @@ test("the history has a bar for each pass, as high as it was long, and compares 
   await screenshot(page, "history");
   await page.locator(".bars button").first().click();
   await textsOf(details.locator("h2")).toEqual([expect.stringContaining(`Revision ${revisions.at(-1).revision} `)]);
+  await page.goBack();
+  await page.getByLabel("Changes since").selectOption("1");
+  await page.reload();
+  expect(page.url()).toContain(`?revision=${revisions[0].revision}&from=1`);
+  expect(await page.getByLabel("Changes since").inputValue()).toBe("1");
+  await page.goto(`${app.url}/console${at("history")}?revision=999`);
+  await page.getByText("Revision 999 is not in the history.").waitFor();
+});
+
+test("a pause shows as pausing until the pass has ended, and then the views list what waits", async () => {
+  await eventually(async () => expect((await app.api.statusOf(NAME)).running).toBe(false));
+  const seen = await readLock(rig.table, NAME);
+  const holder = { clusterId: NAME, token: "test", fence: seen.fence + 1 };
+  await acquire(rig.table, holder, seen, Date.now(), Date.now() + 600_000);
+  const page = await open({ place: at("topology") });
+  const waiting = page.getByRole("region", { name: "Waiting" });
+  await page.getByRole("button", { name: "Pause" }).click();
+  await textsOf(page.locator(".title .badge")).toEqual(["pausing"]);
+  expect(await page.getByText("Paused").count()).toBe(0);
+  await screenshot(page, "pausing");
+  await release(rig.table, holder, { unsettled: 0 });
+  await textsOf(waiting).toEqual([`${NAME} is paused. No change is waiting.`]);
+
+  await rig.cluster.apply(cartRoute(70));
+  await page.getByRole("button", { name: "Refresh" }).click();
+  const lines = [expect.stringMatching(/shop\.example\.com\/cart .*70/), "HTTPRoute/shop/cart changed"];
+  await textsOf(waiting.locator("li")).toEqual(lines);
+  await textsOf(page.locator(".node:has(.tag) strong")).toEqual(["shop/cart"]);
+  await screenshot(page, "waiting");
+  await page.goto(`${app.url}/console${at("explain")}?url=https://shop.example.com/cart`);
+  await page.locator("article").waitFor();
+  await textsOf(waiting.locator("li")).toEqual(lines);
+  await screenshot(page, "waiting-explain");
+  await page.getByRole("button", { name: "Resume" }).click();
+  await textsOf(waiting).toEqual([]);
+});
+
+test("a change of 1,000 lines is shown whole, and can be filtered", async () => {
+  const parentRefs = [{ namespace: "edge", name: "staff" }];
+  const hostnames = Array.from({ length: 16 }, (_, index) => `host-${index}.example.org`);
+  const rules = Array.from({ length: 16 }, (_, rule) => ({
+    matches: [0, 1, 2, 3].map((each) => ({ path: { type: "Exact", value: `/page-${rule}-${each}` } })),
+    backendRefs: [{ name: "grafana", port: 80 }],
+  }));
+  await rig.cluster.apply(route("ops", "many", "", { parentRefs, hostnames, rules }));
+  await pass();
+  const page = await open({ place: at("history") });
+  const lines = page.getByRole("list", { name: "Traffic" }).locator("li");
+  await expect.poll(() => lines.count()).toBeGreaterThan(1000);
+  await screenshot(page, "history-long");
+  await page.getByLabel("Filter the changes").fill("host-7. page-12-3");
+  await textsOf(lines).toEqual([expect.stringContaining("host-7.example.org/page-12-3")]);
+  await rig.cluster.request("DELETE", pathTo("httproutes", "ops", "many"));
+});
+
+describe("with routes that are hard to find", () => {
+  beforeAll(async () => {
+    await rig.cluster.apply(oddities());
+    await pass();
+  });
+
+  test("the filter takes what an operator knows", async () => {
+    const page = await open({ place: at("topology") });
+    const tenants = `${LONG_NAMESPACE}/tenants`;
+    for (const [query, routes] of [
+      ["blog.example.com", ["shop/blog"]],
+      ["payments", ["shop/checkout"]],
+      ["wordpress", ["shop/blog"]],
+      ["Acme.Tenants.example.com", [tenants]],
+      ["acme.tenants.example.com:8080/api/orders", [tenants]],
+      ["https://shop.example.com/cart/7?size=2#top", ["edge/to-https", "shop/cart", "shop/storefront"]],
+      ["https://shop.example.com/cartoons", ["edge/to-https", "shop/storefront"]],
+      [" http://blog.example.com/posts/1 ", ["shop/blog"]],
+      ["https://example.com/", []],
+    ]) {
+      await page.getByRole("searchbox").fill(query);
+      await textsOf(namesIn(page, "Routes")).toEqual(routes);
+    }
+    await page.getByText("Nothing matches.").waitFor();
+  });
+
+  test("an unserved route's details show what it asked for", async () => {
+    const page = await open({ place: `${at("topology")}?selected=HTTPRoute/shop/blog` });
+    await textsOf(page.locator("details[open] :is(dd > ul > li:not(:has(p)), p)")).toEqual([
+      "Gateway/edge/public, listener htps",
+      "blog.example.com",
+      "PathPrefix /posts",
+      "shop/wordpress:80",
+    ]);
+    await screenshot(page, "unserved");
+  });
+
+  test("details pair paths with backends and their weights, and a long namespace gives way to the name", async () => {
+    const page = await open({ place: `${at("topology")}?q=tenants` });
+    const node = nodeNamed(page, "/tenants HTTPRoute");
+    await node.click();
+    await textsOf(page.locator(".rule p")).toEqual([
+      "prefix /api",
+      `${LONG_NAMESPACE}/blue:80, 90%`,
+      `${LONG_NAMESPACE}/green:80, 10%`,
+      "prefix /app",
+      `${LONG_NAMESPACE}/blue:80, 50%`,
+      `${LONG_NAMESPACE}/green:80, 50%`,
+    ]);
+    await textsOf(page.locator(".lines span")).toEqual(["50–90%", "10–50%"]);
+    const isCut = (spans) => spans.map((span) => span.scrollWidth > span.clientWidth);
+    expect(await node.locator(".short > span").evaluateAll(isCut)).toEqual([true, false]);
+    await screenshot(page, "rules");
+  });
 });
 
 test("markup in a cluster's objects stays text in every view", async () => {

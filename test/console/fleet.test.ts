@@ -90,6 +90,7 @@ test("an unknown cluster, and an API that cannot be reached, are said to be so",
   await page.context().setOffline(true);
   await page.getByRole("link", { name: "Fleet" }).click();
   await textsOf(page.getByRole("alert")).toEqual(["The admin API cannot be reached."]);
+  await textsOf(page.locator(".tile strong")).toEqual(Array(6).fill("–"));
   await page.context().setOffline(false);
   await page.getByRole("button", { name: "Refresh" }).click();
   await page.getByText("No cluster is registered").waitFor();
@@ -144,6 +145,47 @@ test("1,000 clusters are counted, paged, sorted and filtered by keyboard", { tim
   await page.getByText("2 Gateways, 400 routes").waitFor();
   await page.goBack();
   await expect.poll(() => page.getByRole("searchbox").inputValue()).toBe("region=eu");
+  expect(page.url()).toBe(`${app.url}/console#/?sort=name&q=region%3Deu&health=healthy`);
+  await page.reload();
+  await textsOf(names).toEqual(["edge-4", "edge-8", "edge-12"]);
+  await names.first().click();
+  await page.getByRole("link", { name: "Fleet" }).click();
+  await textsOf(names).toEqual(["edge-4", "edge-8", "edge-12"]);
+});
+
+test("a fleet that was loaded only in part is not counted", async () => {
+  const page = await open({ place: "#/policies" });
+  await page.route(/cursor=/, (route) => route.fulfill({ status: 502, body: "Bad Gateway" }));
+  await page.getByRole("link", { name: "Fleet" }).click();
+  await textsOf(page.getByRole("alert")).toEqual([expect.stringMatching(/answered 502.*What is shown is incomplete/)]);
+  await textsOf(page.locator(".tile strong")).toEqual(Array(6).fill("–"));
+  await screenshot(page, "fleet-failed");
+});
+
+test("an API that hangs is given up on, and the health is unknown until it answers again", async () => {
+  const page = await open({ place: "#/clusters/edge-1/history", hasClock: true });
+  const health = page.locator(".title .badge");
+  await textsOf(health).toEqual(["healthy"]);
+  await page.route(/\/v1\//, () => {});
+  await expect.poll(() => page.clock.runFor(5000).then(() => health.textContent())).toBe("unknown");
+  await textsOf(page.getByRole("alert")).toEqual([
+    expect.stringMatching(/^The admin API did not answer within 15 s\.What is shown was loaded \w+ ago\.$/),
+  ]);
+  await screenshot(page, "cluster-hung");
+  await page.unrouteAll();
+  await expect.poll(() => page.clock.runFor(2000).then(() => health.textContent())).toBe("healthy");
+  await textsOf(page.getByRole("alert")).toEqual([]);
+});
+
+test("what an action says clears by itself, also when it failed", async () => {
+  const page = await open({ place: "#/clusters/edge-2/history", hasClock: true });
+  const message = page.locator(".actions").getByRole("status");
+  for (const text of ["A pass is queued.", "The admin API cannot be reached."]) {
+    await page.getByRole("button", { name: "Resync" }).click();
+    await textsOf(message).toEqual([text]);
+    await expect.poll(() => page.clock.runFor(10_000).then(() => message.textContent()), { timeout: 4000 }).toBe("");
+    await page.route(/resync$/, (route) => route.abort());
+  }
 });
 
 test("a limited token sees its own clusters, acts on them, and is led to nothing that refuses it", async () => {
@@ -165,6 +207,6 @@ test("a limited token sees its own clusters, acts on them, and is led to nothing
     "The certificate cannot be renewed: no signer. It is valid until 2040-01-01T00:00:00.000Z. wakegate cluster rotate ours replaces it.",
   ]);
   await page.getByRole("button", { name: "Pause" }).click();
-  await page.getByText("Paused. The proxies keep serving.").waitFor();
+  await page.getByText("Paused. The proxies keep serving").waitFor();
   await screenshot(page, "cluster-limited");
 });

@@ -89,7 +89,8 @@ test("a rollout over 1,000 clusters is followed until it halts", { timeout: 240_
   await textsOf(names).toEqual(["edge-100", "edge-1000"]);
   await tabTo(page, page.getByLabel("State"));
   await page.keyboard.press("f");
-  await expect.poll(() => page.url()).toBe(`${app.url}/console#/policies/baseline/failed`);
+  await expect.poll(() => page.url()).toBe(`${app.url}/console#/policies/baseline/failed?q=edge-100`);
+  await page.getByRole("searchbox").clear();
   await page.setViewportSize({ width: 375, height: 1300 });
   await page.reload();
   await textsOf(names.getByRole("link")).toEqual(["edge-3"]);
@@ -98,11 +99,13 @@ test("a rollout over 1,000 clusters is followed until it halts", { timeout: 240_
     false,
     false,
   ]);
-  await screenshot(page, "rollout-narrow");
 
   await page.setViewportSize({ width: 1360, height: 860 });
   await page.getByRole("link", { name: "Fleet" }).click();
   await page.getByRole("link", { name: "policies" }).click();
   await page.getByRole("region", { name: "baseline" }).getByText("1 failed").waitFor();
   await screenshot(page, "policies");
+  await page.context().setOffline(true);
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await textsOf(page.locator(".title .badge")).toEqual(["unknown"]);
 });

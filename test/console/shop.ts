@@ -56,3 +56,23 @@ export async function shop() {
     route("ops", "grafana", "grafana", { parentRefs: on("staff") }),
   ];
 }
+
+export const LONG_NAMESPACE = "team-customer-platform-production-europe-west";
+
+/** A route for a listener that does not exist, and one under a wildcard that uses its backends in two rules. */
+export function oddities() {
+  const split = (path, blue) => ({ matches: under(path), backendRefs: [to("blue", blue), to("green", 100 - blue)] });
+  return [
+    route("shop", "blog", "", {
+      parentRefs: on("public", "htps"),
+      rules: [{ matches: under("/posts"), backendRefs: [to("wordpress")] }],
+    }),
+    namespaceNamed(LONG_NAMESPACE),
+    ...["blue", "green"].flatMap((name) => backend(LONG_NAMESPACE, name)),
+    route(LONG_NAMESPACE, "tenants", "", {
+      parentRefs: on("staff"),
+      hostnames: ["*.tenants.example.com"],
+      rules: [split("/api", 90), split("/app", 50)],
+    }),
+  ];
+}

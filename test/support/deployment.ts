@@ -27,7 +27,7 @@ import { REGION, useSqs } from "./sqs.ts";
 import { useStore } from "./store.ts";
 import { endedPass, testUplink, WRITE } from "./uplink.ts";
 
-const ADMIN_TOKEN = newSecret();
+export const ADMIN_TOKEN = newSecret();
 const WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/wakegate-doorbell";
 
 export function kubeconfigFor({ server, ca }, user, fields = {}) {
@@ -48,13 +48,13 @@ async function startCluster(name) {
   return { ...plane, name, token, id: await clusterIdOf(connection), secret: newSecret() };
 }
 
-/** What every deployment of one test file shares: two real API servers, both emulators, and a certificate. */
-export function useSurroundings() {
+/** What every deployment of one test file shares: real API servers, both emulators, and a certificate. */
+export function useSurroundings(names = ["east", "west"]) {
   const world = { store: useStore(), sqs: useSqs(), clusters: [], folder: undefined, tls: undefined };
   beforeAll(async () => {
     world.folder = await mkdtemp(join(tmpdir(), "wakegate-deploy-"));
     world.tls = await selfSigned(["127.0.0.1"]);
-    world.clusters = await Promise.all(["east", "west"].map(startCluster));
+    world.clusters = await Promise.all(names.map(startCluster));
   });
   afterAll(() => Promise.all([...world.clusters.map(({ stop }) => stop()), rm(world.folder, { recursive: true })]));
   return world;

@@ -1,5 +1,5 @@
 import { digest } from "../../common/digest.ts";
-import { withoutSecretFields } from "../../common/redaction.ts";
+import { withoutSecretFields } from "../../common/secret-fields.ts";
 import { SHARED_BY } from "../features/rate-counters.ts";
 import { perRoute } from "../xds/matchers.ts";
 import { enabled, FILTER_CONFIG, type Json, typed } from "../xds/messages.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { applyPatch, type Operation as LibraryOperation } from "rfc6902";
 import { type Fields, isFields } from "../../common/kube-object.ts";
-import { SECRET_FIELDS } from "../../common/redaction.ts";
+import { SECRET_FIELDS } from "../../common/secret-fields.ts";
 import { editionOf } from "../../delivery/envoy-config.ts";
 import { isWithin, MAX_DEPTH, type Operation } from "../profile/patches.ts";
 

@@ -1,13 +1,13 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import type { TokenInfo } from "../../api/schemas.ts";
 import { ClusterPage } from "./cluster.tsx";
 import { Progress, Refresh } from "./components/parts.tsx";
 import { FleetPage } from "./fleet/fleet.tsx";
-import { NO_FILTER } from "./fleet/select.ts";
 import { PoliciesPage } from "./policies/policies.tsx";
 import { RolloutPage } from "./policies/rollout.tsx";
 import { SignIn } from "./sign-in.tsx";
+import { asLastSeen } from "./state/address.ts";
 import { call } from "./state/api.ts";
 import { FLEET_LINK, POLICIES_LINK, usePlace } from "./state/place.ts";
 import { signOut, useSession } from "./state/session.ts";
@@ -31,7 +31,7 @@ function Frame({ bar, children }: { bar?: ComponentChildren; children: Component
 
 function focusSearch(event: KeyboardEvent): void {
   const isTyping = event.target instanceof Element && event.target.matches("input:not([type=checkbox]), textarea");
-  const search = document.querySelector<HTMLInputElement>("input[type=search]");
+  const search = [...document.querySelectorAll<HTMLInputElement>("input[type=search]")].at(-1);
   if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping || !search) return;
   event.preventDefault();
   search.select();
@@ -40,8 +40,6 @@ function focusSearch(event: KeyboardEvent): void {
 function SignedIn(): VNode {
   const token = useLoad((signal) => call<TokenInfo>("token", { signal }));
   const { cluster, tab, policies } = usePlace();
-  // Kept here, so that it is still set on the way back from a cluster.
-  const [filter, setFilter] = useState(NO_FILTER);
   useEffect(() => {
     addEventListener("keydown", focusSearch);
     return () => removeEventListener("keydown", focusSearch);
@@ -51,7 +49,7 @@ function SignedIn(): VNode {
   const bar = (
     <>
       <nav aria-label="Breadcrumbs">
-        <a href={FLEET_LINK}>Fleet</a>
+        <a href={asLastSeen(FLEET_LINK)}>Fleet</a>
         {cluster && <span>{cluster}</span>}
         {policies && <span>{policies.name ? <a href={POLICIES_LINK}>Policies</a> : "Policies"}</span>}
         {policies?.name && <span>{policies.name}</span>}
@@ -75,7 +73,7 @@ function SignedIn(): VNode {
         {role && cluster && <ClusterPage key={cluster} name={cluster} tab={tab} isAdmin={role === "admin"} />}
         {role && policies?.name && <RolloutPage key={policies.name} name={policies.name} state={policies.state} />}
         {role && policies && !policies.name && <PoliciesPage />}
-        {role && !cluster && !policies && <FleetPage filter={filter} setFilter={setFilter} />}
+        {role && !cluster && !policies && <FleetPage />}
       </TokenLimit.Provider>
     </Frame>
   );

@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { ClusterInfo } from "../../api/schemas.ts";
+import { Actions } from "./actions.tsx";
 import { count, duration } from "./components/format.ts";
 import { Alert, Badge, Heading, Progress, Time } from "./components/parts.tsx";
 import { HealthBadge, ManifestVersion } from "./components/status.tsx";
 import { ExplainTab } from "./explain/explain.tsx";
 import { labelsOf } from "./fleet/select.ts";
 import { HistoryTab } from "./history/history.tsx";
+import { asLastSeen } from "./state/address.ts";
 import { call, clusterPath } from "./state/api.ts";
 import { linkTo, linkToPolicy, TABS, type Tab } from "./state/place.ts";
 import { useIsLimited } from "./state/token.ts";
-import { messageOf, useLoad, usePolling } from "./state/use-load.ts";
+import { useLoad, usePolling } from "./state/use-load.ts";
 import { TopologyTab } from "./topology/topology.tsx";
 
 const DOORBELLS = { heard: "doorbell heard", "not-heard": "doorbell not heard", none: "no doorbell" };
@@ -68,40 +69,21 @@ function RenewalNote({ cluster: { name, credentials, renewal } }: { cluster: Clu
   );
 }
 
-function Actions({ cluster: { name, paused }, onChange }: { cluster: ClusterInfo; onChange(): void }): VNode {
-  const [outcome, setOutcome] = useState<{ text: string; failed?: boolean }>({ text: "" });
-  function act(path: string, method: string, body: object | undefined, text: string): void {
-    call(clusterPath(name) + path, { method, body })
-      .then(
-        () => setOutcome({ text }),
-        (error) => setOutcome({ text: messageOf(error), failed: true }),
-      )
-      .then(onChange);
-  }
-  const afterToggle = paused ? "Resumed." : "Paused. The proxies keep serving.";
+function PauseNote({ cluster: { paused, agent, status } }: { cluster: ClusterInfo }): VNode | null {
+  if (!paused) return null;
+  const until = agent ? "the agent's next call" : "the running pass ends";
   return (
-    <div class="actions">
-      <span role="status" class={outcome.failed ? "error toned" : "muted"}>
-        {outcome.text}
-      </span>
-      <button type="button" onClick={() => act("", "PATCH", { paused: !paused }, afterToggle)}>
-        {paused ? "Resume" : "Pause"}
-      </button>
-      <button
-        type="button"
-        class="primary"
-        aria-disabled={paused}
-        onClick={() => paused || act("/resync", "POST", undefined, "A pass is queued.")}
-      >
-        Resync
-      </button>
-    </div>
+    <p role="status" class={status.pausing ? "warning toned" : "muted"}>
+      {status.pausing
+        ? `Pausing. Changes may still go out until ${until}.`
+        : "Paused. The proxies keep serving, and get no changes."}
+    </p>
   );
 }
 
 export function ClusterPage({ name, tab, isAdmin }: { name: string; tab: Tab; isAdmin: boolean }): VNode {
   const loaded = useLoad((signal) => call<ClusterInfo>(clusterPath(name), { signal }));
-  usePolling(loaded);
+  usePolling(loaded, loaded.value?.status.pausing ? 1000 : undefined);
 
   const cluster = loaded.value;
   const { health, lastError, lastPass, counts } = cluster?.status ?? {};
@@ -109,7 +91,7 @@ export function ClusterPage({ name, tab, isAdmin }: { name: string; tab: Tab; is
     <>
       <div class="title">
         <Heading>{name}</Heading>
-        {health && <HealthBadge health={health} />}
+        {cluster && <HealthBadge status={cluster.status} isCurrent={!loaded.error} />}
         {counts?.rejections ? <Badge tone="error">{count(counts.rejections, "rejection")}</Badge> : null}
         <span class="labels">{cluster && labelsOf(cluster).map((label) => <code key={label}>{label}</code>)}</span>
         {cluster && isAdmin && <Actions cluster={cluster} onChange={loaded.reload} />}
@@ -119,18 +101,19 @@ export function ClusterPage({ name, tab, isAdmin }: { name: string; tab: Tab; is
         <>
           <Summary cluster={cluster} />
           {health === "failing" && <Alert>The last pass failed: {lastError?.message}</Alert>}
+          <PauseNote cluster={cluster} />
           <UpgradeNote cluster={cluster} />
           <RenewalNote cluster={cluster} />
           <nav class="tabs" aria-label="Views">
             {TABS.map((each) => (
-              <a key={each} href={linkTo(name, each)} aria-current={each === tab ? "page" : undefined}>
+              <a key={each} href={asLastSeen(linkTo(name, each))} aria-current={each === tab ? "page" : undefined}>
                 {each}
               </a>
             ))}
           </nav>
-          {tab === "topology" && <TopologyTab cluster={name} />}
+          {tab === "topology" && <TopologyTab cluster={cluster} />}
           {tab === "history" && <HistoryTab cluster={name} lastPassAt={lastPass?.at} />}
-          {tab === "explain" && <ExplainTab cluster={name} />}
+          {tab === "explain" && <ExplainTab cluster={cluster} />}
         </>
       )}
     </>

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { asLastSeen } from "../state/address.ts";
 import { FLEET_LINK, POLICIES_LINK } from "../state/place.ts";
 import { useIsLimited } from "../state/token.ts";
 
@@ -9,7 +10,7 @@ export function FleetTabs({ current }: { current: keyof typeof LINKS }): VNode |
   return (
     <nav class="tabs" aria-label="Views">
       {Object.entries(LINKS).map(([name, link]) => (
-        <a key={name} href={link} aria-current={name === current ? "page" : undefined}>
+        <a key={name} href={asLastSeen(link)} aria-current={name === current ? "page" : undefined}>
           {name}
         </a>
       ))}

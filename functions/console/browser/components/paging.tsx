@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { choose, useParam } from "../state/address.ts";
 import { number } from "./format.ts";
 
 export interface Page<T> {
@@ -10,19 +11,15 @@ export interface Page<T> {
   goTo(start: number): void;
 }
 
-/** A change of `filter` leads back to the first page. */
-export function usePage<T>(all: readonly T[], size: number, filter = ""): Page<T> {
-  const [chosen, choose] = useState({ filter, start: 0 });
-  if (chosen.filter !== filter) choose({ filter, start: 0 });
-  const lastStart = Math.max(0, Math.ceil(all.length / size) - 1) * size;
-  const start = chosen.filter === filter ? Math.min(chosen.start, lastStart) : 0;
-  return {
-    items: all.slice(start, start + size),
-    start,
-    size,
-    total: all.length,
-    goTo: (next): void => choose({ filter, start: next }),
-  };
+function pageOf<T>(all: readonly T[], size: number, wanted: number, turnTo: (index: number) => void): Page<T> {
+  const start = Math.max(0, Math.min(wanted, Math.ceil(all.length / size) - 1)) * size;
+  return { items: all.slice(start, start + size), start, size, total: all.length, goTo: (next) => turnTo(next / size) };
+}
+
+/** For a view's main list, whose page is in the address. */
+export function usePage<T>(all: readonly T[], size: number): Page<T> {
+  const wanted = (Number.parseInt(useParam("page"), 10) || 1) - 1;
+  return pageOf(all, size, wanted, (index) => choose({ page: index > 0 ? index + 1 : undefined }));
 }
 
 export function Pager({ page, noun }: { page: Page<unknown>; noun: string }): VNode | null {
@@ -54,7 +51,7 @@ interface PagedListProps<T> {
 }
 
 export function PagedList<T>({ items, noun, size = 10, children }: PagedListProps<T>): VNode {
-  const page = usePage(items, size);
+  const page = pageOf(items, size, ...useState(0));
   return (
     <>
       <ul class="list" aria-label={noun}>

@@ -28,6 +28,22 @@ export function Alert({ children }: { children: ComponentChildren }): VNode | nu
 
 /** Stands in for what has not come, and says why a reload failed. */
 export function Progress({ of, children }: { of: Loaded<unknown>; children: string }): VNode | null {
+  if (of.error && of.value !== undefined) {
+    return (
+      <Alert>
+        {of.error}
+        <small>
+          {of.loadedAt ? (
+            <>
+              What is shown was loaded <Time at={of.loadedAt} />.
+            </>
+          ) : (
+            "What is shown is incomplete."
+          )}
+        </small>
+      </Alert>
+    );
+  }
   if (of.error) return <Alert>{of.error}</Alert>;
   return of.value === undefined ? (
     <p class="empty" role="status">

@@ -14,8 +14,11 @@ export const HEALTH_TONES: Record<Health, Tone> = {
 };
 export const BY_URGENCY = Object.keys(HEALTH_TONES) as Health[];
 
-export function HealthBadge({ health }: { health: Health }): VNode {
-  return <Badge tone={HEALTH_TONES[health]}>{health}</Badge>;
+/** A health that could not be confirmed is not repeated. */
+export function HealthBadge({ status, isCurrent }: { status: ClusterInfo["status"]; isCurrent: boolean }): VNode {
+  if (!isCurrent) return <Badge tone="warning">unknown</Badge>;
+  if (status.pausing) return <Badge tone="warning">pausing</Badge>;
+  return <Badge tone={HEALTH_TONES[status.health]}>{status.health}</Badge>;
 }
 
 export function ManifestVersion({ status: { versions } }: { status: ClusterInfo["status"] }): VNode {

@@ -1,12 +1,21 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ExplainQuestion, Explanation } from "../../../../core/inspect/explain/schema.ts";
+import type { ClusterInfo } from "../../../api/schemas.ts";
 import { Alert } from "../components/parts.tsx";
-import { call, clusterPath } from "../state/api.ts";
-import { useLoad } from "../state/use-load.ts";
+import { WaitingNote } from "../components/waiting.tsx";
+import { choose, useAddress } from "../state/address.ts";
+import { useAnswer } from "../state/use-answer.ts";
 import { ExplanationView } from "./explanation.tsx";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
+const FIELDS = ["url", "method", "headers", "clientAddress", "gateway"] as const;
+type Fields = Record<(typeof FIELDS)[number], string>;
+
+function fieldsIn(source: FormData | URLSearchParams): Fields {
+  return Object.fromEntries(FIELDS.map((name) => [name, String(source.get(name) ?? "").trim()])) as Fields;
+}
 
 function headersOf(text: string): ExplainQuestion["headers"] {
   return text
@@ -20,36 +29,55 @@ function headersOf(text: string): ExplainQuestion["headers"] {
 }
 
 /** The API checks the fields, and its message names the one at fault. */
-function questionOf(form: FormData): Omit<ExplainQuestion, "files"> {
-  const field = (name: string): string => String(form.get(name)).trim();
+function questionOf({ url, method, headers, clientAddress, gateway }: Fields): Omit<ExplainQuestion, "files"> {
   return {
-    url: field("url"),
-    method: field("method").toUpperCase(),
-    headers: headersOf(field("headers")),
-    clientAddress: field("clientAddress") || undefined,
-    gateway: field("gateway") || undefined,
+    url,
+    method: method.toUpperCase() || "GET",
+    headers: headersOf(headers),
+    clientAddress: clientAddress || undefined,
+    gateway: gateway || undefined,
   };
 }
 
-function Reply({ cluster, form }: { cluster: string; form: FormData }): VNode {
-  const { value, error, isLoading } = useLoad(
-    async (signal) =>
-      call<Explanation>(`${clusterPath(cluster)}/explain`, { method: "POST", body: questionOf(form), signal }),
-    form,
+function Reply({ cluster, fields }: { cluster: ClusterInfo; fields: Fields }): VNode {
+  const { value, error, isLoading } = useAnswer<Explanation>(cluster, "explain", () => questionOf(fields));
+  const start = useRef<HTMLDivElement>(null);
+  // In a narrow window the answer is below the form.
+  useEffect(() => start.current?.scrollIntoView({ block: "nearest" }), [value === undefined, error]);
+  return (
+    <div class="stack reply" ref={start} aria-busy={isLoading}>
+      <Alert>{error}</Alert>
+      {!value && !error && <p class="empty">A worker is reading the cluster…</p>}
+      {value && !error && (
+        <>
+          <WaitingNote waiting={value.waiting} />
+          <ExplanationView explanation={value} />
+        </>
+      )}
+    </div>
   );
-  if (isLoading) return <p class="empty">A worker is reading the cluster…</p>;
-  return value && !error ? <ExplanationView explanation={value} /> : <Alert>{error}</Alert>;
 }
 
-export function ExplainTab({ cluster }: { cluster: string }): VNode {
-  const [asked, setAsked] = useState<FormData>();
+export function ExplainTab({ cluster }: { cluster: ClusterInfo }): VNode {
+  const asked = fieldsIn(useAddress().params);
+  const question = JSON.stringify(asked);
+  // The same question again gets a fresh answer.
+  const [round, setRound] = useState(0);
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => {
+    for (const [name, value] of Object.entries({ ...asked, method: asked.method || "GET" })) {
+      Object.assign(form.current?.elements.namedItem(name) ?? {}, { value });
+    }
+  }, [question]);
   return (
     <div class="split reversed">
       <form
         class="card panel"
+        ref={form}
         onSubmit={(event) => {
           event.preventDefault();
-          setAsked(new FormData(event.currentTarget));
+          choose(fieldsIn(new FormData(event.currentTarget)));
+          setRound(round + 1);
         }}
       >
         <label>
@@ -58,7 +86,7 @@ export function ExplainTab({ cluster }: { cluster: string }): VNode {
         </label>
         <label>
           Method
-          <input name="method" list="methods" defaultValue="GET" required />
+          <input name="method" list="methods" required />
         </label>
         <datalist id="methods">
           {METHODS.map((method) => (
@@ -82,8 +110,8 @@ export function ExplainTab({ cluster }: { cluster: string }): VNode {
         </button>
       </form>
       <section class="stack" aria-label="Explanation" aria-live="polite">
-        {asked ? (
-          <Reply cluster={cluster} form={asked} />
+        {asked.url ? (
+          <Reply key={`${round} ${question}`} cluster={cluster} fields={asked} />
         ) : (
           <p class="empty">See where a request would go, and why. It is not sent.</p>
         )}

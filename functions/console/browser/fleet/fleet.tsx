@@ -5,16 +5,14 @@ import { count, duration, number } from "../components/format.ts";
 import { Pager, usePage } from "../components/paging.tsx";
 import { Badge, Heading, Progress, Refresh, Search, Table, Time } from "../components/parts.tsx";
 import { BY_URGENCY, HEALTH_TONES, HealthBadge, ManifestVersion } from "../components/status.tsx";
+import { chooseFilter, useAddress } from "../state/address.ts";
 import { call } from "../state/api.ts";
 import { linkTo } from "../state/place.ts";
-import { useLoad } from "../state/use-load.ts";
-import { type FleetFilter, labelsOf, ORDERS, selectClusters } from "./select.ts";
+import { useLoad, usePolling } from "../state/use-load.ts";
+import { type FleetFilter, filterIn, labelsOf, ORDERS, selectClusters } from "./select.ts";
 
-interface Props {
-  filter: FleetFilter;
-  setFilter(filter: FleetFilter): void;
-}
-
+/** Each load reads an item of the table for every cluster. */
+const POLL_MS = 60_000;
 const PAGE_SIZE = 50;
 const COLUMNS = [
   "Cluster",
@@ -40,7 +38,7 @@ async function loadFleet(signal: AbortSignal, showPart: (part: ClusterInfo[]) =>
   }
 }
 
-function Row({ cluster }: { cluster: ClusterInfo }): VNode {
+function Row({ cluster, isCurrent }: { cluster: ClusterInfo; isCurrent: boolean }): VNode {
   const { health, lastPass, lastError, counts, versions } = cluster.status;
   return (
     <tr>
@@ -53,7 +51,7 @@ function Row({ cluster }: { cluster: ClusterInfo }): VNode {
         )}
       </th>
       <td>
-        <HealthBadge health={health} />
+        <HealthBadge status={cluster.status} isCurrent={isCurrent} />
       </td>
       <td>{lastPass ? <Time at={lastPass.at} /> : "never"}</td>
       <td>{lastPass && duration(lastPass.durationMs)}</td>
@@ -76,20 +74,21 @@ function Row({ cluster }: { cluster: ClusterInfo }): VNode {
   );
 }
 
-function Tiles({ clusters, filter, setFilter }: Props & { clusters: ClusterInfo[] }): VNode {
+/** Without `clusters`, nothing is counted, since a zero would pass for good news. */
+function Tiles({ clusters, filter }: { clusters: ClusterInfo[] | undefined; filter: FleetFilter }): VNode {
   return (
     <div class="tiles">
       {[undefined, ...BY_URGENCY].map((health) => {
-        const total = clusters.filter(({ status }) => !health || status.health === health).length;
+        const total = clusters?.filter(({ status }) => !health || status.health === health).length;
         return (
           <button
             key={health}
             type="button"
-            class={`card tile ${health && total > 0 ? HEALTH_TONES[health] : ""}`}
+            class={`card tile ${health && total ? HEALTH_TONES[health] : ""}`}
             aria-pressed={filter.health === health}
-            onClick={() => setFilter({ ...filter, health })}
+            onClick={() => chooseFilter({ health })}
           >
-            <strong>{number(total)}</strong> {health ?? "in all"}
+            <strong>{total === undefined ? "–" : number(total)}</strong> {health ?? "in all"}
           </button>
         );
       })}
@@ -97,10 +96,13 @@ function Tiles({ clusters, filter, setFilter }: Props & { clusters: ClusterInfo[
   );
 }
 
-export function FleetPage({ filter, setFilter }: Props): VNode {
+export function FleetPage(): VNode {
   const fleet = useLoad(loadFleet);
+  usePolling(fleet, POLL_MS);
+  const filter = filterIn(useAddress().params);
+  const isWhole = fleet.loadedAt !== undefined && !fleet.error;
   const clusters = fleet.value ?? [];
-  const page = usePage(selectClusters(clusters, filter), PAGE_SIZE, JSON.stringify(filter));
+  const page = usePage(selectClusters(clusters, filter), PAGE_SIZE);
   return (
     <>
       <div class="title">
@@ -108,20 +110,17 @@ export function FleetPage({ filter, setFilter }: Props): VNode {
         <Refresh of={fleet} />
       </div>
       <FleetTabs current="clusters" />
-      <Tiles clusters={clusters} filter={filter} setFilter={setFilter} />
+      <Tiles clusters={isWhole ? clusters : undefined} filter={filter} />
       <section class="card" aria-busy={fleet.isLoading}>
         <div class="tools">
           <Search
             label="Filter by name, group, label or version"
             value={filter.query}
-            onChange={(query) => setFilter({ ...filter, query })}
+            onChange={(q) => chooseFilter({ q })}
           />
           <label class="inline">
             Sort by
-            <select
-              value={filter.order}
-              onChange={(event) => setFilter({ ...filter, order: event.currentTarget.value as FleetFilter["order"] })}
-            >
+            <select value={filter.order} onChange={(event) => chooseFilter({ sort: event.currentTarget.value })}>
               {Object.keys(ORDERS).map((order) => (
                 <option key={order}>{order}</option>
               ))}
@@ -133,11 +132,11 @@ export function FleetPage({ filter, setFilter }: Props): VNode {
         {page.total > 0 && (
           <Table columns={COLUMNS}>
             {page.items.map((cluster) => (
-              <Row key={cluster.id} cluster={cluster} />
+              <Row key={cluster.id} cluster={cluster} isCurrent={!fleet.error} />
             ))}
           </Table>
         )}
-        {fleet.value && page.total === 0 && (
+        {isWhole && page.total === 0 && (
           <p class="empty">
             {clusters.length > 0
               ? "No cluster matches."

@@ -25,7 +25,14 @@ export interface FleetFilter {
   order: keyof typeof ORDERS;
 }
 
-export const NO_FILTER: FleetFilter = { query: "", order: "health" };
+export function filterIn(params: URLSearchParams): FleetFilter {
+  const orders = Object.keys(ORDERS) as FleetFilter["order"][];
+  return {
+    query: params.get("q") ?? "",
+    health: BY_URGENCY.find((health) => health === params.get("health")),
+    order: orders.find((order) => order === params.get("sort")) ?? "health",
+  };
+}
 
 export const labelsOf = ({ labels }: ClusterInfo): string[] => Object.entries(labels).map((pair) => pair.join("="));
 

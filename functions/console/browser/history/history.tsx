@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { History } from "../../../../core/inspect/history/history.ts";
 import type { Revision } from "../../../../core/reconcile/history/schema.ts";
 import { duration, number } from "../components/format.ts";
+import { ShortName } from "../components/names.tsx";
 import { Pager, usePage } from "../components/paging.tsx";
 import { Badge, Progress, Refresh, Table, Time } from "../components/parts.tsx";
+import { Sheet } from "../components/sheet.tsx";
 import { RESULT_TONES } from "../components/status.tsx";
+import { choose, useParam } from "../state/address.ts";
 import { call, clusterPath } from "../state/api.ts";
 import { useLoad } from "../state/use-load.ts";
 import { DurationChart } from "./chart.tsx";
@@ -33,8 +35,8 @@ function Row(props: { revision: Revision; isSelected: boolean; onSelect(revision
       <td>{duration(durationMs)}</td>
       <td>{number(writes)}</td>
       <td>
-        <span class="clipped">
-          {causes[0]?.object}
+        <span class="cause">
+          {causes[0] && <ShortName>{causes[0].object}</ShortName>}
           {causeCount > 1 && ` +${number(causeCount - 1)}`}
         </span>
       </td>
@@ -44,14 +46,15 @@ function Row(props: { revision: Revision; isSelected: boolean; onSelect(revision
 
 export function HistoryTab({ cluster, lastPassAt }: { cluster: string; lastPassAt: string | undefined }): VNode {
   const history = useLoad((signal) => call<History>(`${clusterPath(cluster)}/history`, { signal }), lastPassAt);
-  const [chosen, choose] = useState<number>();
+  const chosen = useParam("revision");
+  const select = (revision?: number): void => choose({ revision, from: undefined });
   const revisions = history.value?.revisions ?? [];
   const page = usePage(revisions, PAGE_SIZE);
-  const selected = revisions.find(({ revision }) => revision === chosen) ?? revisions[0];
+  const selected = chosen ? revisions.find(({ revision }) => String(revision) === chosen) : revisions[0];
   return (
-    <div class="split">
+    <div class="split wide">
       <div class="stack">
-        {selected && <DurationChart revisions={revisions} selected={selected} onSelect={choose} />}
+        {page.total > 0 && <DurationChart revisions={revisions} selected={selected} onSelect={select} />}
         <section class="card" aria-label="Revisions" aria-busy={history.isLoading}>
           <div class="tools">
             <h2>Passes that changed something</h2>
@@ -59,25 +62,27 @@ export function HistoryTab({ cluster, lastPassAt }: { cluster: string; lastPassA
             <Refresh of={history} />
           </div>
           <Progress of={history}>Loading the history…</Progress>
-          {history.value && !selected && <p class="empty">There has been none yet.</p>}
-          {selected && (
+          {history.value && page.total === 0 && <p class="empty">There has been none yet.</p>}
+          {page.total > 0 && (
             <Table columns={COLUMNS}>
               {page.items.map((each) => (
-                <Row key={each.revision} revision={each} isSelected={each === selected} onSelect={choose} />
+                <Row key={each.revision} revision={each} isSelected={each === selected} onSelect={select} />
               ))}
             </Table>
           )}
         </section>
       </div>
       <aside>
-        {selected && (
-          <RevisionDetails
-            key={selected.revision}
-            cluster={cluster}
-            revision={selected}
-            older={revisions.map(({ revision }) => revision).filter((revision) => revision < selected.revision)}
-          />
-        )}
+        <Sheet key={selected?.revision} isOpen={chosen !== "" && history.value !== undefined} onClose={() => select()}>
+          {history.value && chosen && !selected && <p class="card panel">Revision {chosen} is not in the history.</p>}
+          {selected && (
+            <RevisionDetails
+              cluster={cluster}
+              revision={selected}
+              older={revisions.map(({ revision }) => revision).filter((revision) => revision < selected.revision)}
+            />
+          )}
+        </Sheet>
       </aside>
     </div>
   );

@@ -1,35 +1,12 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { RevisionDiff } from "../../../../core/inspect/history/history.ts";
 import type { Revision } from "../../../../core/reconcile/history/schema.ts";
-import { count, number } from "../components/format.ts";
-import { PagedList } from "../components/paging.tsx";
-import { Progress } from "../components/parts.tsx";
+import { count } from "../components/format.ts";
+import { Lines } from "../components/lines.tsx";
+import { Progress, Refresh, Search } from "../components/parts.tsx";
+import { choose, useParam } from "../state/address.ts";
 import { call, clusterPath } from "../state/api.ts";
 import { useLoad } from "../state/use-load.ts";
-
-/** `total` counts those that were not stored too. */
-function Lines({
-  title,
-  lines,
-  total = lines.length,
-}: {
-  title: string;
-  lines: string[];
-  total?: number;
-}): VNode | null {
-  if (total === 0) return null;
-  return (
-    <>
-      <h3>
-        {title} <small>{total > lines.length ? `${lines.length} of ${number(total)}` : number(total)}</small>
-      </h3>
-      <PagedList items={lines} noun={title} size={6}>
-        {(line) => line}
-      </PagedList>
-    </>
-  );
-}
 
 function describeChange({ object, change, from, to }: Revision["causes"][number]): string {
   const generations = from === to ? [to] : [from, to];
@@ -37,16 +14,17 @@ function describeChange({ object, change, from, to }: Revision["causes"][number]
   return `${object} ${change}${text && `, generation ${text}`}`;
 }
 
-function Difference({ cluster, from, to }: { cluster: string; from: number; to: number }): VNode {
+function Difference({ cluster, from, to, query }: { cluster: string; from: number; to: number; query: string }): VNode {
   const path = `${clusterPath(cluster)}/history/${from}/diff/${to}`;
   const diff = useLoad((signal) => call<RevisionDiff>(path, { signal }));
   const { traffic = [], objects = [], omitted = 0 } = diff.value ?? {};
   return (
     <>
       <Progress of={diff}>Comparing…</Progress>
+      {diff.error && <Refresh of={diff} />}
       {diff.value && traffic.length === 0 && <p class="muted">Traffic is routed the same.</p>}
-      <Lines title="Traffic" lines={traffic.map(({ text }) => text)} />
-      <Lines title="Objects" lines={objects.map(describeChange)} />
+      <Lines query={query} title="Traffic" lines={traffic.map(({ text }) => text)} />
+      <Lines query={query} title="Objects" lines={objects.map(describeChange)} />
       {omitted > 0 && <p class="muted">Left out: {count(omitted, "change")}.</p>}
     </>
   );
@@ -55,32 +33,42 @@ function Difference({ cluster, from, to }: { cluster: string; from: number; to: 
 export function RevisionDetails(props: { cluster: string; revision: Revision; older: number[] }): VNode {
   const { cluster, older } = props;
   const { revision, at, errors, errorCount, causes, causeCount, written, writes } = props.revision;
-  const [from, setFrom] = useState(older[0]);
+  const query = useParam("q");
+  // One that the history has dropped stays chosen, so that the API says so.
+  const from = Number.parseInt(useParam("from"), 10) || older[0];
+  const choices = from === undefined || older.includes(from) ? older : [from, ...older];
   return (
     <>
-      <section class="card panel" aria-label="Details">
+      <section class="card panel brief" aria-label="Details">
         <h2>
           Revision {revision} <small>{new Date(at).toLocaleString()}</small>
         </h2>
+        <Search label="Filter the changes" value={query} onChange={(q) => choose({ q }, { replace: true })} />
         <Lines
+          query={query}
           title="Errors"
           total={errorCount}
           lines={errors.map(({ object, message }) => (object ? `${object}: ${message}` : message))}
         />
-        <Lines title="Caused by" total={causeCount} lines={causes.map(describeChange)} />
-        <Lines title="Writes" total={writes} lines={written.map(({ object, outcome }) => `${object} ${outcome}`)} />
+        <Lines query={query} title="Caused by" total={causeCount} lines={causes.map(describeChange)} />
+        <Lines
+          query={query}
+          title="Writes"
+          total={writes}
+          lines={written.map(({ object, outcome }) => `${object} ${outcome}`)}
+        />
       </section>
       {from !== undefined && (
         <section class="card panel" aria-label="Difference">
           <label class="inline">
             Changes since revision
-            <select value={from} onChange={(event) => setFrom(Number(event.currentTarget.value))}>
-              {older.map((each) => (
+            <select value={from} onChange={(event) => choose({ revision, from: event.currentTarget.value })}>
+              {choices.map((each) => (
                 <option key={each}>{each}</option>
               ))}
             </select>
           </label>
-          <Difference key={from} cluster={cluster} from={from} to={revision} />
+          <Difference key={from} cluster={cluster} from={from} to={revision} query={query} />
         </section>
       )}
     </>

@@ -50,7 +50,7 @@ export function PoliciesPage(): VNode {
             <h2>
               <a href={linkToPolicy(policy.name)}>{policy.name}</a>
             </h2>
-            <StageBadge stage={policy.phase} />
+            <StageBadge stage={loaded.error ? "unknown" : policy.phase} />
           </div>
           <PolicyFacts policy={policy} />
           {policy.reason && <p class={policy.phase === "halted" ? "error toned" : ""}>{policy.reason}</p>}

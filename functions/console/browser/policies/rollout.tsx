@@ -70,7 +70,7 @@ export function RolloutPage({ name, state }: { name: string; state: string | und
     <>
       <div class="title">
         <Heading>{name}</Heading>
-        {policy && <StageBadge stage={policy.phase} />}
+        {policy && <StageBadge stage={loaded.error ? "unknown" : policy.phase} />}
         <Refresh of={loaded} />
       </div>
       {policy && <PolicyFacts policy={policy} />}

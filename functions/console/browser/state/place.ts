@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useAddress } from "./address.ts";
 
 export const TABS = ["topology", "history", "explain"] as const;
 export type Tab = (typeof TABS)[number];
@@ -25,12 +25,5 @@ function placeOf(hash: string): Place {
 }
 
 export function usePlace(): Place {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    const follow = (): void => setHash(location.hash);
-    follow();
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
-  return placeOf(hash);
+  return placeOf(useAddress().path);
 }

@@ -4,6 +4,8 @@ export interface Loaded<T> {
   /** The last value stays while the next one loads, and after a failure. */
   value?: T | undefined;
   error?: string | undefined;
+  /** When the last whole value came. */
+  loadedAt?: number;
   isLoading: boolean;
   reload(): void;
 }
@@ -25,7 +27,7 @@ export function useLoad<T>(load: Loader<T>, version?: unknown): Loaded<T> {
     const isFirst = state.value === undefined;
     show({ isLoading: true });
     load(signal, (value) => isFirst && show({ value })).then(
-      (value) => show({ value, error: undefined, isLoading: false }),
+      (value) => show({ value, loadedAt: Date.now(), error: undefined, isLoading: false }),
       (error) => show({ error: messageOf(error), isLoading: false }),
     );
     return () => controller.abort();
@@ -33,11 +35,16 @@ export function useLoad<T>(load: Loader<T>, version?: unknown): Loaded<T> {
   return { ...state, reload: (): void => setRound((before) => before + 1) };
 }
 
-/** Loads again a while after each reply, unless the tab is hidden. */
+/** Loads again a while after each reply, unless the tab is hidden, and at once when it is shown. */
 export function usePolling(loaded: Loaded<unknown>, everyMs = 5000): void {
   useEffect(() => {
     if (loaded.isLoading) return undefined;
-    const timer = setInterval(() => document.hidden || loaded.reload(), everyMs);
-    return () => clearInterval(timer);
+    const poll = (): unknown => document.hidden || loaded.reload();
+    const timer = setInterval(poll, everyMs);
+    document.addEventListener("visibilitychange", poll);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener("visibilitychange", poll);
+    };
   }, [loaded.isLoading, everyMs]);
 }

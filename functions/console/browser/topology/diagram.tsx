@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { ShortName } from "../components/names.tsx";
 import type { GraphNode, Subgraph } from "./graph.ts";
 import { type Column, type Edge, layOut, neighbour } from "./layout.ts";
 
@@ -20,6 +21,11 @@ interface LinesProps {
 /** The gap between two columns. Its drawing is 1 wide and `rows` high, and is stretched to fit. */
 function Lines({ edges, left, right, rows, isLit }: LinesProps): VNode {
   const entering = Map.groupBy(edges, ({ to }) => to);
+  // Where lines meet, nobody could tell whose share it is, until one of them is lit.
+  function standsOut(edge: Edge): boolean {
+    const meeting = entering.get(edge.to) ?? [];
+    return meeting.length === 1 || (isLit(edge) && meeting.filter(isLit).length === 1);
+  }
   const placed = edges.map((edge) => ({ edge, from: left.get(edge.from) ?? 0, to: right.get(edge.to) ?? 0 }));
   return (
     <div class="lines" aria-hidden="true">
@@ -34,9 +40,8 @@ function Lines({ edges, left, right, rows, isLit }: LinesProps): VNode {
       </svg>
       {placed.map(
         ({ edge, to }, index) =>
-          // Where lines meet, nobody could tell whose share it is.
           edge.label &&
-          entering.get(edge.to)?.length === 1 && (
+          standsOut(edge) && (
             <span key={index} style={topOf(to)}>
               {edge.label}
             </span>
@@ -84,7 +89,11 @@ export function Diagram({ subgraphs, selected, onSelect }: Props): VNode {
             onFocus={() => setFocused(node)}
             onKeyDown={(event) => onKeyDown(event, node)}
           >
-            <strong>{node.name}</strong> <small class="kind">{node.kind}</small> <small class="note">{node.note}</small>
+            <strong>
+              <ShortName>{node.name}</ShortName>
+            </strong>{" "}
+            <small class="kind">{node.kind}</small> <small class="note">{node.note}</small>
+            {node.isWaiting && <span class="tag warning">waiting</span>}
             {node.severity && (
               <span class="mark" role="img" aria-label={node.severity}>
                 {node.severity === "error" ? "×" : "!"}
