@@ -13,6 +13,8 @@ import { inquire } from "./inquire.ts";
 /** A question must fit into an item of the table, and unpacked into a reply to an agent. */
 const MOST_BASELINE = { packedBytes: 250_000, characters: 2_500_000 };
 
+const REFUSED = "A proxy has refused its configuration, so this may include changes that are not live.";
+
 /** Why a change might not have reached the proxies. Nothing where it does so at once, which saves the comparison. */
 function holdUp(cluster: Cluster, lock: Lock, now: number): string | undefined {
   const { name, agent } = cluster;
@@ -54,11 +56,14 @@ export async function inquireWithWaiting<T extends object>(
   topic: "explain" | "topology",
   question: object & { files?: KubeObject[] } = {},
 ): Promise<T & { waiting?: Waiting }> {
-  const reason = holdUp(cluster, await readLock(services.table, cluster.id), services.now());
-  if (!reason) return inquire<T>(services, cluster, topic, question);
-  const comparing = { ...question, waitingSince: await baselineOf(services, cluster) };
-  const answered = await inquire<T & { waitingChanges?: WaitingChanges }>(services, cluster, topic, comparing);
+  const lock = await readLock(services.table, cluster.id);
+  const reason = holdUp(cluster, lock, services.now());
+  const asked = { ...question, ...(reason && { waitingSince: await baselineOf(services, cluster) }) };
+  const answered = await inquire<T & { waitingChanges?: WaitingChanges }>(services, cluster, topic, asked);
   const { waitingChanges: changes, ...answer } = answered;
-  const isWorthSaying = cluster.paused || changes?.writes.length !== 0;
-  return { ...(answer as T), ...(isWorthSaying && { waiting: { message: messageOf(reason, changes), changes } }) };
+  const isHeldUp = reason && (cluster.paused || changes?.writes.length !== 0);
+  const message = [isHeldUp && messageOf(reason, changes), lock.counts?.rejections && REFUSED]
+    .filter(Boolean)
+    .join(" ");
+  return { ...(answer as T), ...(message && { waiting: { message, changes } }) };
 }

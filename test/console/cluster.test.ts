@@ -210,6 +210,7 @@ test("in a narrow window, what a click brings is in sight", async () => {
   const heading = page.getByRole("region", { name: "Details" }).locator("h2");
   await nodeNamed(page, "edge/to-https").click();
   await inSight(heading).toBe(true);
+  await inSight(nodeNamed(page, "edge/to-https")).toBe(true);
   await screenshot(page, "details-1000px");
   await page.getByRole("button", { name: "Close" }).click();
   await textsOf(heading).toEqual([]);

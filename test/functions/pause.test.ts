@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { addCluster } from "../../core/store/clusters.ts";
-import { acquire, readLock, release, ring } from "../../core/store/lock.ts";
+import { acquire, noteOfAgent, readLock, release, ring } from "../../core/store/lock.ts";
 import { runPassJob } from "../../functions/worker.ts";
 import { startApp } from "../support/app.ts";
 import { runCommand, startCommand } from "../support/command.ts";
@@ -59,6 +59,13 @@ test("a change whose writes were refused still waits, though the history has an 
     changes: { traffic: [{ scope: "host" }, { kind: "removed", source: `HTTPRoute/${shop}/later` }] },
   });
   await pass();
+});
+
+test("what a proxy has refused is not passed off as live", async () => {
+  const { counts } = await readLock(rig.table, "prod");
+  await noteOfAgent(rig.table, "prod", { counts: { ...counts, rejections: 1 } });
+  expect((await waiting()).message).toMatch(/^A proxy has refused its configuration/);
+  await noteOfAgent(rig.table, "prod", { counts });
 });
 
 test("the commands say pausing for as long as a pass holds the lock", async () => {

@@ -24,7 +24,9 @@ export type WaitingChanges = z.infer<typeof changesSchema>;
 export const waitingSchema = z
   .object({
     message: z.string().describe("Why changes wait, and what that means for this answer."),
-    changes: changesSchema.optional().describe("Absent if the cluster's agent is too old to tell."),
+    changes: changesSchema
+      .optional()
+      .describe("Absent if they cannot be told, as when the cluster's agent is too old."),
   })
   .optional()
   .describe("Present if the cluster is paused, or the answer includes changes that the proxies have yet to get.");

@@ -20,7 +20,7 @@ export function Lines({ title, lines, total = lines.length, query }: Props): VNo
   return (
     <>
       <h3>
-        {title} <small>{`${query ? `${number(shown.length)} of ` : ""}${number(total)}${unlisted}`}</small>
+        {title} <small>{`· ${query ? `${number(shown.length)} of ` : ""}${number(total)}${unlisted}`}</small>
       </h3>
       <ul class="list boxed" aria-label={title}>
         {shown.map((line, index) => (

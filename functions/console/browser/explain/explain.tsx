@@ -50,7 +50,7 @@ function Reply({ cluster, fields }: { cluster: ClusterInfo; fields: Fields }): V
       {!value && !error && <p class="empty">A worker is reading the cluster…</p>}
       {value && !error && (
         <>
-          <WaitingNote waiting={value.waiting} />
+          <WaitingNote cluster={cluster} waiting={value.waiting} />
           <ExplanationView explanation={value} />
         </>
       )}

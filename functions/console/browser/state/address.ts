@@ -26,10 +26,9 @@ function parse(hash: string): Address {
 const format = ({ path, params }: Address): string => (params.size > 0 ? `${path}?${params}` : path);
 
 /** An address is shared and kept in the browser's history, and a pasted URL or header may hold a credential. */
-function withoutSecrets(text: string): string {
+function withoutSecrets(param: string, text: string): string {
   const hide = (whole: string, start: string, name: string): string => (looksSecret(name) ? start + REDACTED : whole);
-  return text
-    .replace(/^([ \t]*([\w-]+)[ \t]*: *).+/gm, hide)
+  return (param === "headers" ? text.replace(/^(([^:\n]+): *).+/gm, hide) : text)
     .replace(/([?&#]([^=&?#\s]+)=)[^&#\s]+/g, hide)
     .replace(/\/\/[^/@\s]+@/g, "//");
 }
@@ -53,7 +52,7 @@ export function choose(choices: Choices, { replace = false } = {}): void {
   const whole = format({ path, params });
   if (whole === current) return;
   follow(whole);
-  const shared = new URLSearchParams([...params].map(([name, value]) => [name, withoutSecrets(value)]));
+  const shared = new URLSearchParams([...params].map(([name, value]) => [name, withoutSecrets(name, value)]));
   // The entry's state has it unredacted, for Back and reload in this tab.
   history[replace ? "replaceState" : "pushState"](whole, "", format({ path, params: shared }));
 }

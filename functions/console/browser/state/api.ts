@@ -47,7 +47,7 @@ export async function call<T>(path: string, options: Call = {}, ticket: string =
     return call(path, options, ticket);
   }
   if (reply.ok && answer) return answer as T;
-  const { error = `the admin API answered ${reply.status}${answer ? "" : ", and not with JSON"}` } = Object(answer);
+  const { error = `The admin API answered ${reply.status}${reply.ok ? " without JSON" : ""}.` } = Object(answer);
   if (reply.status === 401 && token === currentToken()) signOut(`The token was refused: ${error}.`);
   throw new Error(error);
 }

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { ShortName } from "../components/names.tsx";
 import type { GraphNode, Subgraph } from "./graph.ts";
 import { type Column, type Edge, layOut, neighbour } from "./layout.ts";
@@ -65,6 +65,11 @@ export function Diagram({ subgraphs, selected, onSelect }: Props): VNode {
   const [focused, setFocused] = useState<GraphNode>();
   const stop = focused && columns.some((column) => column.has(focused)) ? focused : subgraphs[0]?.nodes[0];
   const lit = new Set(subgraphs.flatMap(({ nodes, route }) => (selected && nodes.includes(selected) ? route : [])));
+
+  // It may have been chosen from a problem or the address, or lie under the details of a narrow window.
+  useEffect(() => {
+    if (selected) buttons.get(selected)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [selected?.id]);
 
   function onKeyDown(event: KeyboardEvent, node: GraphNode): void {
     if (event.key === "Escape") onSelect(undefined);

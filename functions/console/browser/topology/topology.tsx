@@ -69,7 +69,7 @@ export function TopologyTab({ cluster }: { cluster: ClusterInfo }): VNode {
 
   return (
     <>
-      <WaitingNote waiting={topology.value?.waiting} />
+      <WaitingNote cluster={cluster} waiting={topology.value?.waiting} />
       <div class="split">
         <section class="card" aria-label="Topology" aria-busy={topology.isLoading}>
           <div class="tools">
