@@ -56,6 +56,12 @@ test("local serves the demo and the console", async () => {
   expect((await local.stop("SIGINT")).code).toBe(0);
 });
 
+test("test runs the example through Envoy", async () => {
+  const files = ["backends.yaml", "gateway.yaml", "route.yaml", "tests"].map((name) => inPackage(`examples/${name}`));
+  const { code, stdout } = await startCommand(["test", "--live", "-f", ...files], {}, installed).ended;
+  expect([code, stdout]).toEqual([0, expect.stringContaining("3 passed")]);
+});
+
 test("holds the dashboard, the alerts and an example for scraping", async () => {
   for (const name of ["dashboard.json", "alerts.yaml", "prometheus.yaml"]) {
     expect(await readFile(inPackage(`monitoring/${name}`), "utf8")).toContain("wakegate-proxies");

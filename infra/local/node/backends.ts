@@ -65,7 +65,7 @@ export function createBackends({ report }: Context, impersonation?: Impersonatio
 
   function accept(address: Address, socket: Socket): void {
     const stub = stubOf(address);
-    if (impersonation && stub?.issuer === undefined) {
+    if (impersonation) {
       impersonation.answer(socket, `${stub?.service ?? address.address}:${address.port_value}`);
       return;
     }

@@ -158,7 +158,7 @@ spec: { type: ExternalName, externalName: pay.example, ports: [{ port: 443 }] }
 ---
 apiVersion: v1
 kind: Service
-metadata: { name: cart, namespace: shop }
+metadata: { name: cart, namespace: shop, annotations: { wakegate.dev/local-issuer: "http://cart.example/" } }
 spec: { selector: { app: cart }, ports: [{ name: http, port: 80, targetPort: web }], clusterIP: 172.20.0.9 }
 ---
 apiVersion: v1
