@@ -19,7 +19,8 @@ const ACCESS_LEFT: Record<ClusterInfo["credentials"], string[]> = {
 
 /** What stays in a cluster that is only forgotten. */
 export function leftBehind({ credentials, status, agent, paused }: ClusterInfo): string[] {
-  const proxies = `the proxies (Gateways: ${status.counts?.gateways ?? "unknown"})`;
+  const { gateways = "unknown", ingresses = "unknown" } = status.counts ?? {};
+  const proxies = `the proxies (Gateways: ${gateways}, Ingresses: ${ingresses})`;
   return [
     agent
       ? `${proxies} and the agent, whose token is now refused and which ${paused ? "stays paused" : "goes on by itself"}`

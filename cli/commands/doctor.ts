@@ -46,7 +46,9 @@ async function run(flags: Flags): Promise<void> {
 export function register(program: Command): void {
   const command = program
     .command("doctor")
-    .description("check CRDs, RBAC, doorbell, store, queue, proxies and certificates, and say how to fix each failure");
+    .description(
+      "check CRDs, RBAC, doorbell, store, queue, proxies, routes and certificates, and say how to fix each failure",
+    );
   addExistingStoreOptions(addInspectionOptions(command))
     .addHelpText(
       "after",

@@ -49,7 +49,7 @@ export function register(program: Command): void {
         "a route takes the request, even if it then refuses it",
         "the cluster or the admin API could not be asked, or refused",
         "a mistake in the arguments or the files, or no such cluster",
-        "no route takes the request",
+        "no route takes the request, on the Gateway that is explained first",
       ),
     )
     .action(run);
@@ -71,7 +71,7 @@ async function run(url: string, flags: Flags): Promise<void> {
     explanation,
     [waiting && waitingText(waiting), explanationText(explanation)].filter(Boolean).join("\n\n"),
   );
-  if (!explanation.answers.some(({ route }) => route)) process.exitCode = NO_ROUTE;
+  if (!explanation.answers[0]?.route) process.exitCode = NO_ROUTE;
 }
 
 /** Commander's own checks would repeat the value, and a URL or a header may hold a password. */

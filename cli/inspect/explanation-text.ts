@@ -1,18 +1,26 @@
+import { firstNames } from "../../core/common/problem.ts";
 import type { Answer, AppliedPolicy, Explanation, Outcome } from "../../core/inspect/explain/schema.ts";
 import { oneLine, paint, table } from "../terminal/output.ts";
 
 type Row = [label: string, text: string, colour?: Parameters<typeof paint>[0]];
 
 const LABEL_WIDTH = 10;
+const MOST_PORTS = 30;
 const VERDICT_COLOURS = { passes: "green", refuses: "red", unknown: "yellow" } as const;
 
-export function explanationText({ request, answers, otherGateways, nearMisses, moreNearMisses }: Explanation): string {
+export function explanationText(explanation: Explanation): string {
+  const { request, answers, otherGateways, nearMisses, moreNearMisses, listeningPorts = [] } = explanation;
+  const elsewhere =
+    listeningPorts.length > 0 ? ` Ports with a listener: ${firstNames(listeningPorts.map(String), MOST_PORTS)}.` : "";
   const misses = nearMisses.map(({ object, rule, text }) => [object, rule ?? "-", text]);
   return [
     paint("bold", oneLine(`${request.method} ${request.url}`)),
     ...answers.map((answer) => rowsOf(answer).map(line).join("\n")),
     answers.length === 0 &&
-      paint("red", `No Gateway${otherGateways.length > 0 ? " of that name" : ""} listens on port ${request.port}.`),
+      paint(
+        "red",
+        `No Gateway${otherGateways.length > 0 ? " of that name" : ""} listens on port ${request.port}.${elsewhere}`,
+      ),
     misses.length > 0 &&
       table([["NEAR MISS", "RULE", "WHY IT LOST"], ...misses]) +
         (moreNearMisses > 0 ? `\nand ${moreNearMisses} more` : ""),

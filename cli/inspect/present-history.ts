@@ -6,14 +6,28 @@ const LONGEST_SUMMARY = 100;
 
 const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)}s`;
 
+const andMore = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
+
 function generations({ from, to }: ObjectChange): string {
   const known = [...new Set([from, to])].filter((generation) => generation !== undefined);
   return known.length > 0 ? `generation ${known.join(" -> ")}` : "";
 }
 
-function summaryOf({ errors: [error], causes: [cause], causeCount, written: [write] }: Revision): string {
+function summaryOf(revision: Revision): string {
+  const {
+    errors: [error],
+    causes: [cause],
+    causeCount,
+    written: [write],
+    backends: [backend] = [],
+    backendCount = 0,
+  } = revision;
   if (error) return (error.object ? `${error.object}: ${error.message}` : error.message).slice(0, LONGEST_SUMMARY);
-  if (cause) return `${cause.object} ${cause.change}${causeCount > 1 ? `, and ${causeCount - 1} more` : ""}`;
+  const change = cause ? `${cause.object} ${cause.change}${andMore(causeCount)}` : undefined;
+  const readiness =
+    backend &&
+    `${backend.object} has ${backend.isReady ? "a ready pod again" : "no ready pod"}${andMore(backendCount)}`;
+  if (readiness || change) return [readiness, change].filter(Boolean).join("; ");
   return write ? `no object changed; wrote ${write.object}` : "no object changed";
 }
 
@@ -42,6 +56,7 @@ export function presentRevision(each: Revision): string {
   return [
     oneLine(`Revision ${revision}: ${result} at ${at}, after ${seconds(durationMs)}. Trigger: ${trigger}.`),
     ...section("Objects", causes.map(objectRow), each.causeCount),
+    ...section("Backends", each.backends?.map(({ message }) => [message]) ?? [], each.backendCount),
     ...section("Writes", writeRows, each.writes),
     ...section("Errors", errorRows, each.errorCount),
   ].join("\n\n");

@@ -1,5 +1,8 @@
+import { objectKey, refKey } from "../common/kube-object.ts";
+import { isIngressClass } from "../common/placement.ts";
 import type { Counts, PassRecord, Versions } from "../store/pass-record.ts";
-import type { Diagnostic, Translation } from "../translate/model/translation.ts";
+import { NO_READY_POD, problemsIn, type Translated } from "../translate/index.ts";
+import type { Diagnostic } from "../translate/model/translation.ts";
 import type { LastApplied } from "./plan/last-applied.ts";
 
 export interface Change {
@@ -12,6 +15,13 @@ export interface Failure {
   message: string;
 }
 
+/** A backend that has lost its last ready pod, or has one again. */
+export interface ReadinessChange {
+  object: string;
+  isReady: boolean;
+  message: string;
+}
+
 /** What a pass did to a cluster that it could read. */
 export interface PassReport {
   changes: Change[];
@@ -19,6 +29,8 @@ export interface PassReport {
   /** Referenced Secrets that are missing or unreadable. No ring tells when they appear. */
   waitingFor: string[];
   diagnostics: readonly Diagnostic[];
+  /** Found when it last settled. */
+  readiness?: readonly ReadinessChange[];
   /** Nothing if it ended before its first translation. */
   counts: Counts | undefined;
   versions?: Versions | undefined;
@@ -29,13 +41,17 @@ export interface PassReport {
 // The lock is billed by the kilobyte.
 const LONGEST_MESSAGE = 400;
 
-export function countsOf({ statuses, diagnostics }: Translation, { pods }: LastApplied): Counts {
-  const kinds = statuses.map(({ object }) => object.kind);
+export function countsOf({ rendering, translation }: Translated, { pods, backends }: LastApplied): Counts {
+  const { gateways, routes, staticRoutes, ingresses } = rendering.model;
+  const statuses = new Map(translation.statuses.map(({ object, status }) => [refKey(object), status]));
+  const problems = problemsIn(rendering.model, translation, (gateway) => statuses.get(objectKey(gateway)));
   return {
-    gateways: kinds.filter((kind) => kind === "Gateway").length,
-    routes: kinds.filter((kind) => kind.endsWith("Route")).length,
-    // Only some passes check the endpoints of Services, so counting those warnings would make the figure flap.
-    problems: diagnostics.filter(({ reason }) => reason !== "NoReadyEndpoints").length,
+    gateways: gateways.filter(({ object }) => !isIngressClass(object)).length,
+    routes: routes.length + staticRoutes.length,
+    ingresses: ingresses.filter(({ ingressClass }) => ingressClass).length,
+    proxies: rendering.proxies.length,
+    // Only some passes check the backends' pods, so the others go by the last that did.
+    problems: problems.filter(({ reason }) => reason !== NO_READY_POD).length + (backends?.vacant.length ?? 0),
     rejections: [...pods.values()].filter(({ outcome }) => outcome === "rejected").length,
   };
 }

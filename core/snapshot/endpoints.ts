@@ -4,7 +4,7 @@ import { SERVICE_NAME_LABEL } from "../common/names.ts";
 import { ENDPOINT_SLICES } from "../kube/builtin.ts";
 import type { Connection } from "../kube/http.ts";
 import { list } from "../kube/list.ts";
-import { isServing } from "../translate/index.ts";
+import { readyPorts } from "../translate/index.ts";
 import { type Source, trim } from "./sources.ts";
 
 // Some proxies refuse a request line of 8 KB.
@@ -52,7 +52,8 @@ export async function listSlices(connection: Connection, services: readonly Obje
   );
 }
 
-/** A digest of which Services have a ready endpoint among these slices. */
+/** A digest of which ports of which Services have a ready endpoint among these slices. */
 export function readinessOf(slices: readonly KubeObject[]): string {
-  return digest([...new Set(slices.filter(isServing).map(serviceOf))].sort().join(" "), 8);
+  const ports = slices.flatMap((slice) => readyPorts(slice).map((name) => `${serviceOf(slice)}:${name}`));
+  return digest([...new Set(ports)].sort().join(" "), 8);
 }

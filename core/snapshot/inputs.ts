@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { digest } from "../common/digest.ts";
-import { type KubeObject, type ObjectRef, objectKey, refKey } from "../common/kube-object.ts";
+import { type KubeObject, type ObjectRef, objectKey, refKey, refOfKey } from "../common/kube-object.ts";
 import { ownershipLabels } from "../common/names.ts";
 import { ENDPOINT_SLICES, SECRETS } from "../kube/builtin.ts";
 import type { Connection } from "../kube/http.ts";
-import { nameIn, type Row } from "../kube/watch.ts";
+import { nameIn, type Row, type WatchEvent } from "../kube/watch.ts";
+import { parentKeysOf } from "../translate/index.ts";
 import type { References } from "../translate/model/translation.ts";
 import type { ClusterView } from "./cluster-view.ts";
 import { Collection, compareVersions } from "./collection.ts";
@@ -23,6 +24,8 @@ export const inputsSchema = z.object({
   replayed: z.array(z.object({ apiVersion: z.string(), kind: z.string(), plural: z.string() })),
   /** Fingerprints of the objects of those kinds that mattered. An event tells only what an object has become. */
   inUse: z.string(),
+  /** Fingerprints of the objects of those kinds whose parent did not exist. They count as problems. */
+  strays: z.string().default(""),
   secretNames: z.array(z.string()),
   /** ConfigMaps and trust bundles, which may not be watched. */
   unwatched: z.array(refSchema),
@@ -54,11 +57,27 @@ interface Reading {
   others: readonly KubeObject[];
 }
 
+/** Tells an object whose parent does not exist. A parent of a kind that is not listed is taken to exist. */
+function strayTest(collections: readonly Collection[], replayed: Inputs["replayed"]): (object: KubeObject) => boolean {
+  const listed = new Map<string, Collection>(
+    collections.flatMap((each) => {
+      const { kind } = each.source.resource;
+      return replayed.some((other) => other.kind === kind) ? [] : [[kind, each] as const];
+    }),
+  );
+  const isMissing = (key: string): boolean => {
+    const collection = listed.get(refOfKey(key).kind);
+    return collection !== undefined && !collection.get(key);
+  };
+  return (object: KubeObject): boolean => parentKeysOf(object).some(isMissing);
+}
+
 function digestOf({ collections, refused, others }: Reading, inputs: Inputs, controllerName: string): string {
   const dependencies = new Set(inputs.dependencies);
   const ours = Object.entries(ownershipLabels(controllerName));
   const line = (object: KubeObject, source?: Source): string =>
     JSON.stringify([objectKey(object), versionOf(object, source)]);
+  const isStray = strayTest(collections, inputs.replayed);
   const lines = collections.flatMap((collection) => {
     const { source } = collection;
     const { apiVersion, kind } = source.resource;
@@ -70,7 +89,9 @@ function digestOf({ collections, refused, others }: Reading, inputs: Inputs, con
         : isRelevant([object], (key) => dependencies.has(key));
     const objects = [...collection.values()].filter(matters);
     // A kind that has grown is read whole once more, and replayed from then on.
-    return [`${apiVersion} ${kind} ${isReplayed(collection)}`, ...objects.map((object) => line(object, source))];
+    const heading = `${apiVersion} ${kind} ${isReplayed(collection)}`;
+    const strays = [...collection.values()].filter(isStray).map(objectKey);
+    return [heading, ...objects.map((object) => line(object, source)), ...strays];
   });
   return digest([...lines, ...refused, ...others.map((object) => line(object))].sort().join("\n"), 32);
 }
@@ -84,10 +105,14 @@ export function inputsOf(view: ClusterView, dependencies: readonly string[], ref
   const replayed = collectionsIn(view).filter(isReplayed);
   const inUse = replayed.flatMap((each) => [...each.values()].filter((object) => isRelevant([object], isDependency)));
   const isSecret = ({ kind }: ObjectRef): boolean => kind === SECRETS.kind;
+  const resources = replayed.map(({ source }) => source.resource).sort((a, b) => (a.kind < b.kind ? -1 : 1));
+  const strays = replayed.flatMap((each) => [...each.values()]).filter(strayTest(collectionsIn(view), resources));
+  const fingerprints = (objects: KubeObject[]): string => objects.map(objectKey).map(fingerprint).sort().join(" ");
   return {
     dependencies: [...dependencies],
-    replayed: replayed.map(({ source }) => source.resource).sort((a, b) => (a.kind < b.kind ? -1 : 1)),
-    inUse: inUse.map(objectKey).map(fingerprint).sort().join(" "),
+    replayed: resources,
+    inUse: fingerprints(inUse),
+    strays: fingerprints(strays),
     secretNames: [...new Set(references.objects.filter(isSecret).map(({ name }) => name))].sort(),
     unwatched: references.objects.filter((ref) => !isSecret(ref)),
     endpointServices: [...references.endpointServices],
@@ -160,10 +185,14 @@ export async function unchangedSince(
   if (digestOf(reading, inputs, controllerName) !== known.digest) return undefined;
 
   const present = reading.collections.find(({ source }) => source.resource === SECRETS)?.position ?? "";
+  const isStray = strayTest(reading.collections, inputs.replayed);
+  const strays = new Set(inputs.strays.split(" "));
+  const changesStrays = ({ type, object }: WatchEvent<KubeObject | Row>): boolean =>
+    !("rows" in object) && strays.has(fingerprint(objectKey(object))) !== (type !== "DELETED" && isStray(object));
   const positions: InputVersions["positions"] = {};
   for (const { kind, resourceVersion, end } of replays) {
     const events = await end();
-    if (!events || events.some(({ object }) => matters(object))) return undefined;
+    if (!events || events.some((event) => matters(event.object) || changesStrays(event))) return undefined;
     positions[kind] = events.at(-1)?.object.metadata.resourceVersion ?? resourceVersion;
     // A cluster that was restored from a backup is behind the position, and would stay silent.
     if (events.length === 0 && compareVersions(resourceVersion, present) > 0) return undefined;

@@ -3,7 +3,10 @@ import * as z from "zod";
 export const countsSchema = z.object({
   gateways: z.number(),
   routes: z.number(),
-  /** Mistakes in users' objects. */
+  /** These two are absent until a pass of a release that counts them. */
+  ingresses: z.number().optional(),
+  proxies: z.number().optional(),
+  /** As many as the cluster's topology lists. */
   problems: z.number(),
   /** Proxy pods that refused their configuration. */
   rejections: z.number(),

@@ -12,7 +12,7 @@ export interface ReadableTranslation {
   notes?: Note[];
   statuses: Translation["statuses"];
   objects: KubeObject[];
-  /** By `namespace/name` of the proxy's first Gateway. */
+  /** By `namespace/name` of the proxy's first Gateway, or `IngressClass/name` for a class's own proxy. */
   envoy: Record<string, unknown>;
 }
 
@@ -23,7 +23,10 @@ export function readable({ diagnostics, notes, statuses, proxies }: Translation)
     statuses,
     objects: proxies.flatMap(objectsOf).map(withoutSecretData),
     envoy: Object.fromEntries(
-      proxies.map(({ gateways: [gateway], envoy }) => [`${gateway?.namespace}/${gateway?.name}`, withoutKeys(envoy)]),
+      proxies.map(({ gateways: [first], envoy }) => [
+        `${first?.namespace ?? first?.kind}/${first?.name}`,
+        withoutKeys(envoy),
+      ]),
     ),
   };
 }

@@ -11,6 +11,7 @@ import { withRevocation } from "./classes/revocation.ts";
 import { RemoteExposures } from "./inputs/exposure/remote.ts";
 import { resolveExposures } from "./inputs/exposure/resolve.ts";
 import { resolveGatewayApi } from "./inputs/gateway-api/resolve.ts";
+import { strayObjects } from "./inputs/gateway-api/strays.ts";
 import { Gateways } from "./inputs/gateways.ts";
 import { resolveIngresses } from "./inputs/ingress/resolve.ts";
 import type { Input } from "./inputs/input.ts";
@@ -123,6 +124,7 @@ function resolveInputs(lookups: Lookups, remotes: RemoteExposures): Inputs {
     ingressClasses: ingresses.classes,
     ingresses: ingresses.ingresses,
     notes: ingresses.notes,
+    strays: strayObjects({ classes, ingresses: ingresses.ingresses }, lookups.index),
     staticRoutes: staticRoutes.routes,
     exposures: exposures.exposures,
     exposureLinks: exposures.links,

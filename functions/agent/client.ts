@@ -99,7 +99,7 @@ class Client implements Uplink {
     const at = this.#options.now();
     const notes = await this.#notes();
     const failure = failureOf(pass, notes.failure);
-    if (isNews(report.changes, failure, notes.failure)) {
+    if (isNews(pass, report.changes, failure, notes.failure)) {
       const draft = draftOf(pass, report.changes, { trigger, startedAt, at });
       notes.drafts = [...notes.drafts, draft].slice(-LIMITS.drafts);
     }

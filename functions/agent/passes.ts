@@ -119,7 +119,11 @@ export class Passes {
       const hasAllEndpoints = await this.#work(pass, span);
       const report = pass.report();
       const hasWritten = report.changes.length > span.firstWrite;
-      const isNews = isFirst || hasWritten || !isEqual([failures, waitingFor], [report.failures, report.waitingFor]);
+      const isNews =
+        isFirst ||
+        hasWritten ||
+        hasAllEndpoints ||
+        !isEqual([failures, waitingFor], [report.failures, report.waitingFor]);
       if (isNews) await this.#end(pass, span, {});
       this.#isWorking = false;
       const dueAt = this.#nextPassAt(pass);
@@ -144,10 +148,10 @@ export class Passes {
       // Changes come in bursts, and the cluster answers a write with changes of its own.
       if (hasWritten) await pass.heedRing().then(() => pass.settle());
       const checkEndpoints = hasWritten || now() - this.#endpointsCheckedAt >= timing.endpointCheckMs;
-      await pass.warn({ checkEndpoints });
+      const hasChecked = await pass.warn({ checkEndpoints });
       await pass.tellFleet();
-      if (checkEndpoints) this.#endpointsCheckedAt = now();
-      return checkEndpoints;
+      if (hasChecked) this.#endpointsCheckedAt = now();
+      return hasChecked;
     } finally {
       clearTimeout(overdue);
     }

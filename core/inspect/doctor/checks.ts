@@ -37,7 +37,7 @@ export function listed(names: readonly string[]): string {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
 export function diagnosisOf(checks: readonly Check[]): Diagnosis {

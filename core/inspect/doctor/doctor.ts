@@ -12,6 +12,7 @@ import { checkInstalled } from "./installed.ts";
 import { checkListenerCertificates } from "./listeners.ts";
 import { checkProxies } from "./proxies.ts";
 import { checkRights } from "./rbac.ts";
+import { checkRoutes } from "./routes.ts";
 import type { Check, Diagnosis, DoctorQuestion } from "./schema.ts";
 import { checkWebhook } from "./webhook.ts";
 import { readWritePolicy, tryWritePolicy } from "./write-policy.ts";
@@ -77,10 +78,11 @@ async function checkCluster(
   } catch (error) {
     return [unreachable(error, isWorker), ...unreached("Restore access to the cluster, and run this again.")];
   }
-  const inspected = openSubject(subject).then((read) => read());
+  const inspected = openSubject(subject, { checkEndpoints: true }).then((read) => read());
   const proxies = inspected.then(async (inspected) => [
     ...(await checkProxies(connection, inspected, controllerName, now)),
     ...checkAdoptions(inspected),
+    ...checkRoutes(inspected),
   ]);
   const certificates = inspected.then((inspected) => checkListenerCertificates(inspected, now()));
   const areas = await Promise.all([

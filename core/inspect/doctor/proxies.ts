@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { PROXY_LABEL } from "../../common/names.ts";
-import { placementKey, proxyKeyOf } from "../../common/placement.ts";
+import { isIngressClass, placementKey, proxyKeyOf } from "../../common/placement.ts";
 import { askPod, isReady, isRunning, portToAsk } from "../../delivery/pods.ts";
 import { revisionIn } from "../../delivery/secrets.ts";
 import type { PodReport } from "../../delivery/status-port.ts";
@@ -128,9 +128,15 @@ export async function checkProxies(
     versions.length > 0 ? [checksOf("cluster").ok(`The proxy pods run Envoy ${versions.join(", ")}.`)] : [];
   if (findings.length > 0) return [...findings, ...running];
   if (sites.length === 0) return [ok("Nothing needs a proxy yet.")];
-  const totals = `${counted(sites.length, "Gateway")}, ${counted(reports.size, "pod")}`;
+  const gateways = sites.filter(({ site }) => !isIngressClass(site.gateway)).length;
+  const classes = sites.length - gateways;
+  const totals = [
+    ...(gateways > 0 ? [counted(gateways, "Gateway")] : []),
+    ...(classes > 0 ? [counted(classes, "IngressClass")] : []),
+    counted(reports.size, "pod"),
+  ];
   return [
-    ok(`Every Gateway has an address, and ready pods that have loaded their configuration (${totals}).`),
+    ok(`Every proxy has an address, and ready pods that have loaded their configuration (${totals.join(", ")}).`),
     ...running,
   ];
 }

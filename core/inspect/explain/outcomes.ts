@@ -1,7 +1,7 @@
 import { refOfKey } from "../../common/kube-object.ts";
 import { isProblem } from "../../common/problem.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
-import type { ObjectIndex } from "../../translate/index.ts";
+import { type ObjectIndex, vacancyOf } from "../../translate/index.ts";
 import type { Handling } from "../../translate/model/http.ts";
 import type { MessageChanges } from "../../translate/model/messages.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
@@ -71,6 +71,9 @@ export function asAnswered(unsent: Unsent, isGrpc: boolean): Outcome {
   return { ...plain, grpcStatus, text: `${plain.text} (sent as gRPC status ${grpcStatus})` };
 }
 
+const isVacant = (upstream: Upstream, live: ObjectIndex | undefined): boolean =>
+  live !== undefined && vacancyOf(upstream, live)?.isCertain === true;
+
 /** Why the proxy has nowhere to connect to. `live` is absent for files, which seldom hold EndpointSlices. */
 export function whyUnreachable(upstream: Upstream, live: ObjectIndex | undefined): string | undefined {
   const { tls, service, pods } = upstream;
@@ -78,13 +81,18 @@ export function whyUnreachable(upstream: Upstream, live: ObjectIndex | undefined
   if (isProblem(upstream.hop?.way)) return upstream.hop.way.message;
   const spec = live?.get({ ...refOfKey(`Service/${service}`), kind: "Service" })?.spec;
   const isHeadless = (spec as { clusterIP?: unknown } | undefined)?.clusterIP === "None";
-  return isHeadless && pods.length === 0 ? `${backendName(upstream)} has no ready pod` : undefined;
+  return (isHeadless && pods.length === 0) || isVacant(upstream, live)
+    ? `${backendName(upstream)} has no ready pod`
+    : undefined;
 }
 
 /** The fallback, if the backend is known to have no ready pod or no link. What checks have found, only the proxy knows. */
 export function standInFor(upstream: Upstream, live: ObjectIndex | undefined): Upstream | undefined {
-  const isDown = ({ isEmpty, byPod, pods, hop, host }: Upstream): boolean =>
-    Boolean(isEmpty || (live && byPod && !host && pods.length === 0) || isProblem(hop?.way));
   const { fallback, failover } = upstream.clusterSettings ?? {};
+  // Through a cluster IP, the proxy learns of it only by failing.
+  const learnsByFailing = failover !== undefined || (fallback?.afterTries ?? 0) > 0;
+  const isDown = (each: Upstream): boolean =>
+    Boolean(each.isEmpty || (live && each.byPod && !each.host && each.pods.length === 0) || isProblem(each.hop?.way)) ||
+    (learnsByFailing && isVacant(each, live));
   return isDown(upstream) ? (failover?.members.find((each) => !isDown(each)) ?? fallback?.upstream) : undefined;
 }

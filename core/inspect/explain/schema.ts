@@ -121,9 +121,13 @@ export const explanationSchema = z.object({
   request: z.object({
     method: z.string(),
     url: z.string().describe("As routes see it: with the Host that is sent, and its path normalised."),
-    port: z.int(),
+    port: z.int().describe("The listener's."),
   }),
   answers: z.array(answerSchema).describe("One for each Gateway, the closest first. Empty if none has the port."),
+  listeningPorts: z
+    .array(z.int())
+    .optional()
+    .describe("If there is no answer: the TCP ports that the Gateways, or the named one, do listen on."),
   otherGateways: z.array(key).describe("These have the port too. Name one to have it explained."),
   nearMisses: z.array(nearMissSchema).describe("The closest first."),
   moreNearMisses: z.int().describe("How many were left out."),

@@ -3,12 +3,13 @@ import { type Arrival, arrive } from "../../traffic/arrival.ts";
 import { type Candidate, candidatesOn, winnerOn } from "../../traffic/candidates.ts";
 import { describeMatch } from "../../traffic/match-words.ts";
 import { type HttpRequest, headerOf } from "../../traffic/request.ts";
-import type { ObjectIndex } from "../../translate/index.ts";
+import { NO_READY_POD, type ObjectIndex } from "../../translate/index.ts";
 import type { ResolvedListener, VirtualHost } from "../../translate/model/listeners.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic, Model } from "../../translate/model/translation.ts";
 import type { Upstream } from "../../translate/model/upstreams.ts";
 import { fallbacksOf } from "../../translate/routing/handling.ts";
+import { askedBy, reachedByRule } from "../../translate/routing/reach.ts";
 import { ruleOf } from "../subject/written-rules.ts";
 import { behindListener, handle } from "./handling.ts";
 import { notesOn, shadowNotes } from "./notes.ts";
@@ -74,6 +75,7 @@ export function trace(deployed: Deployed, sent: HttpRequest, around: ExplainCont
     problems: [
       ...(proxy.problem ? [`The proxy keeps an older configuration: ${proxy.problem.message}`] : []),
       ...[...involved].flatMap((key) => (diagnostics.get(key) ?? []).map(({ message }) => `${key}: ${message}`)),
+      ...vacantServices(arrival, winner, diagnostics),
       ...lostSlowStarts(upstreams, diagnostics),
     ],
   };
@@ -103,6 +105,21 @@ function upstreamsAt(arrival: Arrival, winner: Candidate | undefined): Upstream[
     .flatMap(({ action }) => (action.kind === "forward" ? action.backends : []))
     .flatMap((backend) => (backend.kind === "upstream" ? backend.upstream : []));
   return [...backends, ...fallbacksOf(backends)];
+}
+
+/** Of all that the request needs, not only of its backends. */
+function vacantServices(
+  arrival: Arrival,
+  winner: Candidate | undefined,
+  diagnostics: ExplainContext["diagnostics"],
+): string[] {
+  const needed =
+    arrival.kind === "http"
+      ? [...askedBy(arrival.listener.guards), ...(winner ? reachedByRule(winner.entry, arrival.listener) : [])]
+      : upstreamsAt(arrival, winner);
+  return [...new Set(needed.map(({ service }) => `Service/${service}`))]
+    .flatMap((key) => diagnostics.get(key) ?? [])
+    .flatMap(({ reason, message }) => (reason === NO_READY_POD ? message : []));
 }
 
 /** The outcomes tell of slow start wherever a policy asks for it. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ANY_HOST, covers } from "../../common/hostnames.ts";
 import { type KubeObject, objectKey } from "../../common/kube-object.ts";
+import { placementsIn } from "../../traffic/placements.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
@@ -9,7 +10,7 @@ import type { NearMiss } from "./schema.ts";
 import type { ExplainContext, Trace } from "./trace.ts";
 
 const HTTP_KINDS = ["HTTPRoute", "GRPCRoute", "Ingress", "StaticRoute", "Exposure"] as const;
-const NOT_ATTACHED = /^(?:NoMatching|NotAllowedByListeners|NotInInput)/;
+const NOT_ATTACHED = /^(?:NoMatching|NotAllowedByListeners|NotInInput|ParentNotFound)/;
 const NOT_OURS = "No Gateway of Wakegate's serves it: check its parent or its class.";
 
 const listenersSchema = z.object({
@@ -44,7 +45,7 @@ export function unservedRules(
     ...here.map(({ source }) => source),
     ...traces.map(({ answer }) => answer.route?.object),
   ]);
-  const served = servedObjects(deployed);
+  const served = new Set(placementsIn(deployed).map(({ carried }) => carried.source));
   const kinds = [...HTTP_KINDS, ...(request.scheme === "https" ? (["TLSRoute"] as const) : [])];
 
   function missOf(object: KubeObject, { rule, hosts }: WrittenRule): NearMiss[] {
@@ -72,15 +73,6 @@ export function unservedRules(
     );
 }
 
-function servedObjects(deployed: Iterable<Deployed>): Set<string> {
-  const listeners = [...deployed].flatMap((each) => each.listeners);
-  const routes = listeners.flatMap((listener): { source: string }[] => {
-    if ("entries" in listener) return [...listener.entries.values()].flat();
-    return "routes" in listener ? [...listener.routes.values()] : [];
-  });
-  return new Set(routes.map(({ source }) => source));
-}
-
 /** A route has one message for all its dropped rules, and an Ingress one for each. */
 function whyDropped(rule: string, diagnostics: readonly Diagnostic[]): string | undefined {
   const parts = diagnostics.filter(isFault).flatMap(({ message }) => message.split(/ ?Dropped Rule \d+ /));
@@ -94,7 +86,7 @@ function isCanary({ metadata }: KubeObject, diagnostics: readonly Diagnostic[]):
 }
 
 function isFault({ severity, reason }: Diagnostic): boolean {
-  return severity === "error" || reason === "NotInInput";
+  return severity === "error" || ["NotInInput", "ParentNotFound", "ClassNotFound"].includes(reason);
 }
 
 function joined(diagnostics: readonly Diagnostic[]): string {

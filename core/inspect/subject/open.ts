@@ -4,9 +4,18 @@ import { type KeptPolicies, obeying } from "../../common/kept-policies.ts";
 import { type KubeObject, objectKey, refOf } from "../../common/kube-object.ts";
 import { isRunning } from "../../delivery/pods.ts";
 import { PODS } from "../../kube/builtin.ts";
+import { isEqual } from "../../reconcile/plan/compare.ts";
 import { ClusterView } from "../../snapshot/cluster-view.ts";
 import { ReceivedOffers, readSnapshot } from "../../snapshot/read.ts";
-import { keptPoliciesOf, lostPolicies, type Rendering, render, report, resolve } from "../../translate/index.ts";
+import {
+  keptPoliciesOf,
+  lostPolicies,
+  podChoiceOf,
+  type Rendering,
+  render,
+  report,
+  resolve,
+} from "../../translate/index.ts";
 import type { Snapshot } from "../../translate/model/snapshot.ts";
 import type { Translation } from "../../translate/model/translation.ts";
 import { type Manager, needsManagers, readManagers, withApplied } from "./applied.ts";
@@ -30,8 +39,30 @@ function afterOrders(snapshot: Snapshot, orders: readonly Order[], settings: Sub
   return new Map([...kept, ...obeying(kept, orders, (name) => lostPolicies(snapshot, settings).includes(name))]);
 }
 
-/** Lists the cluster once. It writes nothing. Without `askPods`, pods' answers are those that the last pass recorded. */
-export async function openSubject(subject: Subject, { askPods = false } = {}): Promise<SubjectReader> {
+/** The Services that would lead to other pods than they do now. */
+function proposedServices(files: readonly KubeObject[], view: ClusterView): string[] {
+  const choice = (service: KubeObject): unknown => {
+    const { selector, ports } = podChoiceOf(service);
+    return [selector, ports.map(({ name, port, targetPort = port }) => [name, port, targetPort])];
+  };
+  return files.flatMap((file) => {
+    const live = file.kind === "Service" && view.get(refOf(file));
+    return live === false || (live && isEqual(choice(file), choice(live))) ? [] : objectKey(file);
+  });
+}
+
+interface Reading {
+  /** Without it, pods' answers are those that the last pass recorded. */
+  askPods?: boolean;
+  /** Reads the EndpointSlices of every backend, to find those with no ready pod. */
+  checkEndpoints?: boolean;
+}
+
+/** Lists the cluster once. It writes nothing. */
+export async function openSubject(
+  subject: Subject,
+  { askPods = false, checkEndpoints = false }: Reading = {},
+): Promise<SubjectReader> {
   const { connection, settings, links, lastApplied } = subject;
   const now = new Date(subject.now());
   if (!connection) {
@@ -41,6 +72,7 @@ export async function openSubject(subject: Subject, { askPods = false } = {}): P
     };
   }
   const view = new ClusterView(connection, settings);
+  view.checkEndpoints(checkEndpoints);
   // As a pass does, it goes by what the cluster keeps if the fleet does not answer.
   const [orders = []] = await Promise.all([subject.fleet?.orders().catch(() => []), view.load()]);
   const pending = afterOrders(view.snapshot(), orders, settings);
@@ -65,6 +97,7 @@ export async function openSubject(subject: Subject, { askPods = false } = {}): P
     const complete = (live: Snapshot): Snapshot => ({
       ...live,
       objects: withApplied(live.objects, files, managers),
+      proposedServices: proposedServices(files, view),
       pods: pods.all(),
       fleet,
     });

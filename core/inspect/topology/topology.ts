@@ -1,28 +1,17 @@
 import * as z from "zod";
-import { sortedBy, uniqueBy } from "../../common/collections.ts";
+import { sortedBy } from "../../common/collections.ts";
 import { objectKey, refKey } from "../../common/kube-object.ts";
 import { isIngressClass } from "../../common/placement.ts";
-import { ENDPOINT_SLICES } from "../../kube/builtin.ts";
-import type { Connection } from "../../kube/http.ts";
-import { Collection } from "../../snapshot/collection.ts";
 import { adoptedOn } from "../../traffic/adoption-words.ts";
-import { assignAddresses, resolve, serviceWarnings } from "../../translate/index.ts";
-import type { Gateway, ResolvedGateway } from "../../translate/model/gateways.ts";
-import type { Diagnostic } from "../../translate/model/translation.ts";
+import { assignAddresses, problemsIn } from "../../translate/index.ts";
+import type { Gateway } from "../../translate/model/gateways.ts";
 import { isServed } from "../../translate/routing/ports.ts";
 import { type Inspected, openSubject } from "../subject/open.ts";
 import type { Subject } from "../subject/subject.ts";
 import { routesOf } from "./routes.ts";
-import type { Topology, TopologyGateway, TopologyProblem } from "./schema.ts";
+import type { Topology, TopologyGateway } from "./schema.ts";
 
-const statusSchema = z
-  .object({
-    addresses: z.array(z.object({ value: z.string() })).default([]),
-    conditions: z
-      .array(z.object({ type: z.string(), status: z.string(), reason: z.string(), message: z.string() }))
-      .default([]),
-  })
-  .catch({ addresses: [], conditions: [] });
+const statusSchema = z.object({ addresses: z.array(z.object({ value: z.string() })) }).catch({ addresses: [] });
 
 function gatewayFrom(gateway: Gateway, { model, deployed }: Inspected): TopologyGateway {
   // An IngressClass has no status.
@@ -40,53 +29,30 @@ function gatewayFrom(gateway: Gateway, { model, deployed }: Inspected): Topology
   };
 }
 
-/** Only a pass hears from the pods, so how a proxy fares is taken from the status that the last one wrote. */
-function proxyProblems({ object, rejected }: ResolvedGateway): TopologyProblem[] {
-  return statusSchema
-    .parse(object.status)
-    .conditions.filter(({ type, status }) => !rejected && type === "Programmed" && status === "False")
-    .map(({ reason, message }) => ({ key: objectKey(object), severity: "warning", reason, message }));
-}
-
-export function topologyOf(inspected: Inspected, warnings: Diagnostic[] = []): Topology {
+export function topologyOf(inspected: Inspected): Topology {
   const { gateways } = inspected.model;
   const gatewayOf = new Map(
     gateways.flatMap((gateway) =>
       [gateway, ...gateway.listenerSets].map(({ object }) => [objectKey(object), objectKey(gateway.object)] as const),
     ),
   );
-  const problems = [
-    ...[...inspected.translation.diagnostics, ...warnings].map(({ object, severity, reason, message }) => ({
-      key: refKey(object),
-      severity,
-      reason,
-      message,
-    })),
-    ...gateways.flatMap(proxyProblems),
-  ];
   return {
     gateways: sortedBy(
       gateways.map((gateway) => gatewayFrom(gateway, inspected)),
       ({ key }) => key,
     ),
     routes: routesOf(inspected, gatewayOf),
-    problems: sortedBy(
-      uniqueBy(problems, ({ key, message }) => `${key} ${message}`),
-      ({ severity, key }) => `${severity} ${key}`,
-    ),
+    problems: problemsIn(inspected.model, inspected.translation).map(({ object, severity, reason, message }) => ({
+      key: refKey(object),
+      severity,
+      reason,
+      message,
+    })),
   };
 }
 
 /** The way of a cluster's traffic, from Gateways through routes to backends, as the next pass would configure it. */
 export async function topology(subject: Subject): Promise<Topology> {
-  const inspected = await (await openSubject(subject))();
-  return topologyOf(inspected, subject.connection ? await endpointWarnings(subject.connection, inspected) : []);
-}
-
-/** A snapshot has only the EndpointSlices that traffic needs. Finding the backends with no ready pod takes them all. */
-async function endpointWarnings(connection: Connection, { index, deployed }: Inspected): Promise<Diagnostic[]> {
-  const slices = new Collection({ resource: ENDPOINT_SLICES });
-  await slices.load(connection);
-  const objects = [...index.list("Service"), ...slices.values()];
-  return serviceWarnings(deployed.values(), resolve({ objects, hasAllEndpoints: true }, index.settings).index);
+  const read = await openSubject(subject, { checkEndpoints: true });
+  return topologyOf(await read());
 }

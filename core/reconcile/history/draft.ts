@@ -44,9 +44,9 @@ export function failureOf(ending: Ending, before: string): string {
   return ending.isHandedOver && !ending.translated ? before : signatureOf(errorsOf(ending));
 }
 
-/** Whether a pass deserves an entry: it wrote, or failed in a new way. */
-export function isNews(writes: readonly Change[], failure: string, before: string): boolean {
-  return writes.length > 0 || (failure !== "" && failure !== before);
+/** Whether a pass deserves an entry: it wrote, failed in a new way, or saw a backend lose or regain its pods. */
+export function isNews({ report }: Ending, writes: readonly Change[], failure: string, before: string): boolean {
+  return writes.length > 0 || (failure !== "" && failure !== before) || (report.readiness?.length ?? 0) > 0;
 }
 
 export function draftOf(
@@ -55,6 +55,11 @@ export function draftOf(
   { trigger, startedAt, at }: { trigger: string; startedAt: number; at: number },
 ): Draft {
   const errors = errorsOf(ending);
+  const { readiness = [] } = ending.report;
+  const clipped = <T extends { message: string }>(each: T): T => ({
+    ...each,
+    message: each.message.slice(0, LONGEST_MESSAGE),
+  });
   return {
     at: new Date(at).toISOString(),
     trigger,
@@ -65,6 +70,10 @@ export function draftOf(
       .toSorted((a, b) => Number(a.outcome === "status") - Number(b.outcome === "status"))
       .slice(0, MOST_LISTED),
     errorCount: errors.length,
-    errors: errors.slice(0, MOST_ERRORS).map((each) => ({ ...each, message: each.message.slice(0, LONGEST_MESSAGE) })),
+    errors: errors.slice(0, MOST_ERRORS).map(clipped),
+    ...(readiness.length > 0 && {
+      backendCount: readiness.length,
+      backends: readiness.slice(0, MOST_ERRORS).map(clipped),
+    }),
   };
 }

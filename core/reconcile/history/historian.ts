@@ -8,7 +8,7 @@ import { addRevision } from "./archive.ts";
 import { contentOf } from "./content.ts";
 import { draftOf, type Ending, failureOf, isNews } from "./draft.ts";
 
-/** Adds a pass to its cluster's history, if it wrote or failed in a new way. Any other pass costs nothing. */
+/** Adds a pass to its cluster's history, if it has news. Any other pass costs nothing. */
 export class Historian {
   readonly #context: PassContext;
   readonly #table: Table;
@@ -36,7 +36,7 @@ export class Historian {
     const writes = report.changes.slice(this.#span.firstWrite);
     const firstWrite = report.changes.length;
     const failure = failureOf(ending, this.#mark.failure);
-    const hasNews = isNews(writes, failure, this.#mark.failure);
+    const hasNews = isNews(ending, writes, failure, this.#mark.failure);
     try {
       if (hasNews || (this.#mark.isBehind && translated)) {
         const draft = draftOf(ending, writes, { ...this.#span, at });

@@ -22,6 +22,11 @@ export const revisionSchema = z.object({
   written: z.array(z.object({ object: z.string(), outcome: z.string() })).describe("Up to 100 of them, statuses last."),
   errorCount: z.number(),
   errors: z.array(z.object({ object: z.string().optional(), message: z.string() })).describe("Up to 20 of them."),
+  backendCount: z.number().optional().describe("How many backends lost their last ready pod, or have one again."),
+  backends: z
+    .array(z.object({ object: z.string(), isReady: z.boolean(), message: z.string() }))
+    .optional()
+    .describe("Up to 20 of them, the losses first."),
   causeCount: z.number().describe("How many of the users' objects changed since the entry before."),
   causes: z.array(objectChangeSchema).describe("Up to 100 of them."),
 });

@@ -22,7 +22,8 @@ import type { PassContext } from "../context.ts";
 import { FleetExchange } from "../fleet/exchange.ts";
 import { isEqual } from "../plan/compare.ts";
 import type { Basis, LastApplied } from "../plan/last-applied.ts";
-import { type Change, countsOf, type Failure, type PassReport } from "../report.ts";
+import { type Change, countsOf, type Failure, type PassReport, type ReadinessChange } from "../report.ts";
+import { choicesOf, noteBackends } from "./backends.ts";
 import { basisOf, type Rest, restOf } from "./basis.ts";
 import { Pace } from "./pace.ts";
 import { applyRound, isAtRest, type Round, reportAgain, translateView, type Writers } from "./round.ts";
@@ -60,6 +61,7 @@ export class Pass {
   #activeAt = 0;
   #wasRung = false;
   #hasToldAll = false;
+  #readinessChanges: ReadinessChange[] = [];
   #isFollowing = false;
 
   constructor(outer: PassContext, lastApplied: LastApplied) {
@@ -136,6 +138,7 @@ export class Pass {
   async heedRing(): Promise<void> {
     const { view } = this.#writers.workspace;
     view.checkEndpoints(false);
+    this.#readinessChanges = [];
     // A kind that was installed during the pass is on no watch.
     if (this.#translated && (await view.discover())) this.#replan();
     if (this.#translated && (await this.#writers.fleet.readOrders())) this.#replan();
@@ -186,18 +189,24 @@ export class Pass {
 
   /**
    * Records Events, once the pass has settled, so that none tells of a state that lasted a moment. Backends are
-   * reached without their EndpointSlices, so those are read only here, and only if asked.
+   * reached without their EndpointSlices, so those are read only here: if asked, or if a backend's Service now chooses
+   * other pods, which needs no write. Returns whether they were read.
    */
-  async warn({ checkEndpoints }: { checkEndpoints: boolean }): Promise<void> {
+  async warn({ checkEndpoints }: { checkEndpoints: boolean }): Promise<boolean> {
     const { workspace } = this.#writers;
-    const { view } = workspace;
-    if (checkEndpoints && this.#translated) {
+    const { view, lastApplied } = workspace;
+    const rendering = this.#translated?.rendering;
+    const checks =
+      rendering !== undefined && (checkEndpoints || choicesOf(rendering) !== lastApplied.backends?.choices);
+    if (checks) {
       view.checkEndpoints(true);
-      await view.require(this.#translated.rendering.references);
+      await view.require(rendering.references);
       this.#replan();
       await this.settle();
     }
-    this.#hasToldAll = await recordEvents(workspace, this.#translation?.diagnostics ?? [], checkEndpoints);
+    this.#readinessChanges = checks && this.#translated ? noteBackends(lastApplied, this.#translated) : [];
+    this.#hasToldAll = await recordEvents(workspace, this.#translation?.diagnostics ?? [], checks);
+    return checks;
   }
 
   /** Tells the fleet where the cluster stands. */
@@ -225,7 +234,8 @@ export class Pass {
       versions: this.#translation && versionsIn(view),
       waitingFor: view.referenced.missingSecrets(),
       diagnostics: this.#translation?.diagnostics ?? [],
-      counts: this.#translation && countsOf(this.#translation, lastApplied),
+      readiness: this.#readinessChanges,
+      counts: this.#translated && countsOf(this.#translated, lastApplied),
       awaitsUpgrade: this.#translation && [...(this.#translation.awaitsUpgrade ?? [])],
     };
   }

@@ -71,12 +71,12 @@ async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLo
       // Recording early lets the doorbell know the new dependencies while the watches still cover them.
       await pass.settle(record);
       const checkEndpoints = isEndpointCheckDue(outer, lock.before, startedAt) || pass.report().changes.length > 0;
-      await pass.warn({ checkEndpoints });
+      const hasChecked = await pass.warn({ checkEndpoints });
       await pass.tellFleet();
       const basis = pass.basis();
       const atRest = basis && pass.rest(basis);
       const rest = basis && atRest && markOf(outer, lock.holder.fence, basis, atRest);
-      const checked = checkEndpoints && { endpointsCheckedAt: startedAt, readiness: pass.readiness() };
+      const checked = hasChecked && { endpointsCheckedAt: startedAt, readiness: pass.readiness() };
       await recorder.record(basis);
       const report = pass.report();
       const unsettled = needsRetry(report) ? unsettledIfFailing : 0;

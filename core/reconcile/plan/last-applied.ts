@@ -23,6 +23,15 @@ export type Basis = z.infer<typeof basisSchema>;
 /** With its fields in the order in which they are read back, so that its hash is the same then. */
 export const storedBasis = (basis: Basis): Basis => basisSchema.parse(basis);
 
+/** What the last look at the backends' EndpointSlices found. */
+const backendsSchema = z.object({
+  /** A digest of how their Services chose pods then. */
+  choices: z.string(),
+  /** The keys of those that had no ready pod. */
+  vacant: z.array(z.string()),
+});
+export type Backends = z.infer<typeof backendsSchema>;
+
 const storedSchema = z.object({
   objects: z.array(z.tuple([z.string(), appliedSchema])),
   statuses: z.array(z.tuple([z.string(), appliedSchema])),
@@ -31,6 +40,7 @@ const storedSchema = z.object({
   absentKinds: z.array(z.string()).default([]),
   interest: z.string(),
   basis: basisSchema.optional().catch(undefined),
+  backends: backendsSchema.optional().catch(undefined),
 });
 
 /** A cache: without it a pass sends a few more requests and reaches the same result. */
@@ -47,6 +57,7 @@ export interface LastApplied {
   /** The hash of the interest that is stored beside this state. */
   interest: string;
   basis?: Basis | undefined;
+  backends?: Backends | undefined;
 }
 
 export function parseLastApplied(text: string | undefined): LastApplied {
@@ -59,6 +70,7 @@ export function parseLastApplied(text: string | undefined): LastApplied {
     absentKinds: stored?.absentKinds ?? [],
     interest: stored?.interest ?? "",
     basis: stored?.basis,
+    backends: stored?.backends,
   };
 }
 
@@ -70,6 +82,7 @@ export function serializeLastApplied({
   absentKinds,
   interest,
   basis,
+  backends,
 }: LastApplied): string {
   const sorted = <T>(entries: Map<string, T>): [string, T][] => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   return JSON.stringify({
@@ -80,6 +93,7 @@ export function serializeLastApplied({
     absentKinds,
     interest,
     basis,
+    backends,
   });
 }
 

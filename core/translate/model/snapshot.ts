@@ -31,6 +31,8 @@ export interface Snapshot {
   readonly fleet?: KeptPolicies | undefined;
   /** `objects` holds the EndpointSlices of every Service in use, so one with none has no endpoint. */
   readonly hasAllEndpoints?: boolean;
+  /** The keys of the Services that a question's files add or point at other pods. Their EndpointSlices tell nothing. */
+  readonly proposedServices?: readonly string[];
   /** The objects come from files, so statuses are those that a cluster would show once its proxies run. */
   readonly offline?: boolean;
 }

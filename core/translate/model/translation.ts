@@ -91,6 +91,8 @@ export interface Model {
   readonly lostMatches: ReadonlyMap<string, readonly Problem[]>;
   /** Those that do not depend on proxies or the time. */
   readonly diagnostics: readonly Diagnostic[];
+  /** Warnings on the objects whose parent or class does not exist. They may be anyone's, so they raise no Event. */
+  readonly strays: readonly Diagnostic[];
   readonly notes: readonly Note[];
   readonly dependencies: readonly string[];
 }

@@ -1,6 +1,6 @@
 import type { AddressGuard, Guard } from "../model/guards.ts";
 import type { Handling, HttpAction, HttpEntry } from "../model/http.ts";
-import type { ServedPort, StreamRoute, VirtualHost } from "../model/listeners.ts";
+import type { HttpListener, ServedPort, StreamRoute, VirtualHost } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { closedStatus, isOpen, serviceAskedBy } from "./guards.ts";
 import { fallbacksOf, hasBackend, isSplit, upstreamsOf } from "./handling.ts";
@@ -37,14 +37,17 @@ export function admitsNobody(guards: readonly AddressGuard[]): boolean {
 function reachedFromHost(host: VirtualHost): Upstream[] {
   const { listener } = host;
   if (!listener.guards.every(isOpen)) return [];
-  const byRules = entriesOf(host).flatMap((entry) => {
-    const open = takenHandlings(entry).filter(({ guards }) => closedStatus(guards, listener) === undefined);
-    const reached = open.flatMap(({ action, guards }) => [...forwardedTo(action), ...askedBy(guards)]);
-    if (!entry.policy || open.length === 0) return reached;
-    return [...reached, ...Object.values(entry.policy).flatMap(({ upstreams = [] }) => upstreams)];
-  });
+  const byRules = entriesOf(host).flatMap((entry) => reachedByRule(entry, listener));
   const forUnmatched = Object.values(unmatchedPolicy(listener)).flatMap(({ upstreams = [] }) => upstreams);
   return [...byRules, ...askedBy(listener.guards), ...forUnmatched];
+}
+
+/** Its backends, fallbacks and mirrors, and the services that its guards and policies ask. */
+export function reachedByRule(entry: HttpEntry, listener: HttpListener): Upstream[] {
+  const open = takenHandlings(entry).filter(({ guards }) => closedStatus(guards, listener) === undefined);
+  const reached = open.flatMap(({ action, guards }) => [...forwardedTo(action), ...askedBy(guards)]);
+  if (!entry.policy || open.length === 0) return reached;
+  return [...reached, ...Object.values(entry.policy).flatMap(({ upstreams = [] }) => upstreams)];
 }
 
 /** A share without weight still gets the sessions that it has. */
@@ -62,6 +65,6 @@ function forwardedTo(action: HttpAction): Upstream[] {
   return [...backends, ...fallbacksOf(backends), ...action.mirrors.map(({ upstream }) => upstream)];
 }
 
-function askedBy(guards: readonly Guard[]): Upstream[] {
+export function askedBy(guards: readonly Guard[]): Upstream[] {
   return guards.flatMap((guard) => serviceAskedBy(guard) ?? []);
 }

@@ -36,9 +36,11 @@ export function loadAuthorities(
   { index, grants, wrongKind }: { index: ObjectIndex; grants: ReferenceGrants; wrongKind: string },
 ): Authorities {
   const results = refs.map(({ group, name, ...ref }): string | Problem => {
-    const kind = KINDS.find((known) => known === ref.kind && GROUP_OF_KIND.get(known) === group);
+    const kind = KINDS.find((known) => known === ref.kind);
     if (!kind)
       return new Problem(wrongKind, `${name} is a ${ref.kind}, and CA certificates come from a ${KINDS.join(" or ")}.`);
+    if (GROUP_OF_KIND.get(kind) !== group)
+      return new Problem(wrongKind, `${kind} ${name} needs the group "${GROUP_OF_KIND.get(kind)}", not "${group}".`);
     const namespace = kind === "ClusterTrustBundle" ? undefined : (ref.namespace ?? namespaceOf(owner));
     const refusal = namespace === undefined ? undefined : grants.check(owner, { group, kind, namespace, name });
     if (refusal) return refusal;

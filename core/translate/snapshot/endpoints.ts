@@ -11,7 +11,8 @@ const zoneName = z.string().regex(/^[\w.-]{1,63}$/);
 
 const sliceSchema = z.object({
   addressType: z.enum(["IPv4", "IPv6"]),
-  ports: z.array(z.object({ name: z.string().default(""), port: portNumber.optional().catch(undefined) })),
+  // Null where no pod has the Service's named target port.
+  ports: z.array(z.object({ name: z.string().default(""), port: portNumber.optional().catch(undefined) })).catch([]),
   endpoints: z.array(
     z.object({
       addresses: z.array(z.string()),
@@ -39,11 +40,17 @@ export function hasReadyEndpoint(service: KubeObject, index: ObjectIndex): boole
   if ((service.spec as { type?: unknown } | undefined)?.type === "ExternalName") return true;
   const slices = slicesOf(service, index);
   if (slices.length === 0) return undefined;
-  return slices.some(isServing);
+  return slices.some((slice) => readyPorts(slice).length > 0);
 }
 
-export function isServing(slice: KubeObject): boolean {
-  return parseSlice(slice)?.endpoints.some(({ conditions }) => conditions?.ready !== false) ?? false;
+export const endpointCount = memoize((slice: KubeObject) => {
+  const endpoints = parseSlice(slice)?.endpoints ?? [];
+  return { all: endpoints.length, ready: endpoints.filter(({ conditions }) => conditions?.ready !== false).length };
+});
+
+/** The names of the Service's ports at which this slice has a ready endpoint. */
+export function readyPorts(slice: KubeObject): string[] {
+  return endpointCount(slice).ready > 0 ? (parseSlice(slice)?.ports.map(({ name }) => name) ?? []) : [];
 }
 
 /** A named target port can have another number in each slice. A dual-stack pod is in one slice for each family. */

@@ -75,7 +75,9 @@ export function permittedReferent(
   grants: ReferenceGrants,
 ): Referent | Problem {
   const { group, kind, name } = ref;
-  if (group !== "" || kind !== expected.kind) {
+  if (group !== "" && kind === expected.kind)
+    return new Problem(expected.otherwise, `${kind} ${name} needs the group "", not "${group}".`);
+  if (kind !== expected.kind) {
     const actual = group === "" ? kind : `${kind}.${group}`;
     return new Problem(expected.otherwise, `${name} is a ${actual}, and only a ${expected.kind} is supported there.`);
   }

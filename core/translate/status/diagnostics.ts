@@ -5,8 +5,8 @@ import { clip, Problem } from "../../common/problem.ts";
 import { MOST_POD_FILES, wantsPodFile } from "../../delivery/pod-files.ts";
 import type { Deployed } from "../model/proxies.ts";
 import type { Diagnostic, Model } from "../model/translation.ts";
-import { hasReadyEndpoint } from "../snapshot/endpoints.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
+import { vacancyOf } from "../snapshot/readiness.ts";
 import { asksForPods, hasRoutingLabel, type NeedsLabel } from "../snapshot/routing-label.ts";
 import { diagnostic, diagnosticsOf } from "../values/diagnostics.ts";
 import { droppedFieldWarnings } from "./dropped-fields.ts";
@@ -18,6 +18,9 @@ import { classPolicyDiagnostics, routePolicyDiagnostics, tlsPoliciesOf } from ".
 import { markShadowed } from "./takeover.ts";
 import { tlsFindings } from "./tls-findings.ts";
 import { upgradeWarnings } from "./upgrade-status.ts";
+
+/** The reason of the warning on a backend that has no ready pod. */
+export const NO_READY_POD = "NoReadyEndpoints";
 
 /** The model's own, and those that depend on proxies or the time. They are sorted, and none repeats. */
 export function allDiagnostics(
@@ -72,21 +75,19 @@ function proxyErrors({ site, proxy: { problem }, withheld }: Deployed): Diagnost
 }
 
 /** On the Service, so that a thousand routes to it give one warning. */
-export function serviceWarnings(deployed: Iterable<Deployed>, index: ObjectIndex): Diagnostic[] {
-  const used = new Set([...deployed].flatMap(({ upstreams }) => upstreams.map(({ service }) => service)));
+function serviceWarnings(deployed: readonly Deployed[], index: ObjectIndex): Diagnostic[] {
+  const uses = Map.groupBy(new Set(deployed.flatMap(({ upstreams }) => upstreams)), ({ service }) => service);
   return index.list("Service").flatMap((object) => {
-    const id = `${namespaceOf(object)}/${object.metadata.name}`;
-    if (!used.has(id)) {
+    const upstreams = uses.get(`${namespaceOf(object)}/${object.metadata.name}`);
+    if (!upstreams) {
       if (!asksForPods(object)) return [];
       const message = `No route uses it, but its label ${ROUTING_LABEL} makes each change to its pods ring.`;
       return diagnostic("warning", object, new Problem("Unused", message));
     }
-    if (hasReadyEndpoint(object, index) ?? !index.snapshot.hasAllEndpoints) return [];
-    return diagnostic(
-      "warning",
-      object,
-      new Problem("NoReadyEndpoints", `${objectKey(object)} is a backend, and has no ready endpoint.`),
-    );
+    const causes = [...new Set(upstreams.flatMap((upstream) => vacancyOf(upstream, index)?.cause ?? []))].sort();
+    if (causes.length === 0) return [];
+    const message = [`${objectKey(object)} is a backend, and has no ready endpoint.`, ...causes].join(" ");
+    return diagnostic("warning", object, new Problem(NO_READY_POD, message));
   });
 }
 

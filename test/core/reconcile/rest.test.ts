@@ -127,6 +127,24 @@ describe("the next resync acts on", () => {
   });
 });
 
+test.each([0, 30])(
+  "among %i more routes, a resync counts one whose Gateway does not exist, and writes nothing",
+  async (more) => {
+    const atRest = () => eventually(async () => expect((await resync()).hasTranslated).toBe(false));
+    await apply(Array.from({ length: more }, (_, at) => route("theirs", `many-${at}`)));
+    await resync({ isThorough: true });
+    await atRest();
+    const { problems } = (await resync()).report.counts;
+    const lost = (hostnames) => route("shop", "lost", "web", { parentRefs: [{ name: "typo" }], hostnames });
+    await apply(lost(["a.example.com"]));
+    expect(await resync()).toMatchObject({ writes: [], report: { counts: { problems: problems + 1 } } });
+    await apply(lost(["b.example.com"]));
+    expect((await resync()).hasTranslated).toBe(false);
+    await rig.cluster.request("DELETE", pathTo("httproutes", "shop", "lost"));
+    expect((await resync()).report.counts.problems).toBe(problems);
+  },
+);
+
 describe("a resync works in full", () => {
   const tooOld = () => new Response(`${JSON.stringify({ type: "ERROR", object: { code: 410 } })}\n`);
   const onWatch = (answer) => ({

@@ -1,6 +1,6 @@
 import { ROUTE_KINDS } from "../../../common/kinds.ts";
-import { type KubeObject, objectKey } from "../../../common/kube-object.ts";
-import { isProblem, Problem } from "../../../common/problem.ts";
+import type { KubeObject } from "../../../common/kube-object.ts";
+import { Problem } from "../../../common/problem.ts";
 import type { ResolvedGateway, ServedClass } from "../../model/gateways.ts";
 import type { Diagnostic } from "../../model/translation.ts";
 import { declaredListeners } from "../../routing/ports.ts";
@@ -10,6 +10,7 @@ import { diagnostic, diagnosticsOf } from "../../values/diagnostics.ts";
 import { classNameOf } from "./classes.ts";
 import { parentOfSet } from "./listener-sets.ts";
 import { parentsOf } from "./parents.ts";
+import { missingParents } from "./strays.ts";
 
 export function gatewayDiagnostics(gateway: ResolvedGateway): Diagnostic[] {
   return [
@@ -30,30 +31,16 @@ export function unreadableObjects(index: ObjectIndex): Diagnostic[] {
   ];
 }
 
-/** In a cluster such objects may be another controller's. Among files, a typo or a forgotten file is more likely. */
+/** A parent may be in a file that was not given, but a typo is as likely. */
 export function absentParents(classes: readonly ServedClass[], index: ObjectIndex): Diagnostic[] {
-  const classNames = new Set([
-    ...classes.map(({ name }) => name),
-    ...index.list("GatewayClass").map(({ metadata }) => metadata.name),
-  ]);
-  const ofGateways = index.list("Gateway").flatMap((gateway) => {
-    const name = classNameOf(gateway);
-    if (name === undefined)
-      return diagnostic("error", gateway, new Problem("Invalid", "spec.gatewayClassName is missing."));
-    return classNames.has(name) ? [] : diagnostic("warning", gateway, notInInput(`GatewayClass/${name}`));
-  });
-  const given = new Set([...index.list("Gateway"), ...index.list("ListenerSet")].map(objectKey));
-  const ofSets = index.list("ListenerSet").flatMap((set) => {
-    const parent = parentOfSet(set);
-    return isProblem(parent) || given.has(parent) ? [] : diagnostic("warning", set, notInInput(parent));
-  });
-  const ofRoutes = allRoutes(index).flatMap((route) => {
-    const parents = parentsOf(route);
-    return (isProblem(parents) ? [] : parents)
-      .filter(({ ref, key }) => ["Gateway", "ListenerSet"].includes(ref.kind) && !given.has(key))
-      .map(({ key }) => diagnostic("warning", route, notInInput(key)));
-  });
-  return [...ofGateways, ...ofSets, ...ofRoutes];
+  const served = classes.map(({ name }) => `GatewayClass/${name}`);
+  const classless = index.list("Gateway").filter((gateway) => classNameOf(gateway) === undefined);
+  return [
+    ...classless.map((each) => diagnostic("error", each, new Problem("Invalid", "spec.gatewayClassName is missing."))),
+    ...missingParents(["Gateway", "ListenerSet", ...ROUTE_KINDS], served, index).map(({ object, parent }) =>
+      diagnostic("warning", object, notInInput(parent)),
+    ),
+  ];
 }
 
 function allRoutes(index: ObjectIndex): KubeObject[] {
