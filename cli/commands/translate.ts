@@ -1,9 +1,12 @@
 import { type Command, Option } from "commander";
-import { refKey } from "../../core/common/kube-object.ts";
+import { type KubeObject, refKey } from "../../core/common/kube-object.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
-import { readObjects } from "../input/read-objects.ts";
+import type { Diagnostic } from "../../core/translate/model/translation.ts";
+import type { Source } from "../input/documents.ts";
+import { objectsIn, readSources } from "../input/read-objects.ts";
 import { translateOffline } from "../inspect/translate-offline.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
+import { UsageError } from "../terminal/errors.ts";
 import { examples, exitCodes } from "../terminal/output.ts";
 import { toYaml } from "../terminal/yaml.ts";
 
@@ -12,6 +15,7 @@ interface Options extends TranslateSettings {
   output: "yaml" | "json";
   namespace: string;
   strict?: boolean;
+  crds?: string[] | false;
 }
 
 export function register(program: Command): void {
@@ -21,13 +25,16 @@ export function register(program: Command): void {
     .requiredOption("-f, --filename <paths...>", "files, folders, or - for standard input")
     .addOption(new Option("-o, --output <format>", "output format").choices(["yaml", "json"]).default("yaml"))
     .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
-    .option("--strict", "exit with 1 if any diagnostic is an error");
+    .option("--strict", "also find what an API server would refuse, and exit with 1 if any diagnostic is an error")
+    .option("--crds <paths...>", "the CRDs that --strict judges by (default: the Gateway API's, fetched once)")
+    .option("--no-crds", "leave out what an API server would refuse");
   addTranslateOptions(command)
     .addHelpText(
       "after",
       examples(
         "wakegate translate -f examples/",
         "wakegate translate -f gateway.yaml routes/ --strict > /dev/null",
+        "kubectl get crds -o yaml | wakegate translate -f routes/ --strict --crds -",
         "kubectl kustomize . | wakegate translate -f - -o json",
       ),
     )
@@ -36,19 +43,36 @@ export function register(program: Command): void {
       exitCodes(
         "the files were translated",
         "with --strict, a diagnostic is an error",
-        "a mistake in a flag or a file",
+        "a mistake in a flag or a file, or the CRDs could not be fetched",
       ),
     )
     .action(run);
 }
 
+async function refusals(
+  sources: Source[],
+  objects: KubeObject[],
+  { strict, crds, namespace }: Options,
+): Promise<Diagnostic[]> {
+  if (!strict || crds === false) return [];
+  // Its libraries take half a second to load.
+  const { refusalsIn } = await import("../strict/refusals.ts");
+  return refusalsIn(sources, objects, { namespace, crds });
+}
+
 async function run(options: Options): Promise<void> {
-  const objects = await readObjects(options.filename, options.namespace);
+  const { filename, namespace, strict, crds } = options;
+  if (crds && !strict) throw new UsageError("--crds needs --strict");
+  if ([crds].flat().includes("-") && filename.includes("-"))
+    throw new UsageError("-f and --crds cannot both read standard input");
+  const sources = await readSources(filename);
+  const objects = objectsIn(sources, filename, namespace);
   const result = translateOffline(objects, translateSettingsOf(options), new Date());
+  result.diagnostics = [...(await refusals(sources, objects, options)), ...result.diagnostics];
   process.stdout.write(options.output === "json" ? `${JSON.stringify(result, undefined, 2)}\n` : toYaml(result));
   for (const { severity, object, message } of result.diagnostics) {
     console.error(`${severity}: ${refKey(object)}: ${message}`);
   }
   for (const { object, message } of result.notes ?? []) console.error(`note: ${refKey(object)}: ${message}`);
-  if (options.strict && result.diagnostics.some(({ severity }) => severity === "error")) process.exitCode = 1;
+  if (strict && result.diagnostics.some(({ severity }) => severity === "error")) process.exitCode = 1;
 }

@@ -5,6 +5,7 @@ import { groupOf, type KubeObject, objectKey } from "../../core/common/kube-obje
 import { isProblem, parseOr } from "../../core/common/problem.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { documentsOf, type Source } from "./documents.ts";
+import { whyMistyped } from "./types.ts";
 
 type Path = (string | number)[];
 
@@ -15,6 +16,12 @@ interface Located {
   object: KubeObject;
   /** `file:line`. */
   place: string;
+}
+
+interface Written {
+  value: unknown;
+  /** `file:line`, of the object or of a field in it. */
+  placeOf(field?: Readonly<Path>): string;
 }
 
 export interface Manifests {
@@ -46,30 +53,42 @@ export function parseManifests(
 ): Manifests {
   const found = new Map<string, Located>();
   const warnings: string[] = [];
-  for (const source of sources) {
-    for (const located of parseSource(source, namespace, isWanted, warnings)) {
-      const key = objectKey(located.object);
-      const earlier = found.get(key);
-      if (earlier && JSON.stringify(earlier.object) !== JSON.stringify(located.object)) {
-        warnings.push(`${located.place}: ${key} replaces the one at ${earlier.place}`);
-      }
-      found.set(key, located);
+  for (const { value, placeOf } of writtenObjects(sources)) {
+    const place = placeOf();
+    if (!hasTypeFields(value)) {
+      warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
+      continue;
     }
+    const object = toObject(value, place, namespace, isWanted);
+    if (!object) {
+      const why = isReadByTranslate(value) ? undefined : whyMistyped(value);
+      if (why) warnings.push(`${place}: skipped, because ${why}`);
+      continue;
+    }
+    const key = objectKey(object);
+    const earlier = found.get(key);
+    if (earlier && JSON.stringify(earlier.object) !== JSON.stringify(object)) {
+      warnings.push(`${place}: ${key} replaces the one at ${earlier.place}`);
+    }
+    found.set(key, { object, place });
   }
   return { objects: [...found.values()].map(({ object }) => object), warnings };
 }
 
-function parseSource(source: Source, namespace: string, isWanted: Wanted, warnings: string[]): Located[] {
-  const located: Located[] = [];
-  for (const document of documentsOf(source)) {
-    for (const { value, path } of flatten(withoutNulls(document.value), [])) {
-      const place = `${source.name}:${document.lineOf(path)}`;
-      if (!hasTypeFields(value)) warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
-      const object = hasTypeFields(value) ? toObject(value, place, namespace, isWanted) : undefined;
-      if (object) located.push({ object, place });
+/** Each document of the files, and each item of a list, less its nulls. */
+export function* writtenObjects(sources: readonly Source[]): Generator<Written> {
+  for (const source of sources) {
+    for (const document of documentsOf(source)) {
+      for (const { value, path } of flatten(withoutNulls(document.value), [])) {
+        yield { value, placeOf: (within = []) => `${source.name}:${document.lineOf([...path, ...within])}` };
+      }
     }
   }
-  return located;
+}
+
+/** Nothing for a kind that is in none. */
+export function namespaceFor({ kind, metadata }: KubeObject, defaultNamespace: string): string | undefined {
+  return CLUSTER_SCOPED.has(kind) ? undefined : metadata?.namespace || defaultNamespace;
 }
 
 /** The API server drops nulls, such as a key with nothing after it. */
@@ -90,7 +109,8 @@ export function flatten(value: unknown, path: Path): { value: unknown; path: Pat
   );
 }
 
-function hasTypeFields(value: unknown): boolean {
+/** `toObject` checks that it has them all. */
+function hasTypeFields(value: unknown): value is KubeObject {
   return typeof value === "object" && value !== null && ("kind" in value || "metadata" in value);
 }
 
@@ -106,11 +126,12 @@ function toObject(value: unknown, place: string, defaultNamespace: string, isWan
   const parsed = parseOr(objectSchema, value, "Invalid");
   if (isProblem(parsed)) throw new UsageError(`${place}: ${type.kind}: ${parsed.message}`);
   const { stringData, metadata, ...object } = parsed;
-  const { namespace, ...rest } = metadata;
+  const { namespace: _given, ...rest } = metadata;
+  const namespace = namespaceFor(parsed, defaultNamespace);
   const encoded = Object.entries(stringData ?? {}).map(([key, text]) => [key, Buffer.from(text).toString("base64")]);
   return {
     ...object,
-    metadata: CLUSTER_SCOPED.has(type.kind) ? rest : { ...rest, namespace: namespace || defaultNamespace },
+    metadata: namespace === undefined ? rest : { ...rest, namespace },
     ...(stringData && { data: { ...object.data, ...Object.fromEntries(encoded) } }),
   };
 }

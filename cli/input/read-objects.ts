@@ -53,12 +53,22 @@ function statOf(path: string): Promise<Stats> {
   });
 }
 
-/** What `-f` names. */
-export async function readObjects(paths: string[], namespace = "default", isWanted?: Wanted): Promise<KubeObject[]> {
-  const { objects, warnings } = parseManifests(await readSources(paths), namespace, isWanted);
+/** The objects in files that were read from `paths`. There must be some. */
+export function objectsIn(
+  sources: readonly Source[],
+  paths: string[],
+  namespace: string,
+  isWanted?: Wanted,
+): KubeObject[] {
+  const { objects, warnings } = parseManifests(sources, namespace, isWanted);
   for (const warning of warnings) warn(warning);
   if (objects.length === 0) {
     throw new UsageError(`found no Gateway, route or other object to translate in ${paths.join(", ")}`);
   }
   return objects;
+}
+
+/** What `-f` names. */
+export async function readObjects(paths: string[], namespace = "default", isWanted?: Wanted): Promise<KubeObject[]> {
+  return objectsIn(await readSources(paths), paths, namespace, isWanted);
 }

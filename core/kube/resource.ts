@@ -18,13 +18,6 @@ export interface ApiObject {
   metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
 }
 
-const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-
-/** Whether a Secret, ConfigMap or namespace could have this name. The CRDs let a reference say `../../b/secrets/c`. */
-export function isValidName(name: string): boolean {
-  return name.length <= 253 && DNS_SUBDOMAIN.test(name);
-}
-
 export function groupVersionPath(apiVersion: string): string {
   return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }

@@ -1,11 +1,12 @@
 import pLimit from "p-limit";
 import { CERTIFICATES_GROUP } from "../common/kinds.ts";
 import { type KubeObject, type ObjectRef, refKey } from "../common/kube-object.ts";
+import { isSubdomain } from "../common/name-formats.ts";
 import { CONFIG_MAPS, SECRETS } from "../kube/builtin.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { Connection } from "../kube/http.ts";
 import { get } from "../kube/objects.ts";
-import { isValidName, type Resource } from "../kube/resource.ts";
+import type { Resource } from "../kube/resource.ts";
 import { nameIn, type Row, type WatchEvent } from "../kube/watch.ts";
 import type { UnreadableReference } from "../translate/model/snapshot.ts";
 import { discoverKinds, trim } from "./sources.ts";
@@ -126,8 +127,8 @@ export class ReferencedObjects {
     // A signer's trust bundle has colons in its name.
     const isNamed =
       ref.kind === "ClusterTrustBundle"
-        ? isValidName(ref.name.replaceAll(":", "."))
-        : isValidName(ref.name) && isValidName(ref.namespace ?? "");
+        ? isSubdomain(ref.name.replaceAll(":", "."))
+        : isSubdomain(ref.name) && isSubdomain(ref.namespace ?? "");
     if (!isNamed) return { ref, refusal: "that is not a valid name", invalid: true };
     try {
       const resource = await this.#resourceOf(ref.kind);

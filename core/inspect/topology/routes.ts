@@ -1,10 +1,11 @@
 import { sortedBy } from "../../common/collections.ts";
-import { ANY_HOST, intersect } from "../../common/hostnames.ts";
+import { ANY_HOST } from "../../common/hostnames.ts";
 import { type KubeObject, namespaceOf, objectKey, refKey } from "../../common/kube-object.ts";
+import { placementsIn } from "../../traffic/placements.ts";
+import { problemsIn } from "../../translate/index.ts";
 import type { HttpEntry } from "../../translate/model/http.ts";
-import type { ServedListener, StreamRoute } from "../../translate/model/listeners.ts";
+import type { StreamRoute } from "../../translate/model/listeners.ts";
 import type { ResolvedParent } from "../../translate/model/routes.ts";
-import { asServed } from "../../translate/routing/guards.ts";
 import type { Inspected } from "../subject/open.ts";
 import { askedBy } from "./asked.ts";
 import { servedRules } from "./rules.ts";
@@ -19,29 +20,13 @@ class Served {
   readonly carried = new Map<HttpEntry | StreamRoute, Set<string>>();
 }
 
-function* carriedBy(listener: ServedListener): Generator<[hostname: string, HttpEntry | StreamRoute]> {
-  if ("entries" in listener) {
-    for (const [named, entries] of listener.entries) {
-      for (const entry of entries) yield [intersect(listener.hostname, named) ?? named, asServed(entry, listener)];
-    }
-    for (const { entry } of listener.entrances ?? []) yield [ANY_HOST, asServed(entry, listener)];
-  } else if ("routes" in listener) {
-    for (const [named, route] of listener.routes) yield [intersect(listener.hostname, named) ?? named, route];
-  } else if (listener.route) yield [ANY_HOST, listener.route];
-}
-
 function servedObjects({ deployed }: Inspected): Map<string, Served> {
   const all = new Map<string, Served>();
-  for (const [{ object }, { listeners }] of deployed) {
-    const gateway = objectKey(object);
-    for (const listener of listeners) {
-      for (const [hostname, carried] of carriedBy(listener)) {
-        const served = all.get(carried.source) ?? new Served();
-        all.set(carried.source, served);
-        served.gateways.add(gateway);
-        served.carried.set(carried, (served.carried.get(carried) ?? new Set<string>()).add(hostname));
-      }
-    }
+  for (const { on, hostname, carried } of placementsIn(deployed.values())) {
+    const served = all.get(carried.source) ?? new Served();
+    all.set(carried.source, served);
+    served.gateways.add(objectKey(on.site.gateway));
+    served.carried.set(carried, (served.carried.get(carried) ?? new Set<string>()).add(hostname));
   }
   return all;
 }
@@ -60,7 +45,7 @@ function namedGateways(
 export function routesOf(inspected: Inspected, gatewayOf: ReadonlyMap<string, string>): TopologyRoute[] {
   const served = servedObjects(inspected);
   const parents = new Map(inspected.model.routes.map((route) => [route.object, route.parents]));
-  const faulty = new Set(inspected.translation.diagnostics.map(({ object }) => refKey(object)));
+  const faulty = new Set(problemsIn(inspected.model, inspected.translation).map(({ object }) => refKey(object)));
   const routes = inspected.index.snapshot.objects.flatMap((object) => {
     const key = objectKey(object);
     const named = namedGateways(object, parents.get(object) ?? [], gatewayOf);

@@ -36,7 +36,8 @@ export function classProfile(ref: ClassProfileRef, index: ObjectIndex, wasThere:
  * is as installed.
  */
 export function impliedProfile(kind: string, running: RunningProxy | undefined, index: ObjectIndex): ClassProfile {
-  if (index.snapshot.offline || (running && !running.hadProfile)) return DEFAULTS;
+  // Files seldom hold the profile, but where they do, it is meant to count.
+  if ((index.snapshot.offline && !index.get(INSTALLED)) || (running && !running.hadProfile)) return DEFAULTS;
   if (!running || running.record?.profile === INSTALLED_PROFILE)
     return classProfile(INSTALLED, index, running?.hadProfile);
   return missingClass(kind, DEFAULT_CLASS);

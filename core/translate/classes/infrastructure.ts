@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isLabelValue } from "../../common/name-formats.ts";
 import { isProblem, Problem, parseOr } from "../../common/problem.ts";
 import type { Infrastructure, ServedGateway } from "../model/gateways.ts";
 import { metadataKey } from "../profile/schema.ts";
@@ -8,7 +9,7 @@ import { profileAt } from "../snapshot/profiles.ts";
 import { parametersRef } from "../values/schemas.ts";
 import { checkAddress, ownServiceOf, requestedAddress, unsupportedAddress } from "./addresses.ts";
 
-const labelValue = z.string().regex(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "Must be a valid label value");
+const labelValue = z.string().refine(isLabelValue, "Must be a valid label value");
 
 const gatewaySchema = z.object({
   spec: z.object({

@@ -273,3 +273,15 @@ test("a backend in the wrong group is told the right one", () => {
   const { diagnostics } = translated([gateway(), site("a", { backendRefs }), service("web")]);
   expect(diagnostics.map(({ message }) => message)).toEqual(['Service web needs the group "", not "core".']);
 });
+
+test("among files, the installed profile counts without the class that names it", () => {
+  const profile = {
+    apiVersion: "wakegate.dev/v1alpha1",
+    kind: "ProxyProfile",
+    metadata: { namespace: "wakegate-system", name: "wakegate" },
+    spec: { image: "example.com/envoy:v1.40.0" },
+  };
+  const objects = [profile, gateway(), ingress("b"), service("web")];
+  const { proxies } = report(render(resolve({ objects, offline: true }, DEFAULT_SETTINGS)), { now: NOW });
+  expect(proxies.map((proxy) => JSON.stringify(proxy).includes(profile.spec.image))).toEqual([true, true]);
+});
