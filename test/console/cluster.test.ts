@@ -84,7 +84,7 @@ test("the topology is drawn from Gateways through routes to backends, with its p
   await textsOf(page.locator(".node.warning strong")).toEqual(["shop/search"]);
   await textsOf(page.getByRole("region", { name: "Problems" }).locator("li p")).toEqual([
     "Service shop/payments does not exist.",
-    "Service/shop/search is a backend, and has no ready endpoint.",
+    "Service/shop/search is a backend, and has no ready endpoint. None of its pods is ready.",
   ]);
 
   const joined = await page.evaluate(() => {
@@ -237,6 +237,19 @@ test("the explain form tells where a request goes, for a read-only token too, wh
   await screenshot(page, "explain");
   expect(await page.getByRole("button", { name: /Pause|Resync/ }).count()).toBe(0);
 
+  await page.getByLabel("URL").fill("https://shop.example.com/search");
+  await page.keyboard.press("Enter");
+  await explanation
+    .getByText(/shop\/search.* has no ready pod/)
+    .first()
+    .waitFor();
+  await screenshot(page, "explain-no-pod");
+  await page.getByLabel("URL").fill("https://shop.example.com:8443/");
+  await page.keyboard.press("Enter");
+  await textsOf(page.getByRole("alert")).toEqual([
+    "No Gateway listens on port 8443. Ports with a listener: 80, 443, 8080.",
+  ]);
+
   await page.getByLabel("Client address").fill("nowhere");
   await page.keyboard.press("Enter");
   await textsOf(page.getByRole("alert")).toEqual(["clientAddress: Must be an IP address"]);
@@ -353,6 +366,8 @@ describe("with routes that are hard to find", () => {
     const tenants = `${LONG_NAMESPACE}/tenants`;
     for (const [query, routes] of [
       ["blog.example.com", ["shop/blog"]],
+      ["wiki.example.com", ["shop/wiki"]],
+      ["edge/pubilc", ["shop/wiki"]],
       ["payments", ["shop/checkout"]],
       ["wordpress", ["shop/blog"]],
       ["Acme.Tenants.example.com", [tenants]],
@@ -377,6 +392,8 @@ describe("with routes that are hard to find", () => {
       "shop/wordpress:80",
     ]);
     await screenshot(page, "unserved");
+    const { problems } = (await app.api.statusOf(NAME)).counts;
+    await textsOf(page.getByRole("region", { name: "Problems" }).locator("h2")).toEqual([`Problems ${problems}`]);
   });
 
   test("details pair paths with backends and their weights, and a long namespace gives way to the name", async () => {

@@ -14,6 +14,8 @@ let app;
 let table;
 const open = useConsole(() => app.url);
 
+const ONLY_INGRESSES = { gateways: 0, routes: 0, ingresses: 30, proxies: 1 };
+
 async function register(index) {
   const [id, now] = [crypto.randomUUID(), Date.now()];
   const labels = { region: ["eu", "us", "ap", "sa"][index % 4] };
@@ -28,7 +30,13 @@ async function register(index) {
   await release(table, holder, {
     lastPass: { at: now - index * 7000, durationMs: 100 + index * 30, writes: 0, succeeded: index !== 7 },
     lastError: index === 7 ? { at: now, message: HOSTILE } : undefined,
-    counts: { gateways: 2, routes: index * 100, problems: index % 3, rejections: 0 },
+    counts: {
+      gateways: 2,
+      routes: index * 100,
+      ...(index === 5 && ONLY_INGRESSES),
+      problems: index % 3,
+      rejections: 0,
+    },
     versions: index === 4 ? { manifests: 1, envoy: ["v1.39.2"] } : { manifests: MANIFEST_VERSION, envoy: ["v1.40.0"] },
     awaitsUpgrade: index === 4 ? ["The pods of 2 proxies stay at version 1."] : [],
   });
@@ -151,6 +159,15 @@ test("1,000 clusters are counted, paged, sorted and filtered by keyboard", { tim
   await names.first().click();
   await page.getByRole("link", { name: "Fleet" }).click();
   await textsOf(names).toEqual(["edge-4", "edge-8", "edge-12"]);
+});
+
+test("Ingresses and their proxies are counted", async () => {
+  const page = await open({ place: "#/?q=edge-5&health=healthy" });
+  await page
+    .getByRole("row", { name: / 0 0 30 1 / })
+    .getByRole("link", { name: "edge-5" })
+    .click();
+  await page.getByText("30 Ingresses, 1 proxy", { exact: true }).waitFor();
 });
 
 test("a fleet that was loaded only in part is not counted", async () => {

@@ -59,7 +59,7 @@ export async function shop() {
 
 export const LONG_NAMESPACE = "team-customer-platform-production-europe-west";
 
-/** A route for a listener that does not exist, and one under a wildcard that uses its backends in two rules. */
+/** Routes for a listener and a Gateway that do not exist, and one under a wildcard that uses its backends in two rules. */
 export function oddities() {
   const split = (path, blue) => ({ matches: under(path), backendRefs: [to("blue", blue), to("green", 100 - blue)] });
   return [
@@ -67,6 +67,7 @@ export function oddities() {
       parentRefs: on("public", "htps"),
       rules: [{ matches: under("/posts"), backendRefs: [to("wordpress")] }],
     }),
+    route("shop", "wiki", "storefront", { parentRefs: on("pubilc") }),
     namespaceNamed(LONG_NAMESPACE),
     ...["blue", "green"].flatMap((name) => backend(LONG_NAMESPACE, name)),
     route(LONG_NAMESPACE, "tenants", "", {

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import type { Counts } from "../../../core/store/pass-record.ts";
 import type { ClusterInfo } from "../../api/schemas.ts";
 import { Actions } from "./actions.tsx";
 import { count, duration } from "./components/format.ts";
@@ -17,6 +18,18 @@ import { TopologyTab } from "./topology/topology.tsx";
 const DOORBELLS = { heard: "doorbell heard", "not-heard": "doorbell not heard", none: "no doorbell" };
 const AGENTS = { stays: "agent that stays", visits: "agent that calls each minute, so answers take as long" };
 
+/** A cluster with only Ingresses is not said to have no routes. */
+function countsText({ gateways, routes, ingresses, proxies }: Counts): string {
+  const isIngressOnly = ingresses && gateways + routes === 0;
+  return [
+    !isIngressOnly && `${count(gateways, "Gateway")}, ${count(routes, "route")}`,
+    ingresses && count(ingresses, "Ingress", "Ingresses"),
+    proxies !== undefined && count(proxies, "proxy", "proxies"),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
 function Summary({ cluster }: { cluster: ClusterInfo }): VNode {
   const { lastPass, counts, doorbell, versions } = cluster.status;
   const isLimited = useIsLimited();
@@ -29,7 +42,7 @@ function Summary({ cluster }: { cluster: ClusterInfo }): VNode {
       ) : (
         <li>No pass yet</li>
       )}
-      {counts && <li>{`${count(counts.gateways, "Gateway")}, ${count(counts.routes, "route")}`}</li>}
+      {counts && <li>{countsText(counts)}</li>}
       {versions?.manifests && (
         <li>
           manifests <ManifestVersion status={cluster.status} />

@@ -81,10 +81,15 @@ function AnswerView({
 }
 
 export function ExplanationView({ explanation }: { explanation: Explanation }): VNode {
-  const { request, answers, otherGateways, nearMisses, moreNearMisses } = explanation;
+  const { request, answers, otherGateways, nearMisses, moreNearMisses, listeningPorts = [] } = explanation;
   return (
     <>
-      {answers.length === 0 && <Alert>No Gateway listens on port {request.port}.</Alert>}
+      {answers.length === 0 && (
+        <Alert>
+          No Gateway{otherGateways.length > 0 && " of that name"} listens on port {request.port}.
+          {listeningPorts.length > 0 && ` Ports with a listener: ${listeningPorts.join(", ")}.`}
+        </Alert>
+      )}
       {answers.map((answer) => (
         <article key={answer.gateway} class="card panel">
           <h2>{`${request.method} ${request.url}`}</h2>

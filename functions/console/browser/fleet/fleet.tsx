@@ -21,6 +21,8 @@ const COLUMNS = [
   "Took",
   "Gateways",
   "Routes",
+  "Ingresses",
+  "Proxies",
   "Problems",
   "Manifests",
   "Envoy",
@@ -55,8 +57,9 @@ function Row({ cluster, isCurrent }: { cluster: ClusterInfo; isCurrent: boolean 
       </td>
       <td>{lastPass ? <Time at={lastPass.at} /> : "never"}</td>
       <td>{lastPass && duration(lastPass.durationMs)}</td>
-      <td>{counts && number(counts.gateways)}</td>
-      <td>{counts && number(counts.routes)}</td>
+      {[counts?.gateways, counts?.routes, counts?.ingresses, counts?.proxies].map((total, column) => (
+        <td key={column}>{total !== undefined && number(total)}</td>
+      ))}
       <td>
         {counts?.problems ? <Badge tone="warning">{number(counts.problems)}</Badge> : counts?.problems}{" "}
         {counts?.rejections ? <Badge tone="error">{count(counts.rejections, "rejection")}</Badge> : null}

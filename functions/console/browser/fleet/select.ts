@@ -15,7 +15,7 @@ export const ORDERS = {
   health: descending(({ health }) => -BY_URGENCY.indexOf(health)),
   name: (): number => 0,
   problems: descending(({ counts }) => counts && counts.problems + counts.rejections),
-  routes: descending(({ counts }) => counts?.routes),
+  routes: descending(({ counts }) => counts && counts.routes + (counts.ingresses ?? 0)),
   duration: descending(({ lastPass }) => lastPass?.durationMs),
 } satisfies Record<string, Order>;
 
