@@ -297,10 +297,13 @@ test("the history has a bar for each pass, as high as it was long, and compares 
   await textsOf(page.getByRole("list", { name: "Traffic" }).locator("li")).toEqual([
     expect.stringMatching(/shop\.example\.com\/cart .*50/),
   ]);
+  await textsOf(page.locator("tbody small")).toEqual(["shop/search has no ready pod"]);
   await screenshot(page, "history");
   await page.locator(".bars button").first().click();
   await textsOf(details.locator("h2")).toEqual([expect.stringContaining(`Revision ${revisions.at(-1).revision} `)]);
-  await page.goBack();
+  await page.getByRole("row", { name: "no ready pod" }).getByRole("button").click();
+  await textsOf(details.getByRole("list", { name: "Backends" })).toEqual([expect.stringContaining("shop/search")]);
+  await page.locator("tbody button").first().click();
   await page.getByLabel("Changes since").selectOption("1");
   await page.reload();
   expect(page.url()).toContain(`?revision=${revisions[0].revision}&from=1`);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { History } from "../../../../core/inspect/history/history.ts";
 import type { Revision } from "../../../../core/reconcile/history/schema.ts";
-import { duration, number } from "../components/format.ts";
+import { duration, number, splitKey } from "../components/format.ts";
 import { ShortName } from "../components/names.tsx";
 import { Pager, usePage } from "../components/paging.tsx";
 import { Badge, Progress, Refresh, Table, Time } from "../components/parts.tsx";
@@ -17,7 +17,17 @@ const PAGE_SIZE = 15;
 const COLUMNS = ["Revision", "Result", "Ended", "Trigger", "Took", "Writes", "Caused by"];
 
 function Row(props: { revision: Revision; isSelected: boolean; onSelect(revision: number): void }): VNode {
-  const { revision, result, at, trigger, durationMs, writes, causes, causeCount } = props.revision;
+  const {
+    revision,
+    result,
+    at,
+    trigger,
+    durationMs,
+    writes,
+    causes,
+    causeCount,
+    backends: [backend] = [],
+  } = props.revision;
   return (
     <tr class={props.isSelected ? "lit" : ""}>
       <th scope="row">
@@ -39,6 +49,12 @@ function Row(props: { revision: Revision; isSelected: boolean; onSelect(revision
           {causes[0] && <ShortName>{causes[0].object}</ShortName>}
           {causeCount > 1 && ` +${number(causeCount - 1)}`}
         </span>
+        {backend && (
+          <small class={`cause toned ${backend.isReady ? "good" : "warning"}`}>
+            <ShortName>{splitKey(backend.object).name}</ShortName>
+            {backend.isReady ? " is ready again" : " has no ready pod"}
+          </small>
+        )}
       </td>
     </tr>
   );

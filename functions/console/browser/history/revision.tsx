@@ -32,7 +32,18 @@ function Difference({ cluster, from, to, query }: { cluster: string; from: numbe
 
 export function RevisionDetails(props: { cluster: string; revision: Revision; older: number[] }): VNode {
   const { cluster, older } = props;
-  const { revision, at, errors, errorCount, causes, causeCount, written, writes } = props.revision;
+  const {
+    revision,
+    at,
+    errors,
+    errorCount,
+    causes,
+    causeCount,
+    written,
+    writes,
+    backends = [],
+    backendCount,
+  } = props.revision;
   const query = useParam("q");
   // One that the history has dropped stays chosen, so that the API says so.
   const from = Number.parseInt(useParam("from"), 10) || older[0];
@@ -50,6 +61,7 @@ export function RevisionDetails(props: { cluster: string; revision: Revision; ol
           total={errorCount}
           lines={errors.map(({ object, message }) => (object ? `${object}: ${message}` : message))}
         />
+        <Lines query={query} title="Backends" total={backendCount} lines={backends.map(({ message }) => message)} />
         <Lines query={query} title="Caused by" total={causeCount} lines={causes.map(describeChange)} />
         <Lines
           query={query}
