@@ -3,14 +3,7 @@ import { join, relative } from "node:path";
 import { type Command, Option } from "commander";
 import * as z from "zod";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
-import {
-  addSignIn,
-  applyExamples,
-  DEMO_GATEWAY,
-  EXAMPLES,
-  markDemoReady,
-  waitForDemo,
-} from "../../infra/local/node/demo.ts";
+import { addSignIn, applyExamples, DEMO_GATEWAY, EXAMPLES, waitForDemo } from "../../infra/local/node/demo.ts";
 import { startListener } from "../../infra/local/sockets.ts";
 import { defaultSearch, findOnPath } from "../../infra/programs/search.ts";
 import { type Emulation, withEmulation } from "../local/emulation.ts";
@@ -51,7 +44,7 @@ async function local(port: number): Promise<void> {
   await checkPort(port);
   const interrupted = interruption();
   const logger = createLogger(process.env.WAKEGATE_LOG_LEVEL ?? "warn");
-  const node = { report: note, pin: { ...DEMO_GATEWAY, localPort: port } };
+  const node = { report: note, makesSlices: true, pin: { ...DEMO_GATEWAY, localPort: port } };
   try {
     await withEmulation({ settings: DEFAULT_SETTINGS, logger, interrupted, progress: note, node }, serveDemo);
   } catch (error) {
@@ -62,7 +55,6 @@ async function local(port: number): Promise<void> {
 /** It ends only by throwing. */
 async function serveDemo({ cluster, node, serving, token, signal }: Emulation): Promise<void> {
   await applyExamples(cluster);
-  await markDemoReady(cluster);
   const url = await waitForDemo(node, signal);
   const signIn = await addSignIn(cluster, url, signal);
   signal.throwIfAborted();
@@ -109,7 +101,7 @@ Open the console:
 Ask about the cluster, which is named ${serving.cluster}, with explain, diff, history or doctor:
 
   export WAKEGATE_URL=${serving.apiUrl} WAKEGATE_TOKEN=${token}
-  ${command} explain --cluster ${serving.cluster} http://localhost/shop/cart
+  ${command} explain --cluster ${serving.cluster} ${url}shop/cart
 
 Edit ${route} and see the change live:
 

@@ -1,5 +1,6 @@
 import { compareText } from "../../../core/common/collections.ts";
 import { type Fields, fieldsOf, type KubeObject, listIn, objectKey } from "../../../core/common/kube-object.ts";
+import { readySlice } from "../../../infra/local/node/slices.ts";
 
 /** What others refer to comes first, so that the proxies get few configurations on the way. */
 const FIRST = ["Namespace", "Secret", "ConfigMap", "Service", "EndpointSlice", "ProxyProfile", "ReferenceGrant"];
@@ -29,18 +30,6 @@ function portable({ status: _status, metadata, ...object }: KubeObject): KubeObj
   return { ...object, metadata: { name, namespace, labels, annotations }, ...(spec && { spec }) } as KubeObject;
 }
 
-/** One ready pod. The node redirects every address of a Service, so nothing is sent to this one. */
-function sliceOf({ metadata: { namespace, name }, spec }: KubeObject, index: number): KubeObject {
-  return {
-    apiVersion: "discovery.k8s.io/v1",
-    kind: "EndpointSlice",
-    metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
-    addressType: "IPv4",
-    ports: listIn(spec, "ports").map(({ name = "", port, protocol }) => ({ name, port, protocol })),
-    endpoints: [{ addresses: [`198.19.${index >> 8}.${index & 255}`] }],
-  };
-}
-
 /** What to apply to the emulation so that it routes as these objects would, in order. */
 export function forEmulation(given: readonly KubeObject[]): KubeObject[] {
   // The oldest route wins a tie, and then the first by name.
@@ -56,5 +45,5 @@ export function forEmulation(given: readonly KubeObject[]): KubeObject[] {
     .filter((name) => typeof name === "string")
     .map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
   const rank = ({ kind }: KubeObject): number => (FIRST.includes(kind) ? FIRST.indexOf(kind) : FIRST.length);
-  return [...namespaces, ...objects, ...services.map(sliceOf)].sort((a, b) => rank(a) - rank(b));
+  return [...namespaces, ...objects, ...services.map(readySlice)].sort((a, b) => rank(a) - rank(b));
 }

@@ -14,7 +14,7 @@ import {
 import { forward, type Listener, startListener } from "../sockets.ts";
 import { answerAsDemo } from "./demo-backend.ts";
 import { answerAsProvider } from "./demo-provider.ts";
-import { type Context, type EndpointSlice, finishAll, nameOf, type Service } from "./objects.ts";
+import { byService, type Context, type EndpointSlice, finishAll, nameOf, type Service } from "./objects.ts";
 
 /** On a Service: the port on 127.0.0.1 that answers for it, in place of the demo backend. */
 export const LOCAL_PORT_ANNOTATION = "wakegate.dev/local-port";
@@ -154,13 +154,6 @@ export function createBackends({ report }: Context, impersonation?: Impersonatio
     redirect,
     stop: () => finishAll([...standIns.values()].map(async (each) => (await each).listener?.close())),
   };
-}
-
-function byService(slices: EndpointSlice[]): Map<string, EndpointSlice[]> {
-  return Map.groupBy(
-    slices,
-    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
-  );
 }
 
 /** The cluster IPs of Services whose EndpointSlices are empty. One with no slice at all has the demo backend. */

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { type Admin, type Manifest, parseManifests } from "../admin.ts";
 import { poll } from "../poll.ts";
 import type { LocalNode } from "./index.ts";
-import type { Service } from "./objects.ts";
 
 // By the package's name, because in the package this code is at another depth.
 export const EXAMPLES = join(createRequire(import.meta.url).resolve("wakegate/package.json"), "../examples");
@@ -32,13 +31,8 @@ async function applyExample(
 }
 
 /** Applies the sign-in example for the demo at `url`, and returns its page once that asks for a sign-in. */
-export async function addSignIn(
-  cluster: Pick<Admin, "apply" | "request">,
-  url: string,
-  signal: AbortSignal,
-): Promise<string> {
+export async function addSignIn(cluster: Pick<Admin, "apply">, url: string, signal: AbortSignal): Promise<string> {
   await applyExample(cluster, SIGN_IN.file, (text) => text.replaceAll(SIGN_IN.url, url));
-  await markDemoReady(cluster);
   const page = url + SIGN_IN.path;
   async function check(): Promise<void> {
     if ((await statusAt(page, signal)) !== 302) throw new Error("it does not redirect");
@@ -70,21 +64,4 @@ export function waitForDemo(node: LocalNode, signal: AbortSignal): Promise<strin
     return url;
   }
   return poll("the demo to answer", check, signal);
-}
-
-/** The local node answers for the demo's Services without pods. These slices keep them from being reported as down. */
-export async function markDemoReady(cluster: Pick<Admin, "request" | "apply">): Promise<void> {
-  const path = "/api/v1/namespaces/default/services?fieldSelector=metadata.name!=kubernetes";
-  const { items } = await cluster.request<{ items: Service[] }>("GET", path);
-  await cluster.apply(
-    items.map(({ metadata: { namespace, name } }, index) => ({
-      apiVersion: "discovery.k8s.io/v1",
-      kind: "EndpointSlice",
-      metadata: { namespace, name: `${name}-demo`, labels: { "kubernetes.io/service-name": name } },
-      addressType: "IPv4",
-      // The node redirects every address of a Service, so nothing is sent to this one.
-      ports: [{ name: "", port: 8080 }],
-      endpoints: [{ addresses: [`192.0.2.${index + 1}`] }],
-    })),
-  );
 }

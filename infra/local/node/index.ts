@@ -18,8 +18,15 @@ import {
   type Pod,
   type Service,
 } from "./objects.ts";
+import { createSliceController } from "./slices.ts";
 
-export type NodeOptions = Pick<Context, "cluster"> & Partial<Context> & { pin?: Pin; impersonation?: Impersonation };
+export type NodeOptions = Pick<Context, "cluster"> &
+  Partial<Context> & {
+    pin?: Pin;
+    impersonation?: Impersonation;
+    /** Gives every Service an EndpointSlice with a ready pod. */
+    makesSlices?: boolean;
+  };
 
 export type LocalNode = Pick<LoadBalancer, "addressOf"> & {
   /** Kills the pods without draining them. */
@@ -41,6 +48,7 @@ export async function startNode({
   report = () => undefined,
   pin,
   impersonation,
+  makesSlices = false,
 }: NodeOptions): Promise<LocalNode> {
   const envoy = await findProgram("envoy");
   const folder = await mkdtemp(join(tmpdir(), "wakegate-node-"));
@@ -51,6 +59,7 @@ export async function startNode({
   const backends = createBackends(context, impersonation);
   const loadBalancer = createLoadBalancer(context, pin);
   const kubelet = createKubelet({ ...context, folder, adaptVolume: backends.redirect });
+  const syncSlices = createSliceController(context);
   const list = async <T>(path: string): Promise<T[]> => (await cluster.request<{ items: T[] }>("GET", path)).items;
 
   async function sync(): Promise<void> {
@@ -64,6 +73,7 @@ export async function startNode({
     await finishAll([
       loadBalancer.sync(services, pods),
       kubelet.sync(pods),
+      ...(makesSlices ? [syncSlices(services, slices)] : []),
       syncDeployments(context, deployments, pods),
     ]);
   }

@@ -53,6 +53,13 @@ export function nameOf({ metadata }: { metadata: Metadata }): string {
   return `${metadata.namespace}/${metadata.name}`;
 }
 
+export function byService(slices: EndpointSlice[]): Map<string, EndpointSlice[]> {
+  return Map.groupBy(
+    slices,
+    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
+  );
+}
+
 export function pathOf(plural: "pods" | "services" | "deployments", { metadata }: { metadata: Metadata }): string {
   const base = plural === "deployments" ? "/apis/apps/v1" : "/api/v1";
   return `${base}/namespaces/${metadata.namespace}/${plural}/${metadata.name}`;

@@ -9,7 +9,9 @@ import { parse } from "yaml";
 import { connectAdmin } from "../../../infra/local/admin.ts";
 import { EXAMPLES } from "../../../infra/local/node/demo.ts";
 import { listen } from "../../../infra/local/sockets.ts";
+import { runCommand } from "../../support/command.ts";
 import { descendantsOf, isRunning } from "../../support/local-processes.ts";
+import { route, service } from "../../support/passes.ts";
 import { userAgent } from "../../support/user-agent.ts";
 
 const BIN = join(import.meta.dirname, "../../../cli/bin.js");
@@ -96,6 +98,18 @@ test("serves the demo, takes a change live, and leaves nothing after Ctrl-C", { 
       problems: [],
     }),
   );
+
+  const explain = () => runCommand(["explain", `${url}shop/cart`, "--kubeconfig", kubeconfig]);
+  expect(await explain()).toMatchObject({ code: 0, stdout: expect.stringContaining("to default/shop:80") });
+  const admin = adminOf(kubeconfig);
+  await admin.apply([service("default", "mine"), route("default", "mine", "mine", { parentRefs: [{ name: "demo" }] })]);
+  const reasons = async () => (await ask(`clusters/${name}/topology`)).problems.map(({ reason }) => reason);
+  await eventually(async () => expect(await reasons()).toEqual([]));
+  const labels = { "kubernetes.io/service-name": "shop" };
+  const metadata = { namespace: "default", name: "down", labels };
+  await admin.apply([{ apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", metadata, addressType: "IPv4" }]);
+  await eventually(async () => expect((await fetch(`${url}shop/cart`)).status).toBe(503));
+  expect((await explain()).stdout).toContain("503: default/shop:80 has no ready pod");
 
   const started = await local.running(ETCD, API_SERVER, "envoy");
   local.child.kill("SIGINT");
