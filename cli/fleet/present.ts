@@ -1,3 +1,4 @@
+import { firstNames } from "../../core/common/problem.ts";
 import { counted } from "../../core/inspect/doctor/checks.ts";
 import {
   CLUSTER_STATES,
@@ -13,8 +14,8 @@ const MOST_NAMES = 8;
 const MOST_ROWS = 50;
 
 export function someNames(names: readonly string[], most = MOST_NAMES): string {
-  const rest = names.length - most;
-  return rest > 1 ? `${names.slice(0, most).join(", ")} and ${rest} more` : names.join(", ");
+  // The last name takes no more room than "and 1 more".
+  return firstNames(names, names.length === most + 1 ? most + 1 : most);
 }
 
 export const indented = (text: string): string => text.replace(/^(?=.)/gm, "  ");

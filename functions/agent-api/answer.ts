@@ -1,11 +1,10 @@
-import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { diffSchema, fleetDiffSchema } from "../../core/inspect/diff/schema.ts";
 import { diagnosisSchema } from "../../core/inspect/doctor/schema.ts";
 import { explanationSchema } from "../../core/inspect/explain/schema.ts";
 import type { Topic } from "../../core/inspect/questions.ts";
 import { topologySchema } from "../../core/inspect/topology/schema.ts";
-import { type Reply, TooLargeError } from "../../core/store/inquiries.ts";
+import type { Reply } from "../../core/store/inquiries.ts";
 import { getLetter, putLetterReply } from "../../core/store/mailbox.ts";
 import type { Services } from "../services/services.ts";
 import type { Answer } from "./protocol.ts";
@@ -30,7 +29,5 @@ function checked(topic: Topic, reply: Answer["reply"]): Reply {
 export async function takeAnswer({ table }: Services, clusterId: string, { id, reply }: Answer): Promise<void> {
   const letter = await getLetter(table, clusterId, id);
   if (!letter) return;
-  await putLetterReply(table, clusterId, id, checked(letter.topic as Topic, reply)).catch((error: unknown) => {
-    throw error instanceof TooLargeError ? new HTTPException(413, { message: error.message }) : error;
-  });
+  await putLetterReply(table, clusterId, id, checked(letter.topic as Topic, reply));
 }

@@ -4,6 +4,7 @@ import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import { clip } from "../../core/common/problem.ts";
 import { describeError } from "../../core/kube/errors.ts";
+import { TooLargeError } from "../../core/store/inquiries.ts";
 import { bearerOf } from "../doorbell/secret.ts";
 import type { AgentCluster } from "../fleet/agents.ts";
 import type { Services } from "../services/services.ts";
@@ -48,6 +49,7 @@ export function agentApi(services: Services): Hono<Admitted> {
     .notFound((c) => c.json({ message: `no such call; these functions speak ${PROTOCOL} with agents` }, 404))
     .onError((error, c) => {
       if (error instanceof HTTPException) return c.json({ message: error.message }, error.status);
+      if (error instanceof TooLargeError) return c.json({ message: error.message }, 413);
       services.logger.error({ cluster: c.var.cluster?.name, error: describeError(error) }, "an agent's call failed");
       return c.json({ message: "the call failed; the function's log has the cause" }, 500);
     });

@@ -8,6 +8,7 @@ import { MANIFEST_VERSION } from "../../core/common/manifest-version.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import type { Logger } from "../../core/reconcile/context.ts";
 import { type Cluster, DuplicateClusterError } from "../../core/store/clusters.ts";
+import { TooLargeError } from "../../core/store/inquiries.ts";
 import { SealingError } from "../../core/store/sealing.ts";
 import { NewerFormatError } from "../../core/store/table.ts";
 import type { ApiServices } from "../services/services.ts";
@@ -41,6 +42,7 @@ function answerError(error: Error, c: Context, logger: Logger): Response {
     return c.json({ waitingFor: error.message }, 202, { "retry-after": String(error.retrySeconds) });
   }
   if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
+  if (error instanceof TooLargeError) return c.json({ error: error.message }, 413);
   if (error instanceof DuplicateClusterError) {
     // The message would name a cluster that a limited token may not see.
     const isLimited = c.get("selector") !== undefined;

@@ -1,4 +1,5 @@
 import { MANIFEST_VERSION } from "../../core/common/manifest-version.ts";
+import { iso } from "../../core/common/time.ts";
 import type { Cluster } from "../../core/store/clusters.ts";
 import { isHeld, readLock } from "../../core/store/lock.ts";
 import { getStanding } from "../../core/store/standings.ts";
@@ -7,8 +8,6 @@ import { healthOf, isDoorbellHeard } from "../fleet/health.ts";
 import { isPausing } from "../fleet/pause.ts";
 import type { Services } from "../services/services.ts";
 import type { ClusterInfo } from "./schemas.ts";
-
-const iso = (time: number): string => new Date(time).toISOString();
 
 /** Built field by field, so that nothing sealed or hashed can slip into a reply. */
 export async function clusterInfo({ table, now }: Services, cluster: Cluster): Promise<ClusterInfo> {

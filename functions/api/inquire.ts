@@ -14,7 +14,6 @@ import {
   type Inquiry,
   putInquiry,
   type Reply,
-  TooLargeError,
 } from "../../core/store/inquiries.ts";
 import { isLegacyRefusal } from "../../core/store/legacy-probes.ts";
 import { type PlainAccess, sealAccess } from "../fleet/access.ts";
@@ -27,13 +26,9 @@ const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 500;
 const NO_WORKER = `no worker answered within ${WAIT_MS / 1000} s; check the queue and the worker's logs`;
 
-function refuseTooLarge(error: unknown): never {
-  throw error instanceof TooLargeError ? new HTTPException(413, { message: error.message }) : error;
-}
-
 /** Stores an inquiry, queues its job, and reads until the reply is in the table. Gives nothing if no worker answers. */
 async function ask({ table, queue, logger, now }: Services, id: string, inquiry: Inquiry): Promise<Reply | undefined> {
-  await putInquiry(table, id, inquiry, now()).catch(refuseTooLarge);
+  await putInquiry(table, id, inquiry, now());
   try {
     await queue.send([{ job: { inquiry: id } }]);
     const deadline = now() + WAIT_MS;
@@ -90,7 +85,7 @@ export async function inquire<T>(
 ): Promise<T> {
   checkFiles(question.files ?? []);
   const reply = hasAgent(cluster)
-    ? await askAgent(services, cluster, { topic, question }, WAIT_MS).catch(refuseTooLarge)
+    ? await askAgent(services, cluster, { topic, question }, WAIT_MS)
     : await ask(services, crypto.randomUUID(), { cluster: cluster.id, topic, question });
   if (!reply) throw new HTTPException(504, { message: NO_WORKER });
   if ("answer" in reply) return reply.answer as T;

@@ -1,3 +1,4 @@
+import { iso } from "../../core/common/time.ts";
 import { SEE_AGENT_LOG } from "../../core/inspect/doctor/agent.ts";
 import { checksOf } from "../../core/inspect/doctor/checks.ts";
 import type { Check } from "../../core/inspect/doctor/schema.ts";
@@ -7,8 +8,6 @@ import { type AgentCluster, isSilent } from "./agents.ts";
 import { isOverdue } from "./health.ts";
 
 export const MEND_AGENT = `Run \`wakegate doctor --kubeconfig FILE\`, and see ${SEE_AGENT_LOG}.`;
-
-const iso = (time: number): string => new Date(time).toISOString();
 
 function checkCalls(cluster: AgentCluster, lock: Lock, now: number): Check {
   const { ok, warning, failed } = checksOf("cluster");

@@ -1,5 +1,6 @@
 import { OPTIONAL_KINDS } from "../../core/common/kinds.ts";
 import { refOfKey } from "../../core/common/kube-object.ts";
+import { iso } from "../../core/common/time.ts";
 import { checksOf, listed, UPGRADE } from "../../core/inspect/doctor/checks.ts";
 import type { Check } from "../../core/inspect/doctor/schema.ts";
 import { RENEW_DOORBELL } from "../../core/inspect/doctor/webhook.ts";
@@ -12,8 +13,6 @@ import { hasAgent } from "./agents.ts";
 import { checkAgentRecords, checkAwaitedAgent } from "./check-agent.ts";
 import { isOverdue } from "./health.ts";
 import { isPausing } from "./pause.ts";
-
-const iso = (time: number): string => new Date(time).toISOString();
 
 /** The objects of the last change that should have rung, if the schedule found it and nothing has rung since. */
 function missedChanges(revisions: Revision[], heardAt: number): string[] {

@@ -1,4 +1,5 @@
 import { compareText, sortedBy } from "../../core/common/collections.ts";
+import { iso } from "../../core/common/time.ts";
 import type { RevisionEntry, Rollout } from "../../core/store/rollouts.ts";
 import { namesOf, rule, watching } from "./advance.ts";
 import type { Situation } from "./decisions.ts";
@@ -8,8 +9,6 @@ import type { ClusterStatus, Plan, PolicyStatus, Wave } from "./schemas.ts";
 import { aheadOf } from "./stamps.ts";
 import { judge, type Verdict } from "./verdicts.ts";
 import { selectedBy, wavesOf } from "./waves.ts";
-
-const iso = (time: number): string => new Date(time).toISOString();
 
 const UNKNOWN = "Clusters hold it, but the table does not know it. They keep it until it is applied or deleted.";
 
