@@ -41,6 +41,16 @@ export const service = (namespace, name) => ({
   spec: { selector: { app: name }, ports: [{ name: "http", port: 80, targetPort: 8080 }] },
 });
 
+/** What the EndpointSlice controller makes for `service`, with a pod that is ready, is not, or is absent. */
+export const slice = (namespace, name, ready?: boolean) => ({
+  apiVersion: "discovery.k8s.io/v1",
+  kind: "EndpointSlice",
+  metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
+  addressType: "IPv4",
+  ports: [{ name: "http", port: 8080 }],
+  endpoints: ready === undefined ? [] : [{ addresses: ["192.0.2.7"], conditions: { ready } }],
+});
+
 export const namespaceNamed = (name, labels = {}) => ({
   apiVersion: "v1",
   kind: "Namespace",

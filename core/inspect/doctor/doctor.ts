@@ -79,11 +79,13 @@ async function checkCluster(
     return [unreachable(error, isWorker), ...unreached("Restore access to the cluster, and run this again.")];
   }
   const inspected = openSubject(subject, { checkEndpoints: true }).then((read) => read());
-  const proxies = inspected.then(async (inspected) => [
-    ...(await checkProxies(connection, inspected, controllerName, now)),
-    ...checkAdoptions(inspected),
-    ...checkRoutes(inspected),
-  ]);
+  const proxies = inspected.then(async (inspected) => {
+    const ofProxies = await checkProxies(connection, inspected, controllerName, now);
+    // No route is served well by a proxy that is not.
+    const areSound = ofProxies.every(({ status }) => status === "ok");
+    const ofRoutes = checkRoutes(inspected).filter(({ status }) => areSound || status !== "ok");
+    return [...ofProxies, ...checkAdoptions(inspected), ...ofRoutes];
+  });
   const certificates = inspected.then((inspected) => checkListenerCertificates(inspected, now()));
   const areas = await Promise.all([
     attempt("crds", "the CRDs", checkCrds(connection, controllerName)),

@@ -24,7 +24,7 @@ import { comparedManifests, manifests } from "../../../infra/manifests/index.ts"
 import { keyPair, tlsSecret } from "../../support/certificates.ts";
 import { runCommand } from "../../support/command.ts";
 import { fleetEnv, newKey, READ_TOKEN } from "../../support/fleet.ts";
-import { eventually, gateway, observed, pathTo, reply, route, usePasses } from "../../support/passes.ts";
+import { eventually, gateway, observed, pathTo, reply, route, slice, usePasses } from "../../support/passes.ts";
 
 const rig = usePasses({ crds: "standard" });
 const DAY = 86_400_000;
@@ -93,6 +93,7 @@ describe("in the cluster", () => {
       { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
       { apiVersion: "v1", kind: "Pod", metadata: { ...metadata, namespace: shop, name: "proxy" }, spec },
       doorbellWebhook(doorbell),
+      slice(shop, "web", true),
     ]);
     const setStatus = (plural, name, status) =>
       rig.cluster.request("PATCH", `${pathTo(plural, shop, name)}/status`, { status });

@@ -7,7 +7,7 @@ import { explainQuestionSchema } from "../../../core/inspect/explain/schema.ts";
 import { readHistory } from "../../../core/inspect/history/history.ts";
 import { topology } from "../../../core/inspect/topology/topology.ts";
 import { readLock, ring } from "../../../core/store/lock.ts";
-import { namespaceNamed, service, usePasses } from "../../support/passes.ts";
+import { namespaceNamed, service, slice, usePasses } from "../../support/passes.ts";
 import { ingress } from "../reconcile/busy-cluster.ts";
 
 const rig = usePasses({ crds: "standard" });
@@ -17,19 +17,13 @@ const history = () => readHistory(rig.table, "test");
 const ask = async (files) =>
   (await explain(subject(), explainQuestionSchema.parse({ url: "http://home.example.com/", files }))).answers[0];
 
-const slice = (namespace, name, hasPod) => ({
-  apiVersion: "discovery.k8s.io/v1",
-  kind: "EndpointSlice",
-  metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
-  addressType: "IPv4",
-  ports: hasPod ? [{ name: "http", port: 8080 }] : [],
-  endpoints: hasPod ? [{ addresses: ["192.0.2.7"] }] : [],
-});
-
 /** Changes the selector, and the EndpointSlice as its controller would. */
 async function select(shop, app) {
   const web = service(shop, "web");
-  await rig.cluster.apply([{ ...web, spec: { ...web.spec, selector: { app } } }, slice(shop, "web", app === "web")]);
+  await rig.cluster.apply([
+    { ...web, spec: { ...web.spec, selector: { app } } },
+    slice(shop, "web", app === "web" || undefined),
+  ]);
   await ring(rig.table, "test", Date.now());
   await rig.pass({ trigger: "ring" });
 }

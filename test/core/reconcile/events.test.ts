@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { reconcileWithoutStore } from "../../../core/reconcile/pass/reconcile.ts";
 import { keyPair, tlsSecret } from "../../support/certificates.ts";
-import { gateway, namespaceNamed, pathTo, route, service, usePasses } from "../../support/passes.ts";
+import { gateway, namespaceNamed, pathTo, route, service, slice, usePasses } from "../../support/passes.ts";
 
 const rig = usePasses();
 // The API server records Events of its own about Services.
@@ -10,14 +10,6 @@ const eventsIn = async (namespace) =>
     .map(({ involvedObject: { kind, name }, reason }) => `${kind}/${name} ${reason}`)
     .sort();
 
-const slice = (namespace, name, ready) => ({
-  apiVersion: "discovery.k8s.io/v1",
-  kind: "EndpointSlice",
-  metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
-  addressType: "IPv4",
-  ports: [{ name: "http", port: 8080 }],
-  endpoints: [{ addresses: ["192.0.2.7"], conditions: { ready } }],
-});
 const https = (hostname, secret) => ({
   name: hostname.split(".")[0],
   protocol: "HTTPS",
