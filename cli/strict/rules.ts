@@ -14,7 +14,8 @@ import {
 } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import { isQualifiedName, isSubdomain } from "../../core/common/name-formats.ts";
-import { UsageError } from "../terminal/errors.ts";
+import { describe } from "../../infra/programs/search.ts";
+import { oneLine, warn } from "../terminal/output.ts";
 import { isObject, type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
 
 const { BOOL, STRING } = CelScalar;
@@ -38,7 +39,8 @@ const KUBERNETES_FUNCTIONS: CelFunc[] = [
 ];
 
 const environment = celEnv({ funcs: [...strings, ...KUBERNETES_FUNCTIONS] });
-const programs = new Map<string, (bindings: { self: CelInput }) => CelResult>();
+type Program = (bindings: { self: CelInput }) => CelResult;
+const programs = new Map<string, Program>();
 
 const ESCAPES: Record<string, string> = { __: "underscores", ".": "dot", "-": "dash", "/": "slash" };
 
@@ -60,16 +62,27 @@ function asCel(schema: Schema, value: unknown): CelInput {
   );
 }
 
-function holds(rule: string, self: CelInput): boolean {
-  const cannot = (cause: string): UsageError => new UsageError(`cannot evaluate a CRD's rule "${rule}": ${cause}`);
+function compiled(rule: string): Program {
   try {
-    if (!programs.has(rule)) programs.set(rule, plan(environment, parse(rule)));
+    return plan(environment, parse(rule));
   } catch (error) {
-    throw cannot(String(error));
+    return (): CelResult => passOver(rule, describe(error));
   }
-  const result = programs.get(rule)?.({ self });
-  if (isCelError(result) && result.message.startsWith("unbound function")) throw cannot(result.message);
-  return result === true;
+}
+
+/** Other projects' CRDs may use more of Kubernetes' CEL than there is here. */
+function passOver(rule: string, cause: string): true {
+  warn(`passed over a CRD's rule, "${oneLine(rule)}": ${cause}`);
+  programs.set(rule, () => true);
+  return true;
+}
+
+function holds(rule: string, self: CelInput): boolean {
+  const program = programs.get(rule) ?? compiled(rule);
+  programs.set(rule, program);
+  const result = program({ self });
+  const isUnknown = isCelError(result) && /^unbound function|^found no matching overload/.test(result.message);
+  return isUnknown ? passOver(rule, result.message) : result === true;
 }
 
 /** The CEL rules on one value that do not hold. Those that compare with `oldSelf` are only for changes. */

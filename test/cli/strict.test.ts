@@ -73,6 +73,33 @@ describe("translate --strict", () => {
     expect(errorsOf(await strict(objects, ["--crds", ...standard]))[0]).toContain("externalAuth: is not a known field");
   });
 
+  test("checks another project's kind by its CRD, and warns of a rule that it cannot evaluate", async () => {
+    const rules = [{ rule: "isURL(self.link)" }, { rule: "self.size_ < 3", message: "is too large" }];
+    const properties = { link: { type: "string" }, size_: { type: "integer" } };
+    const spec = { type: "object", properties, "x-kubernetes-validations": rules };
+    const versions = [
+      { name: "v1", served: true, schema: { openAPIV3Schema: { type: "object", properties: { spec } } } },
+    ];
+    const crd = {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: "things.example.com" },
+      spec: { group: "example.com", names: { kind: "Thing" }, versions },
+    };
+    const thing = {
+      apiVersion: "example.com/v1",
+      kind: "Thing",
+      metadata: { name: "a" },
+      spec: { link: "a", size_: 3 },
+    };
+    const result = await strict([thing], ["--crds", save("crd.yaml", stringify(crd))]);
+    expect(result.stderr).toContain('passed over a CRD\'s rule, "isURL(self.link)"');
+    expect(errorsOf(result)).toEqual([
+      expect.stringContaining("the CRDs that were given have no Gateway"),
+      expect.stringContaining("spec: is too large"),
+    ]);
+  });
+
   test("fails without the CRDs, unless it is told to go without", async () => {
     const env = { WAKEGATE_GATEWAY_API_CRDS_PATH: save("none/empty", "") };
     expect(await strict([], [], env)).toMatchObject({ code: 2, stderr: expect.stringContaining("--no-crds") });
