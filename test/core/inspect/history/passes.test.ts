@@ -16,7 +16,7 @@ import { tokensFrom } from "../../../../functions/services/environment.ts";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { runCommand } from "../../../support/command.ts";
 import { fleetEnv, READ_TOKEN } from "../../../support/fleet.ts";
-import { gateway, namespaceNamed, pathTo, reply, route, service, usePasses } from "../../../support/passes.ts";
+import { gateway, namespaceNamed, pathTo, reply, route, service, slice, usePasses } from "../../../support/passes.ts";
 
 const rig = usePasses({ crds: "standard" });
 const revisions = async (table = rig.table) => (await readHistory(table, "test")).revisions;
@@ -39,7 +39,7 @@ test("a first pass that cannot read the cluster is recorded, and has nothing to 
 test("an entry names the trigger, the objects and generations behind it, and the writes", async () => {
   const shop = await settledShop();
   const before = await newest();
-  await rig.cluster.apply([service(shop, "next"), route(shop, "home", "next")]);
+  await rig.cluster.apply([service(shop, "next"), slice(shop, "next", true), route(shop, "home", "next")]);
   await rig.cluster.apply([namespaceNamed("other"), service("other", "unused"), route("other", "foreign")]);
   await ring(rig.table, "test", Date.now());
   const { report } = await rig.pass({ trigger: "ring" });
