@@ -13,10 +13,11 @@ import {
   plan,
 } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
+import { isFields } from "../../core/common/kube-object.ts";
 import { isQualifiedName, isSubdomain } from "../../core/common/name-formats.ts";
 import { describe } from "../../infra/programs/search.ts";
 import { oneLine, warn } from "../terminal/output.ts";
-import { isObject, type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
+import { type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
 
 const { BOOL, STRING } = CelScalar;
 const FAULTS = listType(STRING);
@@ -52,7 +53,7 @@ function namesInRules(name: string): string[] {
 /** CEL tells integers from other numbers. */
 function asCel(schema: Schema, value: unknown): CelInput {
   if (Array.isArray(value)) return value.map((item) => asCel(schema.items ?? {}, item));
-  if (!isObject(value))
+  if (!isFields(value))
     return Number.isInteger(value) && schema.type !== "number" ? BigInt(value as number) : (value as CelInput);
   return new Map(
     Object.entries(value).flatMap(([name, field]) => {

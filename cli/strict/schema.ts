@@ -1,3 +1,5 @@
+import { isFields } from "../../core/common/kube-object.ts";
+
 /** The parts of a CRD's OpenAPI schema that are read here. Ajv reads the rest. */
 export interface Schema {
   type?: string;
@@ -5,6 +7,7 @@ export interface Schema {
   additionalProperties?: Schema | boolean;
   items?: Schema;
   "x-kubernetes-preserve-unknown-fields"?: boolean;
+  "x-kubernetes-embedded-resource"?: boolean;
   "x-kubernetes-list-type"?: string;
   "x-kubernetes-list-map-keys"?: string[];
   "x-kubernetes-validations"?: { rule: string; message?: string }[];
@@ -25,15 +28,12 @@ export function schemaOfField({ properties = {}, additionalProperties }: Schema,
   return typeof additionalProperties === "object" ? additionalProperties : undefined;
 }
 
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** A value and all within it, each with its schema. */
 export function* nodesOf(schema: Schema, value: unknown, path: Path = []): Generator<[Schema, unknown, Path]> {
   yield [schema, value, path];
   if (Array.isArray(value) && schema.items) {
     for (const [at, item] of value.entries()) yield* nodesOf(schema.items, item, [...path, at]);
-  } else if (isObject(value)) {
+  } else if (isFields(value)) {
     for (const [name, field] of Object.entries(value)) {
       const inner = schemaOfField(schema, name);
       if (inner) yield* nodesOf(inner, field, [...path, name]);

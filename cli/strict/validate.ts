@@ -2,8 +2,9 @@ import { isIPv4, isIPv6 } from "node:net";
 import { Ajv, type ErrorObject } from "ajv";
 import { RE2JS } from "re2js";
 import { memoize } from "../../core/common/collections.ts";
+import { isFields } from "../../core/common/kube-object.ts";
 import { brokenRules } from "./rules.ts";
-import { isObject, nodesOf, type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
+import { nodesOf, type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
 
 /** The API server's patterns are Go's, and must take linear time here too. */
 const regExp = Object.assign(
@@ -28,10 +29,13 @@ const ajv = new Ajv({
   },
 });
 
-function asJsonSchema(_key: string, node: unknown): unknown {
-  if (isObject(node) && node["x-kubernetes-int-or-string"] === true) return { ...node, type: ["integer", "string"] };
+function asJsonSchema(key: string, node: unknown): unknown {
+  // Nulls were dropped before, and Ajv refuses the flag on a field of any type.
+  if (key === "nullable" && typeof node === "boolean") return undefined;
+  if (!isFields(node)) return node;
+  if (node["x-kubernetes-int-or-string"] === true) return { ...node, type: ["integer", "string"] };
   // OpenAPI 3.0 has a flag beside `minimum`, where JSON Schema has a number of its own.
-  if (!isObject(node) || (node.exclusiveMinimum !== true && node.exclusiveMaximum !== true)) return node;
+  if (typeof node.exclusiveMinimum !== "boolean" && typeof node.exclusiveMaximum !== "boolean") return node;
   const bound = (flag: unknown, value: unknown): unknown => (flag === true ? value : undefined);
   return {
     ...node,
@@ -54,9 +58,12 @@ function violationOf({ instancePath, keyword, params, message = keyword }: Error
 
 function unknownFields(schema: Schema, value: unknown, path: Path): Violation[] {
   const isOpen = schema["x-kubernetes-preserve-unknown-fields"] || schema.additionalProperties;
-  if (!isObject(value) || schema.type !== "object" || isOpen) return [];
+  if (!isFields(value) || schema.type !== "object" || isOpen) return [];
+  const implied = schema["x-kubernetes-embedded-resource"] ? ["apiVersion", "kind", "metadata"] : [];
   return Object.keys(value).flatMap((name) =>
-    schemaOfField(schema, name) ? [] : { path: [...path, name], message: "is not a known field" },
+    schemaOfField(schema, name) || implied.includes(name)
+      ? []
+      : { path: [...path, name], message: "is not a known field" },
   );
 }
 
@@ -65,7 +72,7 @@ function repeatedItems(schema: Schema, value: unknown, path: Path): Violation[] 
   if (!Array.isArray(value) || type === "atomic") return [];
   const seen = new Set<string>();
   return value.flatMap((item, at) => {
-    const identity = JSON.stringify(keys && isObject(item) ? keys.map((key) => item[key]) : item);
+    const identity = JSON.stringify(keys && isFields(item) ? keys.map((key) => item[key]) : item);
     const message = `repeats ${keys ? `the ${keys.join(" and ")} of ` : ""}an earlier item`;
     return seen.size === seen.add(identity).size ? { path: [...path, at], message } : [];
   });
@@ -75,7 +82,7 @@ function repeatedItems(schema: Schema, value: unknown, path: Path): Violation[] 
 function fillDefaults(schema: Schema, object: unknown): void {
   for (const [{ properties = {} }, value] of nodesOf(schema, object)) {
     for (const [name, field] of Object.entries(properties)) {
-      if (isObject(value) && field.default !== undefined) value[name] ??= structuredClone(field.default);
+      if (isFields(value) && field.default !== undefined) value[name] ??= structuredClone(field.default);
     }
   }
 }
