@@ -57,12 +57,25 @@ function meantIn({ routes, ingresses, staticRoutes, exposures }: Model): Map<str
 
 function findingsIn({ model, deployed, translation }: Inspected): { key: string; state: State; why: string }[] {
   const isFault = ({ severity, reason, object }: Diagnostic): boolean =>
-    severity === "error" || reason === "Conflicted" || object.kind === "Exposure";
+    severity === "error" || ["Conflicted", "NoMatchingListenerHostname"].includes(reason) || object.kind === "Exposure";
   const all = [...translation.diagnostics.filter(isFault), ...model.strays];
   const faults: Faults = Map.groupBy(all, ({ object }) => refKey(object));
-  const placements = Map.groupBy(placementsIn(deployed.values()), ({ carried }) => carried.source);
+  const allPlaced = placementsIn(deployed.values());
+  const placements = Map.groupBy(allPlaced, ({ carried }) => carried.source);
+  const carriers = new Set(allPlaced.map(({ on }) => objectKey(on.site.gateway)));
   const refused = new Set(
     model.ingresses.flatMap(({ object, state }) => (state === "refused" ? objectKey(object) : [])),
+  );
+  const served = new Set(
+    model.ingresses.flatMap(({ object, ingressClass, state }) =>
+      state === "served" && ingressClass && carriers.has(objectKey(ingressClass.gateway.object))
+        ? objectKey(object)
+        : [],
+    ),
+  );
+  const listenerKey = ({ owner, name }: ResolvedListener): string => `${objectKey(owner)} ${name}`;
+  const listening = new Set(
+    [...deployed.values()].flatMap(({ listeners }) => listeners.map(({ declaration }) => listenerKey(declaration))),
   );
   const meant = meantIn(model);
   const suspects = [...all.filter(({ object }) => KINDS.includes(object.kind)), ...model.strays];
@@ -82,9 +95,16 @@ function findingsIn({ model, deployed, translation }: Inspected): { key: string;
       const causes = [...own, ...faultsOf(closed.flatMap(closersOf), faults)];
       return found("closed", causes.length > 0 ? causes : ["A guard above it lets nobody in."]);
     }
-    if (own.length > 0) return found(placed.length > 0 ? "not fully served" : "not served", own);
     // A canary and an Exposure that only forwards are carried under another object's name.
-    if (placed.length > 0 || !ROUTE_KINDS.some((kind) => kind === refOfKey(key).kind) || !meant.has(key)) return [];
+    const isCarried = placed.length > 0 || served.has(key);
+    if (own.length > 0) return found(isCarried ? "not fully served" : "not served", own);
+    const silent = (meant.get(key) ?? []).filter((listener) => !listening.has(listenerKey(listener)));
+    const silencers = faultsOf(
+      silent.map(({ owner }) => objectKey(owner)),
+      faults,
+    );
+    if (isCarried && silencers.length > 0) return found("not fully served", silencers);
+    if (isCarried || !ROUTE_KINDS.some((kind) => kind === refOfKey(key).kind) || !meant.has(key)) return [];
     const owners = (meant.get(key) ?? []).map(({ owner }) => objectKey(owner));
     return found("not served", ["No listener carries it.", ...faultsOf(owners, faults)]);
   });

@@ -23,6 +23,7 @@ import {
 } from "../../support/fixtures.ts";
 import { policy } from "../../support/policies.ts";
 import { ingress, ingressClass } from "../translate/inputs/ingress/fixtures.ts";
+import { staticRoute, toService } from "../translate/inputs/static-route/fixtures.ts";
 
 function inspect(objects, snapshot = {}) {
   const all = [gatewayClass(), ingressClass(), ...objects];
@@ -168,6 +169,37 @@ describe("doctor", () => {
       "a route on a listener without its certificate",
       [gateway([https("tls", undefined)]), site("a", to("web"))],
       /HTTPRoute\/shop\/a is not served\. .*Listener tls: .*Secret shop\/tls/,
+    ],
+    [
+      "a route on one sound listener and one without its certificate",
+      [gateway([HTTP, https("tls", undefined)]), site("a", to("web"))],
+      /HTTPRoute\/shop\/a is not fully served\. .*Listener tls: .*Secret shop\/tls/,
+    ],
+    [
+      "a StaticRoute with a host that no listener serves",
+      [
+        gateway([{ ...HTTP, hostname: "a.test" }]),
+        staticRoute("s", { hosts: ["a.test", "b.test"], ...toService("web") }),
+      ],
+      /StaticRoute\/shop\/s is not fully served\. No listener .* serves b\.test/,
+    ],
+    [
+      "a canary whose share goes to a missing Service",
+      [
+        ingress("b"),
+        ingress("c", { host: "b.test", paths: { "/": "gone" }, nginx: { canary: "true", "canary-weight": "10" } }),
+      ],
+      /Ingress\/shop\/c is not fully served\. .*Service shop\/gone does not exist/,
+    ],
+    [
+      "an Ingress whose class has no proxy",
+      [
+        ingressClass("lost", {
+          parameters: { apiGroup: "wakegate.dev", kind: "ProxyProfile", namespace: "shop", name: "gone" },
+        }),
+        ingress("b", { ingressClassName: "lost" }),
+      ],
+      /Ingress\/shop\/b is not served\. IngressClass\/lost is not accepted/,
     ],
     [
       "a route to a missing Service",
