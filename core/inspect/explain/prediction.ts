@@ -54,7 +54,8 @@ export function predict(
   const hostOf = ({ route, listener }: Answer): string | undefined => route?.hostname ?? listener?.hostname;
   const answers = explanation.answers.filter((each, _, [first = each]) => hostOf(each) === hostOf(first));
   const deployed = deployedAs(inspected, answers[0]?.gateway);
-  const traced = deployed && trace(deployed, requestOf(question), contextOf(inspected));
+  const request = { ...requestOf(question), port: explanation.request.port };
+  const traced = deployed && trace(deployed, request, contextOf(inspected));
   if (!deployed || !traced) return { explanation, answers: [], endings: [], doubts: [], exercisesRule: false };
   const isIdentified = identifiesClients(deployed, traced);
   return {

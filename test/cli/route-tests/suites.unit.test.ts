@@ -81,3 +81,7 @@ test("a class's patches leave a test undecided, unless it assumes that they chan
   expect(await judge(withField("assume: [ChecksPass]") + patched)).toBe("undecided");
   expect(await judge(withField("assume: [PatchesChangeNothing]") + patched)).toBe("passed");
 });
+
+test("a URL of `wakegate local` comes to the listener that its explanation names", async () => {
+  expect(await judge(SUITE.replace("shop.example", "localhost:8080") + gateway("edge"))).toBe("passed");
+});
