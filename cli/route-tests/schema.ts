@@ -2,7 +2,7 @@ import * as z from "zod";
 import { WAKEGATE_GROUP } from "../../core/common/names.ts";
 import { explainQuestionSchema } from "../../core/inspect/explain/schema.ts";
 
-export const ROUTE_TEST = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "RouteTest" } as const;
+const ROUTE_TEST = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "RouteTest" } as const;
 
 const MAX_TESTS = 10_000;
 const asked = explainQuestionSchema.shape;
@@ -84,7 +84,6 @@ const testSchema = z.strictObject({
   assume: assumptions.optional(),
   liveOnly: z.boolean().default(false),
 });
-export type WrittenTest = z.output<typeof testSchema>;
 
 export const routeTestSchema = z.strictObject({
   apiVersion: z.literal(ROUTE_TEST.apiVersion, `Must be ${ROUTE_TEST.apiVersion}`),

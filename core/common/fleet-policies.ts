@@ -43,7 +43,7 @@ export type Order = z.infer<typeof orderSchema>;
 export const requestCountsSchema = z.object({ total: z.number(), failed: z.number() });
 
 /** How a revision on trial fares in one cluster. */
-export const findingsSchema = z.object({
+const findingsSchema = z.object({
   /** Why its proxies do not yet all run the revision and stand ready. Absent once they do. */
   waitingFor: z.string().optional(),
   /** What the revision has broken, in words: new problems, refused writes and rejected configurations. */

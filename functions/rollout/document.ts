@@ -68,4 +68,3 @@ export const fleetPolicySchema = z
   })
   .meta({ id: "FleetPolicy" });
 export type FleetPolicy = z.output<typeof fleetPolicySchema>;
-export type FleetPolicyInput = z.input<typeof fleetPolicySchema>;

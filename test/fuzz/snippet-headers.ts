@@ -26,7 +26,7 @@ const line = (...words) =>
 const [header, value] = [name.map(quoted), oddValue.map(quoted)];
 const pair = fc.tuple(name, oddValue).map((both) => quoted(both.join(": ")));
 
-export const headerSnippet = some(
+const headerSnippet = some(
   fc.oneof(
     line("add_header", header, value, one("", "always")),
     line("add_header", header, one("$status", "$upstream_http_x_a", '""'), "always"),

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { startCommand } from "../support/command.ts";
 
 /** The commit that clusters and tables in the field were made with. */
-export const LAST_RELEASE = "3ccb5f6";
+const LAST_RELEASE = "3ccb5f6";
 
 const ROOT = join(import.meta.dirname, "../..");
 const run = promisify(execFile);

@@ -75,7 +75,7 @@ function childrenOf({ properties, items, additionalProperties }: Fields, path: s
 }
 
 /** The fields that two schemas of a CRD disagree on. Their descriptions do not count. */
-export function schemaDifferences(live: unknown, wanted: unknown, path = ""): Difference[] {
+function schemaDifferences(live: unknown, wanted: unknown, path = ""): Difference[] {
   if (!isFields(live)) return [{ change: "add", what: path }];
   if (!isFields(wanted)) return [{ change: "remove", what: path }];
   const apart = { description: undefined, properties: undefined, items: undefined, additionalProperties: undefined };

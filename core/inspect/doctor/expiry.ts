@@ -10,7 +10,7 @@ const DAY_MS = 86_400_000;
 const WARN_DAYS = 14;
 
 /** When each certificate in the text expires. Those that cannot be read are left out. */
-export function expiriesIn(pem: string): number[] {
+function expiriesIn(pem: string): number[] {
   return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
     try {
       return Date.parse(new X509Certificate(block).validTo);

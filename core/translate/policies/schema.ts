@@ -23,7 +23,7 @@ export const labelExpressionSchema = z
     "In and NotIn need values, and the other operators take none",
   );
 
-export const targetSelectorSchema = z.strictObject({
+const targetSelectorSchema = z.strictObject({
   ...targetRefSchema.pick({ group: true, kind: true }).shape,
   matchLabels: z.record(z.string(), z.string()).optional().describe("Labels that a target must have."),
   matchExpressions: z.array(labelExpressionSchema).max(16).optional().describe("As in any label selector."),

@@ -6,7 +6,7 @@ import type { DeepReadonly } from "../../common/collections.ts";
 const MAX_BYTES = 40_000;
 export const MAX_DEPTH = 64;
 
-export const PATCH_TYPES = [
+const PATCH_TYPES = [
   "Listener",
   "FilterChain",
   "HttpConnectionManager",
