@@ -1,3 +1,4 @@
+import { counted } from "../../core/inspect/doctor/checks.ts";
 import { oneLine, paint } from "../terminal/output.ts";
 import type { Finding } from "./compare.ts";
 import type { RequestFinding, Verification } from "./verify.ts";
@@ -14,8 +15,6 @@ const requestText = ({ method, url, origin }: RequestFinding): string =>
   `${method} ${url}${origin ? ` from ${origin}` : ""}`;
 const headline = ({ aspect, old, new: now, remark }: Finding): string =>
   `${aspect}: ${old} -> ${now}${remark ? ` (${remark})` : ""}`;
-const counted = (count: number, one: string, many: string): string => `${count} ${count === 1 ? one : many}`;
-
 /** A difference that many requests share is told once. */
 export function presentVerification({ ingresses, requests, agreed, findings, errors }: Verification): string {
   const sections = SECTIONS.flatMap(([kind, title, colour]) => {
@@ -43,6 +42,6 @@ export function presentVerification({ ingresses, requests, agreed, findings, err
     ...(failed > 0 ? [`${failed} not compared`] : []),
     ...(noted > 0 ? [`${noted} with a note`] : []),
   ];
-  const summary = `${counted(requests, "request", "requests")} for ${counted(ingresses, "Ingress", "Ingresses")}: ${tally.join(", ")}.`;
+  const summary = `${counted(requests, "request")} for ${counted(ingresses, "Ingress")}: ${tally.join(", ")}.`;
   return [...sections, requests > 0 ? summary : "Nothing was compared."].join("\n\n");
 }

@@ -211,8 +211,33 @@ describe("doctor", () => {
       [gateway(), route("old", { hostnames: ["a.test"], rules: [to("web")] }, createdIn(2020)), site("a", to("web"))],
       /HTTPRoute\/shop\/a is not fully served\. HTTPRoute\/shop\/old is older/,
     ],
+    ["a rule without backends", [gateway(), site("a", {})], /shop\/a is not fully served\. A rule has no backend/],
+    [
+      "a TCP route whose port an older one has",
+      [
+        gateway([{ name: "tcp", port: 5432, protocol: "TCP" }]),
+        streamRoute("TCPRoute", "old", "tcp", { web: 1 }, {}, createdIn(2020)),
+        streamRoute("TCPRoute", "new", "tcp", { web: 1 }),
+      ],
+      /^warning: TCPRoute\/shop\/new is not served\. An older route has its port/,
+    ],
+    [
+      "another controller's route that also names a Gateway that is gone",
+      [
+        gatewayClass("other", { controllerName: "example.com/other" }),
+        gateway([HTTP], { gatewayClassName: "other" }),
+        route("a", { parentRefs: [{ name: "edge" }, { name: "gone" }] }),
+      ],
+      /HTTPRoute\/shop\/a is not fully served\. It names Gateway\/shop\/gone/,
+    ],
   ])("lists %s", (_name, objects, line) => {
     expect(doctor(...objects)).toEqual([expect.stringMatching(line)]);
+  });
+
+  test("lists the routes of a Gateway whose class does not exist", () => {
+    expect(doctor(gateway([HTTP], { gatewayClassName: "wakegat" }), site("a", to("web"))).at(-1)).toMatch(
+      /HTTPRoute\/shop\/a is not served\. Gateway\/shop\/edge: It names GatewayClass\/wakegat/,
+    );
   });
 
   test("names every route of one cause, in one line", () => {
