@@ -61,7 +61,7 @@ describe("a deployment's life", { timeout: 180_000 }, () => {
     await expect(fleet.start({ port }, newKey())).rejects.toThrow("start with --sealing-key-lost");
     await fleet.start({ port, sealingKeyLost: true }, newKey());
     expect((await run("resync one --wait")).code).toBe(1);
-    await rotateAsIn("Without the table or the keys");
+    await rotateAsIn("Without the sealing keys");
     expect((await json("status one")).value.status.health).toBe("healthy");
     await json(`rotate --selector env=prod ${user()}`);
     await expectNewRouteServed(fleet.clusters[0], "rekeyed");
@@ -80,7 +80,7 @@ describe("a deployment's life", { timeout: 180_000 }, () => {
     const versions = { manifests: 1, behind: true };
     expect((await add()).value.status).toMatchObject({ health: "healthy", doorbell: "heard", versions });
     expect(await state()).toEqual(before);
-    await rotateAsIn("Without the table or the keys");
+    await rotateAsIn("Without the table");
     expect(await exists(fleet.clusters[0], `${SYSTEM}/secrets/${lost.metadata.name}`)).toBe(false);
   });
 

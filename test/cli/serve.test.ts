@@ -111,7 +111,7 @@ describe("reconcile", () => {
       code: 0,
       stdout: "0 written, 0 failed\n",
       stderr:
-        "warning: Service/shop/web: NoReadyEndpoints: Service/shop/web is a backend, and has no ready endpoint.\n",
+        "warning: Service/shop/web: NoReadyEndpoints: Service/shop/web is a backend, and has no ready endpoint. No running pod matches its selector app=web.\n",
     });
     const { metadata } = await cluster.request("GET", "/api/v1/namespaces/kube-system");
     expect((await readLock(table, metadata.uid)).fence).toBe(1);

@@ -114,8 +114,10 @@ describe("registering", () => {
     await eventually(async () => expect((await api.statusOf("east")).health).toBe("healthy"));
     expect(await api.statusOf("east")).toMatchObject({
       doorbell: "none",
-      counts: { gateways: 1, routes: 2, problems: 1, rejections: 0 },
+      counts: { gateways: 1, routes: 2, ingresses: 0, proxies: 1, problems: 3, rejections: 0 },
     });
+    const { problems } = (await api("GET", "/v1/clusters/east/topology")).body;
+    expect(problems.map(({ key }) => key.split("/")[0])).toEqual(["HTTPRoute", "Gateway", "Service"]);
   });
 
   test("the same cluster is refused under another name and address, and the name stays free", async () => {
