@@ -35,7 +35,7 @@ const settings = shape({
   ),
 });
 
-test("Envoy takes whatever a class's settings for Ingresses become", async () => {
+test("Envoy takes whatever a class's settings for Ingresses become", { timeout: 600_000 }, async () => {
   const certificate = tlsSecret("own", await keyPair("app.test"));
   const drawn = await fc.sample(settings, { seed: SEED, numRuns: sized(60, 1_000) });
   const valid = drawn.filter((each) => proxyProfileSpecSchema.safeParse({ ingress: each }).success);

@@ -19,8 +19,10 @@ const filter = shape({
 });
 
 const protocol = maybe(one("GRPC", "HTTP"));
+// The CRD takes only what could be a Service's name here.
+const collectorName = v.serviceName.map((name) => (/^[-a-z0-9]+$/.test(name) ? name : "gone"));
 const collector = fc.oneof(
-  shape({ service: shape({ name: v.serviceName, port: one(80, 8080) }), protocol }),
+  shape({ service: shape({ name: collectorName, port: one(80, 8080) }), protocol }),
   shape({ url: one("https://otel.example.test", "http://192.0.2.9:1/a/../b", "http://[::1]", "http://:"), protocol }),
 );
 
