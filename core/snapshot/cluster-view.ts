@@ -1,4 +1,6 @@
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "../common/kube-object.ts";
+import { installedVersion } from "../common/manifest-version.ts";
+import { SYSTEM_NAMESPACE } from "../common/names.ts";
 import type { TranslateSettings } from "../common/settings.ts";
 import { ENDPOINT_SLICES, PODS, SECRETS } from "../kube/builtin.ts";
 import type { ApiError } from "../kube/errors.ts";
@@ -37,6 +39,8 @@ export class ClusterView {
   readonly #refusals = new Map<string, ApiError>();
   #follower: Follower | undefined;
   #checksEndpoints = false;
+  /** That of the manifests when the refusals came. */
+  #version: number | undefined;
 
   constructor(connection: Connection, settings: TranslateSettings) {
     this.#connection = connection;
@@ -64,6 +68,7 @@ export class ClusterView {
         ...outdated.map((source) => this.#add(source, earlier)),
         earlier && this.referenced.inherit(earlier.referenced, secretEvents),
       ]);
+      this.#version = this.#installedVersion();
     } finally {
       resumption.abort();
     }
@@ -121,6 +126,7 @@ export class ClusterView {
   async require({ objects, services, endpointServices }: References): Promise<boolean> {
     const lacked = await Promise.all([
       this.referenced.require(objects),
+      this.#listAfterUpgrade(),
       this.#checksEndpoints
         ? this.#requireEndpoints(services, { isOptional: endpointServices.length === 0 })
         : this.#requireEndpoints(endpointServices, { isOptional: false }),
@@ -173,6 +179,20 @@ export class ClusterView {
     const collection = this.#collections.get(kind);
     if (!collection) throw new Error(`the cluster does not serve ${kind}`);
     return collection;
+  }
+
+  #installedVersion(): number | undefined {
+    return installedVersion(this.get({ kind: "Namespace", name: SYSTEM_NAMESPACE }));
+  }
+
+  /** Newer manifests bring rights. Pods that were rolled without them would have to roll again in the next pass. */
+  async #listAfterUpgrade(): Promise<boolean> {
+    const version = this.#installedVersion();
+    if (version === this.#version) return false;
+    const refused = this.collections().filter(({ source }) => this.#refusals.has(source.resource.kind));
+    await Promise.all(refused.map(({ source }) => this.#add(source)));
+    this.#version = version;
+    return refused.length > 0;
   }
 
   async #requireEndpoints(services: readonly ObjectRef[], { isOptional }: { isOptional: boolean }): Promise<boolean> {
