@@ -94,7 +94,8 @@ export async function signClient(cluster, subject, publicKey) {
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
     issuer: new x509.X509Certificate(atob(user["client-certificate-data"])).subjectName,
-    notBefore: new Date(Date.now() - 3_600_000),
+    // Five minutes early, as from Kubernetes' signer. An hour early, it would be due, and a worker would renew it mid-test.
+    notBefore: new Date(Date.now() - 300_000),
     notAfter: new Date(Date.now() + 3_600_000),
     publicKey,
     signingKey: await crypto.subtle.importKey("pkcs8", der, EC, false, ["sign"]),

@@ -168,7 +168,7 @@ describe("a certificate", () => {
     const { cert, key, request } = await signed(requestCertificate(admin));
     const other = await signed(requestCertificate(admin));
     await register(sealed({ kind: "certificate", cert, key }));
-    await tick(1);
+    expect([await tick(1), await tick(30)]).toEqual([0, 1]);
     expect((await record()).access.renewal.error).toContain("had the cluster sign");
 
     await install(admin, certificateRenewal(request));
@@ -189,7 +189,7 @@ describe("a certificate", () => {
     await member.request("DELETE", `${REQUESTS}/foreign`);
 
     await nextSecond();
-    await signed(tick(30));
+    await signed(tick(35));
     const renewed = await storedAuth();
     expect([renewed.key, renewed.cert === cert, (await record()).access.renewal.error]).toEqual([
       key,
