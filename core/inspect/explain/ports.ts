@@ -1,11 +1,9 @@
+import { FIRST_UNPRIVILEGED, localPortOf } from "../../common/local-ports.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
 import { assignAddresses } from "../../translate/index.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
-const FIRST_UNPRIVILEGED = 1024;
-/** `wakegate local` runs without root, so it opens 8080 for 80 and 8443 for 443. */
-const LOCAL_SHIFT = 8000;
 
 export function portsOf(deployed: readonly Deployed[]): number[] {
   const listeners = deployed.flatMap((each) => each.listeners).filter(({ protocol }) => protocol !== "UDP");
@@ -21,8 +19,8 @@ export function forwardedPort(
   const { hostname } = new URL(url);
   const ports = portsOf(deployed);
   if (!LOOPBACK.test(hostname) || port < FIRST_UNPRIVILEGED || ports.includes(port)) return undefined;
-  const unshifted = port - LOCAL_SHIFT;
-  if (unshifted < FIRST_UNPRIVILEGED && ports.includes(unshifted)) return unshifted;
+  const unshifted = ports.find((each) => localPortOf(each) === port);
+  if (unshifted !== undefined) return unshifted;
   // Only an emulated load balancer has such an address, and it takes any port if the usual one is busy.
   const address = hostname === "localhost" ? "127.0.0.1" : hostname;
   const here = deployed.filter(({ site }) => assignAddresses(site).addresses.some(({ value }) => value === address));

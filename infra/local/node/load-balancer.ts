@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { Socket } from "node:net";
+import { localPortOf } from "../../../core/common/local-ports.ts";
 import { forward, type Listener, randomLoopbackAddress, startListener } from "../sockets.ts";
 import { type Context, finishAll, ignoreGone, isReady, nameOf, type Pod, pathOf, type Service } from "./objects.ts";
 
@@ -16,10 +17,6 @@ export type LoadBalancer = {
 };
 
 type BalancedService = { service: Service; ip: string; listeners: Map<number, Listener> };
-
-const FIRST_UNPRIVILEGED = 1024;
-/** Moves 80 to 8080 and 443 to 8443. */
-const PRIVILEGED_SHIFT = 8000;
 
 /** Stands in for a cloud's load balancer and kube-proxy: forwards LoadBalancer Services' TCP ports to ready pods. */
 export function createLoadBalancer({ cluster, report }: Context, pin?: Pin): LoadBalancer {
@@ -43,8 +40,7 @@ export function createLoadBalancer({ cluster, report }: Context, pin?: Pin): Loa
   }
 
   async function open(entry: BalancedService, port: number): Promise<void> {
-    const usual = port < FIRST_UNPRIVILEGED ? port + PRIVILEGED_SHIFT : port;
-    const preferred = pin?.port === port && belongsTo(entry.service, pin) ? pin.localPort : usual;
+    const preferred = pin?.port === port && belongsTo(entry.service, pin) ? pin.localPort : localPortOf(port);
     const accept = (socket: Socket): void => connect(entry.service, port, socket);
     const listener = await startListener(entry.ip, preferred, accept).catch(() => startListener(entry.ip, 0, accept));
     entry.listeners.set(port, listener);
