@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { HEADER_NAME } from "../../core/common/header-names.ts";
 import { WAKEGATE_GROUP } from "../../core/common/names.ts";
 import { explainQuestionSchema } from "../../core/inspect/explain/schema.ts";
 
@@ -9,7 +10,7 @@ const asked = explainQuestionSchema.shape;
 
 const text = z.string("Must be a string; put it in quotes");
 const name = text.trim().min(1, "Must not be empty");
-const headerName = z.string().regex(/^[\w!#$%&'*+\-.^`|~]{1,256}$/);
+const headerName = z.string().regex(HEADER_NAME);
 const headerValue = text
   .max(8192)
   .regex(/^[\t -~]*$/, "Must be ASCII on one line")

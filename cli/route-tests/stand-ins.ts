@@ -1,19 +1,19 @@
 import * as z from "zod";
 import { type KubeObject, namespaceOf, objectKey, refKey } from "../../core/common/kube-object.ts";
+import { listOrEmpty } from "../../core/common/lenient.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
 import { classes } from "../../infra/manifests/classes.ts";
 
-const list = <T>(item: z.ZodType<T>): z.ZodType<T[]> => z.array(item).catch([]);
 const optional = z.string().optional();
 const specSchema = z.object({
-  listeners: list(
+  listeners: listOrEmpty(
     z.object({
       hostname: optional,
-      tls: z.object({ certificateRefs: list(z.object({ name: z.string(), namespace: optional })) }).optional(),
+      tls: z.object({ certificateRefs: listOrEmpty(z.object({ name: z.string(), namespace: optional })) }).optional(),
     }),
   ),
-  tls: list(z.object({ secretName: optional, hosts: z.array(z.string()).optional() })),
-  rules: list(z.object({ host: optional })),
+  tls: listOrEmpty(z.object({ secretName: optional, hosts: z.array(z.string()).optional() })),
+  rules: listOrEmpty(z.object({ host: optional })),
 });
 
 interface WantedCertificate {

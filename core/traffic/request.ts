@@ -1,3 +1,4 @@
+import { dashedName } from "../common/header-names.ts";
 import { isIpAddress } from "../common/hostnames.ts";
 import { mergeAsEnvoy, mergeSlashes, normalizePath } from "../common/paths.ts";
 import type { ListenerOptions } from "../translate/index.ts";
@@ -127,7 +128,7 @@ function applyTrust(
 ): number {
   const isTrusted = !peer || isTrustedPeer(peer, options);
   const removed = new Set(isTrusted ? unbelievedHeaders(options) : hopHeaders(options));
-  for (const name of headers.keys()) if (removed.has(name.replace(/[^a-z\d]/g, "-"))) headers.delete(name);
+  for (const name of headers.keys()) if (removed.has(dashedName(name))) headers.delete(name);
   if (!isTrusted) return 0;
   const header = addressHeader(options);
   if (!header) return options.clientAddress?.trustedHops ?? 0;

@@ -1,3 +1,4 @@
+import { dashedName } from "../../common/header-names.ts";
 import { linesOf, shortText } from "../../common/phrases.ts";
 import { describeFeatures } from "../../traffic/handling-words.ts";
 import { checksIn, describeGuard, judgeGuard } from "../../translate/index.ts";
@@ -36,8 +37,8 @@ export function policyChecks(policy: Policy | undefined, handling: Handling, sen
 
 /** The request as the checks after one of identity see it. */
 function identified(request: RequestFacts, names: readonly string[], { verdict }: Judgement): RequestFacts {
-  const plain = (name: string): string => name.replace(/[^a-z\d]/g, "-");
-  const headers = new Map([...request.headers].filter(([name]) => !names.map(plain).includes(plain(name))));
+  const replaced = names.map(dashedName);
+  const headers = new Map([...request.headers].filter(([name]) => !replaced.includes(dashedName(name))));
   if (verdict !== "unknown") return { ...request, headers };
   return { ...request, headers, identityHeaders: [...(request.identityHeaders ?? []), ...names] };
 }

@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { HEADER_NAME } from "../../common/header-names.ts";
 import { filesSchema } from "../subject/subject.ts";
 import { waitingSchema } from "../subject/waiting.ts";
 
-const TOKEN = /^[\w!#$%&'*+\-.^`|~]{1,256}$/;
 const AUTHORITY = String.raw`(?:[\w-]+(?:\.[\w-]+)*\.?|\[[\da-f:.]+\])(?::\d{1,5})?`;
 const HOST = new RegExp(`^${AUTHORITY}$`, "i");
 const HTTP_URL = new RegExp(String.raw`^https?://${AUTHORITY}(?:[/?#]\P{Cc}*)?$`, "iu");
@@ -23,7 +23,7 @@ const addressSchema = z
   );
 const headerSchema = z
   .object({
-    name: z.string().regex(TOKEN, "Must be a header's name"),
+    name: z.string().regex(HEADER_NAME, "Must be a header's name"),
     value: z
       .string()
       .max(8192)

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ANY_HOST } from "../../common/hostnames.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
+import { listOrEmpty } from "../../common/lenient.ts";
 import { isProblem } from "../../common/problem.ts";
 import { takesPath } from "../../traffic/matcher.ts";
 import { pathMatch } from "../../translate/index.ts";
@@ -14,8 +15,7 @@ export interface WrittenRule {
   paths: { type: string; value: string }[];
 }
 
-const list = <T>(item: z.ZodType<T>): z.ZodType<T[]> => z.array(item).catch([]);
-const names = list(z.string());
+const names = listOrEmpty(z.string());
 const path = z.object({ type: z.string().catch("PathPrefix"), value: z.string().catch("/") });
 const ingressPath = z.object({ pathType: z.string().catch(""), path: z.string().catch("/") });
 
@@ -23,11 +23,11 @@ const specSchema = z.object({
   hostnames: names,
   hosts: names,
   host: z.string().optional().catch(undefined),
-  rules: list(
+  rules: listOrEmpty(
     z.object({
-      matches: list(z.object({ path: path.prefault({ type: "PathPrefix", value: "/" }) })),
+      matches: listOrEmpty(z.object({ path: path.prefault({ type: "PathPrefix", value: "/" }) })),
       host: z.string().catch(""),
-      http: z.object({ paths: list(ingressPath) }).catch({ paths: [] }),
+      http: z.object({ paths: listOrEmpty(ingressPath) }).catch({ paths: [] }),
     }),
   ),
 });

@@ -1,24 +1,26 @@
 import * as z from "zod";
 import { sortedBy } from "../../common/collections.ts";
 import { type KubeObject, namespaceOf, objectKey } from "../../common/kube-object.ts";
+import { listOrEmpty } from "../../common/lenient.ts";
 import { expand, parseFlags } from "./flags.ts";
 import { type Inventory, ofKind } from "./inventory.ts";
 
-const words = z.array(z.coerce.string()).catch([]);
-const listOf = <T extends z.ZodType>(item: T): z.ZodCatch<z.ZodArray<T>> => z.array(item).catch([]);
+const words = listOrEmpty(z.coerce.string());
 
 const containerSchema = z.object({
   image: z.string().catch(""),
   command: words,
   args: words,
-  env: listOf(
+  env: listOrEmpty(
     z.object({
       name: z.string(),
       value: z.coerce.string().optional(),
       valueFrom: z.object({ fieldRef: z.object({ fieldPath: z.string() }).optional() }).optional(),
     }),
   ),
-  ports: listOf(z.object({ name: z.string().optional(), containerPort: z.number(), hostPort: z.number().optional() })),
+  ports: listOrEmpty(
+    z.object({ name: z.string().optional(), containerPort: z.number(), hostPort: z.number().optional() }),
+  ),
   volumeMounts: z.array(z.object({ mountPath: z.string() })).default([]),
 });
 const specSchema = z.object({

@@ -1,3 +1,4 @@
+import { dashedName } from "../../common/header-names.ts";
 import { type Problem, unsupported } from "../../common/problem.ts";
 import type { Handling } from "../model/http.ts";
 import { combineChanges } from "../routing/handling.ts";
@@ -9,7 +10,7 @@ const RESERVED =
 /** The name, in lower case, of a header that tells the backend who the client is. */
 export function identityHeader(name: string | undefined): string | undefined | Problem {
   if (name === undefined) return undefined;
-  const isReserved = RESERVED.test(name.toLowerCase().replace(/[^a-z\d]/g, "-"));
+  const isReserved = RESERVED.test(dashedName(name.toLowerCase()));
   return checkHeaderName(name) ?? (isReserved ? unsupported(`${name} has another use.`) : name.toLowerCase());
 }
 

@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import { uniqueBy } from "../../common/collections.ts";
+import { HEADER_NAME } from "../../common/header-names.ts";
 import { isProblem, type Problem, unsupported } from "../../common/problem.ts";
 import type { Header, HeaderChanges, MessageChanges } from "../model/messages.ts";
 
-const TOKEN = /^[\w!#$%&'*+\-.^`|~]{1,256}$/;
 const CONTROL_OTHER_THAN_TAB = /[^\t -~\u0080-\uffff]/;
 const AUTHORITY = /^(?:[\w\-.~]+|\[[\da-f:.]+\])(?::\d{1,5})?$/i;
 /** Half of the proxy's limit, since escaping can double a value. */
@@ -11,7 +11,7 @@ const MAX_VALUE_BYTES = 8192;
 const MAX_CHANGES = 64;
 
 export function checkHeaderName(name: string): Problem | undefined {
-  return TOKEN.test(name) ? undefined : unsupported(`${JSON.stringify(name)} is not a valid header name.`);
+  return HEADER_NAME.test(name) ? undefined : unsupported(`${JSON.stringify(name)} is not a valid header name.`);
 }
 
 /** Setting Host becomes a rewrite of the host. */
