@@ -1,5 +1,5 @@
+import { counted } from "../../core/common/phrases.ts";
 import type { FleetDiff, Roll, Write } from "../../core/inspect/diff/schema.ts";
-import { counted } from "../../core/inspect/doctor/checks.ts";
 import { line, type Section, sectionsOf } from "../inspect/present-diff.ts";
 import { oneLine, paint } from "../terminal/output.ts";
 import type { ClusterDiff, PolicyDiff } from "./diff.ts";

@@ -1,5 +1,5 @@
+import { counted } from "../../core/common/phrases.ts";
 import { firstNames } from "../../core/common/problem.ts";
-import { counted } from "../../core/inspect/doctor/checks.ts";
 import {
   CLUSTER_STATES,
   type ClusterStatus,

@@ -1,3 +1,4 @@
+import { percent } from "../../core/common/phrases.ts";
 import { type HeaderValues, UNKNOWN } from "../../core/inspect/explain/predicted-headers.ts";
 import type { Ending } from "../../core/inspect/explain/prediction.ts";
 import type { Expectation } from "./schema.ts";
@@ -29,8 +30,6 @@ function isBackend(wanted: string, namespace: string, { backend }: Ending): bool
   return names.includes(wanted) || names.includes(`${namespace}/${wanted}`);
 }
 
-const percent = (share: number): string => `${Number((share * 100).toPrecision(3))}%`;
-
 function compareShares(
   { expect, namespace }: RouteTest,
   endings: readonly Ending[],
@@ -41,7 +40,7 @@ function compareShares(
   return weights.flatMap(([name, weight]) => {
     const share = endings.filter((each) => isBackend(name, namespace, each)).reduce((sum, each) => sum + each.share, 0);
     if (Math.abs(share - weight / total) <= tolerance(weight / total)) return [];
-    return { text: `backends: expected ${percent(weight / total)} to ${name}, got ${percent(share)}` };
+    return { text: `backends: expected ${percent(weight / total, 3)} to ${name}, got ${percent(share, 3)}` };
   });
 }
 

@@ -1,4 +1,4 @@
-import { counted } from "../../core/inspect/doctor/checks.ts";
+import { counted } from "../../core/common/phrases.ts";
 import { oneLine, paint } from "../terminal/output.ts";
 import type { Finding } from "./compare.ts";
 import type { RequestFinding, Verification } from "./verify.ts";

@@ -50,7 +50,11 @@ export function fingerprint(pem: string): Phrase {
   return hiding(`sha256:${digest(der)}`, pem);
 }
 
-export const percent = (share: number): string => `${Number((share * 100).toPrecision(6))}%`;
+export const percent = (share: number, digits = 6): string => `${Number((share * 100).toPrecision(digits))}%`;
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+}
 
 /** For an answer that tells of many things. A list can have thousands of items, and a pattern as many characters. */
 export function shortText(phrase: Phrase): string {

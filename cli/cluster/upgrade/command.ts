@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import * as z from "zod";
 import { MANIFEST_VERSION } from "../../../core/common/manifest-version.ts";
-import { counted } from "../../../core/inspect/doctor/checks.ts";
+import { counted } from "../../../core/common/phrases.ts";
 import type { ClusterInfo, Installation } from "../../../functions/api/schemas.ts";
 import { addKubeconfigOptions, connectTo, type KubeconfigOptions } from "../../options/connect.ts";
 import { parsedBy } from "../../options/parsed-by.ts";

@@ -1,6 +1,6 @@
 import { type KubeObject, objectKey } from "../../../core/common/kube-object.ts";
 import { MANIFEST_VERSION, UPGRADE_UNDER_WAY } from "../../../core/common/manifest-version.ts";
-import { counted } from "../../../core/inspect/doctor/checks.ts";
+import { counted } from "../../../core/common/phrases.ts";
 import type { Connection } from "../../../core/kube/http.ts";
 import type { ClusterInfo, Installation } from "../../../functions/api/schemas.ts";
 import { install } from "../../install/install.ts";

@@ -1,4 +1,5 @@
 import { objectKey, refKey } from "../../common/kube-object.ts";
+import { counted } from "../../common/phrases.ts";
 import { assignAddresses } from "../../translate/index.ts";
 import type { ResolvedIngressClass } from "../../translate/model/routes.ts";
 import type { Inspected } from "../subject/open.ts";
@@ -24,7 +25,7 @@ function checkClass(ingressClass: ResolvedIngressClass, { model, deployed, trans
   const site = [...deployed].find(([{ object }]) => object === (leaving?.object ?? gateway.object))?.[1].site;
   const address = listed(site ? assignAddresses(site).addresses.map(({ value }) => value) : []);
   const where = address ? `at ${address}` : "and has no address yet";
-  const summary = `${name} is ${isShadow ? "served in the shadow" : "taken over"} ${where}. It has ${ingresses.length} Ingress${ingresses.length === 1 ? "" : "es"}.`;
+  const summary = `${name} is ${isShadow ? "served in the shadow" : "taken over"} ${where}. It has ${counted(ingresses.length, "Ingress")}.`;
 
   const keys = new Set(ingresses.map(({ object }) => objectKey(object)));
   const refused = ingresses.filter(({ state }) => state !== "served").map(({ object }) => objectKey(object));

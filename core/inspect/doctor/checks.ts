@@ -36,10 +36,6 @@ export function listed(names: readonly string[]): string {
   return firstNames(names, MOST_NAMED);
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
-}
-
 export function diagnosisOf(checks: readonly Check[]): Diagnosis {
   return {
     healthy: checks.every(({ status }) => status !== "failed"),

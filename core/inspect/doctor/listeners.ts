@@ -1,7 +1,8 @@
 import { refKey } from "../../common/kube-object.ts";
+import { counted } from "../../common/phrases.ts";
 import { leafOf } from "../../translate/index.ts";
 import type { Inspected } from "../subject/open.ts";
-import { checksOf, counted } from "./checks.ts";
+import { checksOf } from "./checks.ts";
 import { checkExpiry } from "./expiry.ts";
 import type { Check } from "./schema.ts";
 

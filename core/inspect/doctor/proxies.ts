@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { PROXY_LABEL } from "../../common/names.ts";
+import { counted } from "../../common/phrases.ts";
 import { isIngressClass, placementKey, proxyKeyOf } from "../../common/placement.ts";
 import { askPod, isReady, isRunning, portToAsk } from "../../delivery/pods.ts";
 import { revisionIn } from "../../delivery/secrets.ts";
@@ -13,7 +14,7 @@ import { ownedSelector, trim } from "../../snapshot/sources.ts";
 import { addressProblem } from "../../translate/index.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Inspected } from "../subject/open.ts";
-import { checksOf, counted, listed } from "./checks.ts";
+import { checksOf, listed } from "./checks.ts";
 import type { Check } from "./schema.ts";
 
 type Reports = ReadonlyMap<KubeObject, PodReport | undefined>;

@@ -1,13 +1,14 @@
 import { type FieldPath, lostFieldsOf } from "../../common/dropped-fields.ts";
 import { type Fields, isFields, type KubeObject, objectKey } from "../../common/kube-object.ts";
 import { NETWORKING_GROUP } from "../../common/names.ts";
+import { counted } from "../../common/phrases.ts";
 import { fieldPath } from "../../common/problem.ts";
 import type { Connection } from "../../kube/http.ts";
 import { list } from "../../kube/list.ts";
 import { get } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resource.ts";
 import { ownDefinitions } from "../../reconcile/crds.ts";
-import { checksOf, counted, listed, UPGRADE } from "./checks.ts";
+import { checksOf, listed, UPGRADE } from "./checks.ts";
 import { schemaOf } from "./differences.ts";
 import type { Check } from "./schema.ts";
 

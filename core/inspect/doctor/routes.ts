@@ -1,8 +1,9 @@
 import { sortedBy } from "../../common/collections.ts";
+import { counted } from "../../common/phrases.ts";
 import { clip } from "../../common/problem.ts";
 import { NO_READY_POD } from "../../translate/index.ts";
 import type { Inspected } from "../subject/open.ts";
-import { checksOf, counted } from "./checks.ts";
+import { checksOf } from "./checks.ts";
 import { type Trouble, troublesIn } from "./route-states.ts";
 import type { Check } from "./schema.ts";
 
