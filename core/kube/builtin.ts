@@ -1,4 +1,4 @@
-import { RBAC_GROUP } from "../common/names.ts";
+import { NETWORKING_GROUP, RBAC_GROUP } from "../common/names.ts";
 import type { Resource } from "./resource.ts";
 
 export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
@@ -27,3 +27,38 @@ export const DISRUPTION_BUDGETS: Resource = {
   plural: "poddisruptionbudgets",
 };
 export const EVENTS: Resource = { apiVersion: "v1", kind: "Event", plural: "events" };
+export const DAEMON_SETS: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
+export const NETWORK_POLICIES: Resource = {
+  apiVersion: `${NETWORKING_GROUP}/v1`,
+  kind: "NetworkPolicy",
+  plural: "networkpolicies",
+};
+export const CRDS: Resource = {
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  plural: "customresourcedefinitions",
+};
+
+const ADMISSION_V1 = "admissionregistration.k8s.io/v1";
+
+export const ADMISSION_POLICIES: Resource = {
+  apiVersion: ADMISSION_V1,
+  kind: "ValidatingAdmissionPolicy",
+  plural: "validatingadmissionpolicies",
+};
+export const ADMISSION_BINDINGS: Resource = {
+  apiVersion: ADMISSION_V1,
+  kind: "ValidatingAdmissionPolicyBinding",
+  plural: "validatingadmissionpolicybindings",
+};
+export const WEBHOOKS: Resource = {
+  apiVersion: ADMISSION_V1,
+  kind: "ValidatingWebhookConfiguration",
+  plural: "validatingwebhookconfigurations",
+};
+export const CLUSTER_ROLES: Resource = { apiVersion: `${RBAC_GROUP}/v1`, kind: "ClusterRole", plural: "clusterroles" };
+export const CLUSTER_ROLE_BINDINGS: Resource = {
+  apiVersion: `${RBAC_GROUP}/v1`,
+  kind: "ClusterRoleBinding",
+  plural: "clusterrolebindings",
+};

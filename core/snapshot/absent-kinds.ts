@@ -1,15 +1,9 @@
 import { GROUP_VERSIONS, OPTIONAL_KINDS } from "../common/kinds.ts";
+import { CRDS } from "../kube/builtin.ts";
 import { hasStatus } from "../kube/errors.ts";
 import type { Connection } from "../kube/http.ts";
 import { get } from "../kube/objects.ts";
-import type { Resource } from "../kube/resource.ts";
 import type { ClusterView } from "./cluster-view.ts";
-
-const CRDS: Resource = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  kind: "CustomResourceDefinition",
-  plural: "customresourcedefinitions",
-};
 
 interface Crd {
   spec: { versions: { name: string; served: boolean }[] };

@@ -1,10 +1,10 @@
 import type { KubeObject } from "../../core/common/kube-object.ts";
 import { SERVICE_ACCOUNT_USER, TOKEN_SECRET } from "../../core/common/names.ts";
+import { ADMISSION_POLICIES } from "../../core/kube/builtin.ts";
 import { clusterIdOf } from "../../core/kube/discovery.ts";
 import { describeError, hasStatus } from "../../core/kube/errors.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import { get } from "../../core/kube/objects.ts";
-import type { Resource } from "../../core/kube/resource.ts";
 import { isEqual } from "../../core/reconcile/plan/compare.ts";
 import { type Access, getCluster, updateCluster } from "../../core/store/clusters.ts";
 import type { WorkerServices } from "../services/services.ts";
@@ -14,11 +14,6 @@ import { claimsOf, isRenewalDue, type Lifetime, lifetimeOf, renewalTime } from "
 
 type StoredAuth = Exclude<PlainAuth, { kind: "eks" }>;
 
-const POLICIES: Resource = {
-  apiVersion: "admissionregistration.k8s.io/v1",
-  kind: "ValidatingAdmissionPolicy",
-  plural: "validatingadmissionpolicies",
-};
 const ATTEMPT_MS = 30_000;
 const LONGEST_PAUSE_MS = 3_600_000;
 const LONGEST_MESSAGE = 400;
@@ -36,9 +31,11 @@ async function renewToken(connection: Connection, token: string, { from, to }: L
 
 /** The same request is signed again, so the key stays. */
 async function renewCertificate(connection: Connection, key: string): Promise<StoredAuth> {
-  const policy = await get<KubeObject>(connection, POLICIES, { name: CERTIFICATE_RENEWAL }).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
+  const policy = await get<KubeObject>(connection, ADMISSION_POLICIES, { name: CERTIFICATE_RENEWAL }).catch(
+    (error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+    },
+  );
   const request = policy?.metadata.annotations?.[REQUEST_ANNOTATION];
   if (!request)
     throw new Error(

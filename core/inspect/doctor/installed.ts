@@ -1,9 +1,20 @@
 import { type Fields, isFields, type KubeObject, objectKey } from "../../common/kube-object.ts";
 import { installedVersion, MANIFEST_VERSION, UPGRADE_UNDER_WAY } from "../../common/manifest-version.ts";
 import { SYSTEM_NAMESPACE } from "../../common/names.ts";
-import { NAMESPACES } from "../../kube/builtin.ts";
+import {
+  ADMISSION_BINDINGS,
+  ADMISSION_POLICIES,
+  CLUSTER_ROLE_BINDINGS,
+  CLUSTER_ROLES,
+  CRDS,
+  NAMESPACES,
+  ROLE_BINDINGS,
+  ROLES,
+  WEBHOOKS,
+} from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resource.ts";
 import { ownDefinitions } from "../../reconcile/crds.ts";
 import { isEqual } from "../../reconcile/plan/compare.ts";
 import { attempt, checksOf, listed, REINSTALL, UPGRADE } from "./checks.ts";
@@ -12,7 +23,7 @@ import type { Area, Check } from "./schema.ts";
 
 interface Compared {
   area: Area;
-  plural: string;
+  resource: Resource;
   /** What follows from a difference. */
   effect: string;
   /** Whether users or safety suffer without any other sign. */
@@ -22,35 +33,24 @@ interface Compared {
 const RIGHTS = "Wakegate's rights are not the ones that this version is made for.";
 const CONFINEMENT = "Wakegate's writes are not confined as this version intends, or some may be refused.";
 
-const COMPARED: Record<string, Compared> = {
-  CustomResourceDefinition: {
+const COMPARED: Compared[] = [
+  {
     area: "crds",
-    plural: "customresourcedefinitions",
+    resource: CRDS,
     effect: "The API server drops a field that the CRD lacks, and the default then applies without a word.",
     isGrave: true,
   },
-  ClusterRole: { area: "rbac", plural: "clusterroles", effect: RIGHTS },
-  ClusterRoleBinding: { area: "rbac", plural: "clusterrolebindings", effect: RIGHTS },
-  Role: { area: "rbac", plural: "roles", effect: RIGHTS },
-  RoleBinding: { area: "rbac", plural: "rolebindings", effect: RIGHTS },
-  ValidatingAdmissionPolicy: {
-    area: "rbac",
-    plural: "validatingadmissionpolicies",
-    effect: CONFINEMENT,
-    isGrave: true,
-  },
-  ValidatingAdmissionPolicyBinding: {
-    area: "rbac",
-    plural: "validatingadmissionpolicybindings",
-    effect: CONFINEMENT,
-    isGrave: true,
-  },
-  ValidatingWebhookConfiguration: {
-    area: "doorbell",
-    plural: "validatingwebhookconfigurations",
-    effect: "A change that it does not hear of waits for the resync.",
-  },
-};
+  { area: "rbac", resource: CLUSTER_ROLES, effect: RIGHTS },
+  { area: "rbac", resource: CLUSTER_ROLE_BINDINGS, effect: RIGHTS },
+  { area: "rbac", resource: ROLES, effect: RIGHTS },
+  { area: "rbac", resource: ROLE_BINDINGS, effect: RIGHTS },
+  { area: "rbac", resource: ADMISSION_POLICIES, effect: CONFINEMENT, isGrave: true },
+  { area: "rbac", resource: ADMISSION_BINDINGS, effect: CONFINEMENT, isGrave: true },
+  { area: "doorbell", resource: WEBHOOKS, effect: "A change that it does not hear of waits for the resync." },
+];
+
+const comparedAs = ({ kind }: KubeObject): Compared | undefined =>
+  COMPARED.find(({ resource }) => resource.kind === kind);
 
 const AREA_WORDS: [Area, string][] = [
   ["crds", "Wakegate's CRDs"],
@@ -89,10 +89,10 @@ function inWords(found: Difference[]): string {
 
 /** Nothing for an object that is missing. Other checks tell of the ones that are needed. */
 async function compare(connection: Connection, wanted: KubeObject, isBehind: boolean): Promise<Check[] | undefined> {
-  const compared = COMPARED[wanted.kind];
+  const compared = comparedAs(wanted);
   if (!compared) return undefined;
-  const { area, plural, effect, isGrave } = compared;
-  const live = await get<KubeObject>(connection, { ...wanted, plural }, wanted.metadata);
+  const { area, resource, effect, isGrave } = compared;
+  const live = await get<KubeObject>(connection, resource, wanted.metadata);
   if (!live) return undefined;
   const found = differences(comparable(live), comparable(wanted));
   if (found.length === 0) return [];
@@ -129,7 +129,7 @@ export async function checkInstalled(connection: Connection, others: readonly Ku
   if (version > MANIFEST_VERSION) return [versionCheck(namespace)];
   const objects = [...ownDefinitions(), ...others];
   async function checkArea([area, words]: [Area, string]): Promise<Check[]> {
-    const some = objects.filter(({ kind }) => COMPARED[kind]?.area === area);
+    const some = objects.filter((each) => comparedAs(each)?.area === area);
     const results = await Promise.all(some.map((each) => compare(connection, each, version < MANIFEST_VERSION)));
     const compared = results.filter((result) => result !== undefined);
     const isSame = compared.length > 0 && compared.every(({ length }) => length === 0);

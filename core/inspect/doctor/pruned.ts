@@ -3,6 +3,7 @@ import { type Fields, isFields, type KubeObject, objectKey } from "../../common/
 import { NETWORKING_GROUP } from "../../common/names.ts";
 import { counted } from "../../common/phrases.ts";
 import { fieldPath } from "../../common/problem.ts";
+import { CRDS } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
 import { list } from "../../kube/list.ts";
 import { get } from "../../kube/objects.ts";
@@ -46,10 +47,7 @@ export async function checkPruned(connection: Connection, served: Resource[]): P
     const losses = await lossesOf(connection, resource);
     const [group, version] = resource.apiVersion.split("/");
     const wanted = definitions.find(({ metadata }) => metadata.name === `${resource.plural}.${group}`);
-    const live =
-      wanted && losses.length > 0
-        ? await get<KubeObject>(connection, { ...wanted, plural: "customresourcedefinitions" }, wanted.metadata)
-        : undefined;
+    const live = wanted && losses.length > 0 ? await get<KubeObject>(connection, CRDS, wanted.metadata) : undefined;
     const has = (crd: KubeObject | undefined, path: FieldPath): boolean => !!crd && isIn(schemaOf(crd, version), path);
     return losses.map(({ object, fields }) => {
       const message = `${object} was applied with ${listed(fields.map(fieldPath))}, but does not have that, so it has no effect.`;

@@ -1,7 +1,7 @@
 import { DOORBELL_WEBHOOK } from "../../common/names.ts";
+import { WEBHOOKS } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
-import type { Resource } from "../../kube/resource.ts";
 import { checksOf } from "./checks.ts";
 import { checkAuthority } from "./expiry.ts";
 import type { Check } from "./schema.ts";
@@ -11,12 +11,6 @@ interface Configuration {
 }
 
 const { ok, failed } = checksOf("doorbell");
-
-const WEBHOOKS: Resource = {
-  apiVersion: "admissionregistration.k8s.io/v1",
-  kind: "ValidatingWebhookConfiguration",
-  plural: "validatingwebhookconfigurations",
-};
 
 export const RENEW_DOORBELL =
   "Run `wakegate cluster rotate NAME --kubeconfig FILE --only doorbell`, or restart `wakegate serve --kubeconfig`.";

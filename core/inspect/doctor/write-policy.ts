@@ -1,21 +1,13 @@
 import { SYSTEM_NAMESPACE, WRITE_POLICY } from "../../common/names.ts";
-import { SECRETS } from "../../kube/builtin.ts";
+import { ADMISSION_BINDINGS, ADMISSION_POLICIES, SECRETS } from "../../kube/builtin.ts";
 import { describeError, hasStatus } from "../../kube/errors.ts";
 import { type Connection, send } from "../../kube/http.ts";
 import { get } from "../../kube/objects.ts";
-import { pathOf, type Resource } from "../../kube/resource.ts";
+import { pathOf } from "../../kube/resource.ts";
 import { AS_ADMINISTRATOR, checksOf, REINSTALL } from "./checks.ts";
 import type { Check } from "./schema.ts";
 
 const { ok, failed, unknown } = checksOf("rbac");
-
-const apiVersion = "admissionregistration.k8s.io/v1";
-const POLICIES: Resource = { apiVersion, kind: "ValidatingAdmissionPolicy", plural: "validatingadmissionpolicies" };
-const BINDINGS: Resource = {
-  apiVersion,
-  kind: "ValidatingAdmissionPolicyBinding",
-  plural: "validatingadmissionpolicybindings",
-};
 
 const unconfined = (why: string): Check =>
   failed(`${why}, so only RBAC limits what Wakegate may write.`, `${REINSTALL} It needs Kubernetes 1.30 or later.`);
@@ -39,8 +31,10 @@ export async function tryWritePolicy(connection: Connection): Promise<Check[]> {
 
 export async function readWritePolicy(connection: Connection): Promise<Check[]> {
   const [policy, binding] = await Promise.all([
-    get(connection, POLICIES, { name: WRITE_POLICY }),
-    get<{ spec: { policyName?: string; validationActions?: string[] } }>(connection, BINDINGS, { name: WRITE_POLICY }),
+    get(connection, ADMISSION_POLICIES, { name: WRITE_POLICY }),
+    get<{ spec: { policyName?: string; validationActions?: string[] } }>(connection, ADMISSION_BINDINGS, {
+      name: WRITE_POLICY,
+    }),
   ]);
   if (!policy) return [unconfined(`The ValidatingAdmissionPolicy ${WRITE_POLICY} is missing`)];
   if (binding?.spec.policyName !== WRITE_POLICY || !binding.spec.validationActions?.includes("Deny")) {

@@ -1,6 +1,6 @@
 import { OPTIONAL_KINDS } from "../../common/kinds.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
-import { AUTOSCALERS, DEPLOYMENTS, NAMESPACES, SERVICES } from "../../kube/builtin.ts";
+import { AUTOSCALERS, DAEMON_SETS, DEPLOYMENTS, NAMESPACES, NETWORK_POLICIES, SERVICES } from "../../kube/builtin.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import type { Connection } from "../../kube/http.ts";
 import { list } from "../../kube/list.ts";
@@ -9,8 +9,6 @@ import { ReferencedObjects } from "../../snapshot/referenced.ts";
 import { discoverSources, trim } from "../../snapshot/sources.ts";
 import type { Inventory } from "./inventory.ts";
 
-const DAEMON_SETS: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
-const POLICIES: Resource = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", plural: "networkpolicies" };
 /** Without these there is nothing to judge. */
 const REQUIRED = ["Ingress", "Service"];
 
@@ -28,7 +26,7 @@ export async function readCluster(connection: Connection): Promise<Inventory> {
     }
   };
   const lists = await Promise.all(
-    [NAMESPACES, SERVICES, DEPLOYMENTS, DAEMON_SETS, AUTOSCALERS, POLICIES, ...served].map(listOf),
+    [NAMESPACES, SERVICES, DEPLOYMENTS, DAEMON_SETS, AUTOSCALERS, NETWORK_POLICIES, ...served].map(listOf),
   );
   return {
     objects: lists.flat(),
