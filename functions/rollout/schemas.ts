@@ -28,8 +28,10 @@ export const CLUSTER_STATES = [
   "failed",
   /** It holds what it should, and nothing is on trial. */
   "current",
-  /** It holds nothing, as it should. */
+  /** It has given the policy up, as it should. */
   "removed",
+  /** It holds nothing, since the revision was taken back before it got there. */
+  "untouched",
   /** It holds a revision that this table did not give it, and keeps it until an apply or a delete. */
   "kept",
   "paused",

@@ -59,10 +59,10 @@ function judgeTrial(course: Course, trial: RevisionEntry, member: Member, now: n
   };
 }
 
-function judgeAtRest({ trial, stable, waveOf, isDue }: Course, { cluster, position }: Member): Verdict {
+function judgeAtRest({ trial, stable, waveOf, isDue }: Course, { cluster, order, position }: Member): Verdict {
   if (trial && waveOf.has(cluster.id)) return { state: "queued" };
   const due = isDue(cluster.labels) ? stable?.id : undefined;
-  if (position?.holds?.id === due) return { state: due ? "current" : "removed" };
+  if (position?.holds?.id === due) return { state: due ? "current" : order ? "removed" : "untouched" };
   return { state: "kept", reason: "It goes by an order that this table did not give, until an apply or a delete." };
 }
 

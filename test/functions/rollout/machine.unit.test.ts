@@ -71,6 +71,14 @@ describe("waves", () => {
     expect(fleet.tags()).toEqual(everywhere(undefined));
   });
 
+  test("after a halt, only clusters that had the first revision read as removed", () => {
+    cluster("canary").findings = (_tag, ms) => ({ faults: ms > 400_000 ? ["Late."] : [] });
+    const { waves, counts } = rollOut("v1", { ...WAVES, soakSeconds: 600 });
+    expect(holders("v1")).toEqual(["canary", ...waves[1].clusters]);
+    expect(counts).toEqual({ failed: 1, removed: 1, untouched: 2 });
+    expect(waves[2].clusters.map((name) => fleet.stateOf(name))).toEqual(["untouched", "untouched"]);
+  });
+
   test("time in which the functions were down passes no wave and fails no cluster", () => {
     fleet.apply("v1", WAVES);
     fleet.run(30);

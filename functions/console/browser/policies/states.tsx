@@ -16,6 +16,7 @@ export const STATE_TONES: Record<ClusterState, Tone> = {
   paused: "muted",
   queued: "muted",
   removed: "muted",
+  untouched: "muted",
 };
 export const STATES = Object.keys(STATE_TONES) as ClusterState[];
 
