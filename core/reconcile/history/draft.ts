@@ -49,11 +49,18 @@ export function isNews({ report }: Ending, writes: readonly Change[], failure: s
   return writes.length > 0 || (failure !== "" && failure !== before) || (report.readiness?.length ?? 0) > 0;
 }
 
+/** A slow pod is nudged up to eight times, which would crowd the other writes out of the list. */
+function withoutRepeatedNudges(writes: readonly Change[]): Change[] {
+  const nudged = new Set<string>();
+  return writes.filter(({ object, outcome }) => outcome !== "nudged" || (!nudged.has(object) && nudged.add(object)));
+}
+
 export function draftOf(
   ending: Ending,
-  writes: readonly Change[],
+  changes: readonly Change[],
   { trigger, startedAt, at }: { trigger: string; startedAt: number; at: number },
 ): Draft {
+  const writes = withoutRepeatedNudges(changes);
   const errors = errorsOf(ending);
   const { readiness = [] } = ending.report;
   const clipped = <T extends { message: string }>(each: T): T => ({

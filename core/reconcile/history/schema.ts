@@ -18,7 +18,7 @@ export const revisionSchema = z.object({
   result: z
     .enum(["succeeded", "incomplete", "failed", "handed-over"])
     .describe("`incomplete` if some writes failed, and `failed` if an error ended the pass."),
-  writes: z.number().describe("How many writes it made to the cluster."),
+  writes: z.number().describe("How many writes it made to the cluster. A pod's nudges count as one."),
   written: z.array(z.object({ object: z.string(), outcome: z.string() })).describe("Up to 100 of them, statuses last."),
   errorCount: z.number(),
   errors: z.array(z.object({ object: z.string().optional(), message: z.string() })).describe("Up to 20 of them."),
