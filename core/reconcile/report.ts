@@ -1,3 +1,4 @@
+import { memoize } from "../common/collections.ts";
 import { objectKey, refKey } from "../common/kube-object.ts";
 import { isIngressClass } from "../common/placement.ts";
 import type { Counts, PassRecord, Versions } from "../store/pass-record.ts";
@@ -41,17 +42,23 @@ export interface PassReport {
 // The lock is billed by the kilobyte.
 const LONGEST_MESSAGE = 400;
 
-export function countsOf({ rendering, translation }: Translated, { pods, backends }: LastApplied): Counts {
-  const { gateways, routes, staticRoutes, ingresses } = rendering.model;
+/** Once for a translation, since a pass reports several times and there may be thousands of statuses. */
+const problemCountOf = memoize(({ rendering, translation }: Translated): number => {
   const statuses = new Map(translation.statuses.map(({ object, status }) => [refKey(object), status]));
   const problems = problemsIn(rendering.model, translation, (gateway) => statuses.get(objectKey(gateway)));
+  return problems.filter(({ reason }) => reason !== NO_READY_POD).length;
+});
+
+export function countsOf(translated: Translated, { pods, backends }: LastApplied): Counts {
+  const { rendering } = translated;
+  const { gateways, routes, staticRoutes, ingresses } = rendering.model;
   return {
     gateways: gateways.filter(({ object }) => !isIngressClass(object)).length,
     routes: routes.length + staticRoutes.length,
     ingresses: ingresses.filter(({ ingressClass }) => ingressClass).length,
     proxies: rendering.proxies.length,
     // Only some passes check the backends' pods, so the others go by the last that did.
-    problems: problems.filter(({ reason }) => reason !== NO_READY_POD).length + (backends?.vacant.length ?? 0),
+    problems: problemCountOf(translated) + (backends?.vacant.length ?? 0),
     rejections: [...pods.values()].filter(({ outcome }) => outcome === "rejected").length,
   };
 }
