@@ -1,3 +1,4 @@
+import { anySignal } from "../core/common/signals.ts";
 import { sleep } from "../core/kube/sleep.ts";
 import type { Logger } from "../core/reconcile/context.ts";
 import { type PassResult, reconcile } from "../core/reconcile/pass/reconcile.ts";
@@ -90,7 +91,7 @@ export async function runPassJob(services: WorkerServices, job: PassJob, handOve
     views: services.views,
     // A pause that came before the lock was taken has found no pass running, and already counts as complete.
     beforeWrites: (): Promise<void> => checkRegistry(services, clusterId, stop),
-    handOver: AbortSignal.any(handOver ? [handOver, stop.signal] : [stop.signal]),
+    handOver: anySignal(handOver, stop.signal),
   };
   // A ring may be for an order that came after the record was read.
   const fleet = fleetOf(services, clusterId, trigger === "schedule" ? cluster : undefined);

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../common/kube-object.ts";
+import { anySignal } from "../common/signals.ts";
 import { SECRETS } from "../kube/builtin.ts";
 import type { Connection } from "../kube/http.ts";
 import type { Row, WatchEvent } from "../kube/watch.ts";
@@ -33,8 +34,7 @@ export class Resumption {
   async begin(): Promise<void> {
     if (!this.#earlier) return;
     const { collections, referenced } = this.#earlier;
-    const outer = this.#connection.signal;
-    const signal = AbortSignal.any(outer ? [outer, this.#ended.signal] : [this.#ended.signal]);
+    const signal = anySignal(this.#connection.signal, this.#ended.signal);
     const resume = async (collection: Collection): Promise<void> => {
       const { source, position: resourceVersion } = collection;
       const end = await beginReplay<KubeObject>(this.#connection, source.resource, { resourceVersion, signal });

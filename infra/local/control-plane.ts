@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { anySignal } from "../../core/common/signals.ts";
 import { type KeyPair, selfSigned, selfSignedClient } from "../certificates.ts";
 import type { Channel, Release } from "../programs/gateway-api-crds.ts";
 import { findProgram } from "../programs/index.ts";
@@ -62,7 +63,7 @@ async function startOnce({ crds, release, signal }: ControlPlaneOptions): Promis
   }
 
   try {
-    const interrupted = AbortSignal.any(signal ? [signal, ended.signal] : [ended.signal]);
+    const interrupted = anySignal(signal, ended.signal);
     for (const path of ["/readyz", "/api/v1/namespaces/default"]) {
       await poll("kube-apiserver", () => admin.request("GET", path), interrupted);
     }

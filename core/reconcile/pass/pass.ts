@@ -1,4 +1,5 @@
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
+import { anySignal } from "../../common/signals.ts";
 import { isRunning } from "../../delivery/pods.ts";
 import { isHead } from "../../delivery/secrets.ts";
 import { ENDPOINT_SLICES, PODS } from "../../kube/builtin.ts";
@@ -65,7 +66,7 @@ export class Pass {
   #isFollowing = false;
 
   constructor(outer: PassContext, lastApplied: LastApplied) {
-    this.#signal = AbortSignal.any([this.#ended.signal, ...(outer.connection.signal ? [outer.connection.signal] : [])]);
+    this.#signal = anySignal(this.#ended.signal, outer.connection.signal);
     this.#signal.addEventListener("abort", () => this.#wakeup.notify());
     const context = { ...outer, connection: { ...outer.connection, signal: this.#signal } };
     const view = new ClusterView(context.connection, context.settings);
@@ -216,8 +217,8 @@ export class Pass {
 
   /** The same for a pass that hands over, as all do in a cluster that is never quiet. Its own connection has ended. */
   tellFleetAfterClose(connection: Connection): Promise<void> {
-    const signals = [AbortSignal.timeout(FAREWELL_MS), ...(connection.signal ? [connection.signal] : [])];
-    return this.#writers.fleet.report({ ...connection, signal: AbortSignal.any(signals) });
+    const signal = anySignal(AbortSignal.timeout(FAREWELL_MS), connection.signal);
+    return this.#writers.fleet.report({ ...connection, signal });
   }
 
   /** Ends every request and watch, and waits until none can still start a write. */

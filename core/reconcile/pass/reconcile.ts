@@ -1,3 +1,4 @@
+import { anySignal } from "../../common/signals.ts";
 import { describeError } from "../../kube/errors.ts";
 import type { KeptViews } from "../../snapshot/kept-views.ts";
 import { hasNewRings, isHeld, type Lock, readLock, ring } from "../../store/lock.ts";
@@ -40,7 +41,7 @@ function isNeeded(trigger: Trigger, lock: Lock): boolean {
 
 async function runHolding(outer: PassContext, request: PassRequest, lock: HeldLock): Promise<PassResult> {
   const { table, clusterId, trigger, handOver, views, isThorough } = request;
-  const signal = AbortSignal.any(handOver ? [lock.signal, handOver] : [lock.signal]);
+  const signal = anySignal(lock.signal, handOver);
   const connection = { ...outer.connection, signal, beforeWrite: (): void => lock.assertHeld() };
   const startedAt = outer.now();
   const recorder = new Recorder(table, lock);

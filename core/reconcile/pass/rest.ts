@@ -1,5 +1,6 @@
 import { refOfKey } from "../../common/kube-object.ts";
 import { RELEASE } from "../../common/release.ts";
+import { anySignal } from "../../common/signals.ts";
 import { listSlices, readinessOf } from "../../snapshot/endpoints.ts";
 import { unchangedSince } from "../../snapshot/inputs.ts";
 import { ReceivedOffers } from "../../snapshot/read.ts";
@@ -51,8 +52,8 @@ async function confirmRest(
 ): Promise<RestMark | undefined> {
   const { settings, fleet, links } = context;
   const done = new AbortController();
-  const { signal: outer, beforeWrite } = context.connection;
-  const connection = { ...context.connection, signal: AbortSignal.any(outer ? [outer, done.signal] : [done.signal]) };
+  const { signal, beforeWrite } = context.connection;
+  const connection = { ...context.connection, signal: anySignal(signal, done.signal) };
   const offers = new ReceivedOffers(links?.read.bind(links));
   const services = basis.inputs.dependencies.map(refOfKey).filter(({ kind }) => kind === "Service");
   try {
