@@ -153,7 +153,7 @@ export function volumeOf({ newest, fallback }: Contents, slot: Slot): Volume {
   const joined = fallback ? Buffer.concat([newest.bytes, fallback.bytes]) : newest.bytes;
   const rest = joined.subarray(FIRST_PART_BYTES);
   const slotParts = Math.ceil(rest.length / PART_BYTES);
-  const head = [FORMAT_VERSION, newest.revision, digest(joined, 64), slot, slotParts];
+  const head = [FORMAT_VERSION, newest.revision, digest(joined, WHOLE_DIGEST), slot, slotParts];
   if (fallback) head.push(newest.bytes.length, fallback.revision, Number(fallback.isRekeyed));
   const volume: Volume = {
     [HEAD_FILE]: Buffer.from(`${head.join(" ")}\n`),
@@ -183,7 +183,7 @@ export function contentsOf(volume: Volume): Contents | undefined {
   if (!head) return undefined;
   const names = [FIRST_PART, ...slotPartNames(head.slot, head.slotParts)];
   const joined = Buffer.concat(names.map((name) => volume[name] ?? new Uint8Array()));
-  if (digest(joined, 64) !== head.checksum) return undefined;
+  if (digest(joined, WHOLE_DIGEST) !== head.checksum) return undefined;
   const newest = { revision: head.revision, bytes: joined.subarray(0, head.fallback?.offset) };
   if (!head.fallback) return { newest };
   const { offset, ...fallback } = head.fallback;

@@ -30,6 +30,9 @@ interface PodStatus {
 
 const statusOf = (pod: KubeObject): PodStatus => (pod.status ?? {}) as PodStatus;
 
+/** What a pod's answers are kept under. */
+export const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
+
 export function isRunning(pod: KubeObject): boolean {
   return statusOf(pod).phase === "Running" && !pod.metadata.deletionTimestamp;
 }
@@ -101,7 +104,14 @@ export function loadResultIn(report: PodReport | undefined, revision: string): L
 }
 
 export function answerOf(pod: KubeObject, known: ReadonlyMap<string, LoadResult>): PodAnswer {
-  const { namespace = "", name, labels, uid = "" } = pod.metadata;
+  const { namespace = "", name, labels } = pod.metadata;
   const proxy = labels?.[PROXY_LABEL] ?? "";
-  return { namespace, name, proxy, outcome: "pending", ...known.get(uid), ...(!isReady(pod) && { isUnready: true }) };
+  return {
+    namespace,
+    name,
+    proxy,
+    outcome: "pending",
+    ...known.get(uidOf(pod)),
+    ...(!isReady(pod) && { isUnready: true }),
+  };
 }

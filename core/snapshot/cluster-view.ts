@@ -68,7 +68,7 @@ export class ClusterView {
         ...outdated.map((source) => this.#add(source, earlier)),
         earlier && this.referenced.inherit(earlier.referenced, secretEvents),
       ]);
-      this.#version = this.#installedVersion();
+      this.#version = this.installedVersion();
     } finally {
       resumption.abort();
     }
@@ -151,6 +151,10 @@ export class ClusterView {
     return this.#collections.get(ref.kind)?.get(refKey(ref));
   }
 
+  installedVersion(): number | undefined {
+    return installedVersion(this.get({ kind: "Namespace", name: SYSTEM_NAMESPACE }));
+  }
+
   positionOf(kind: string): string {
     return this.#collectionOf(kind).position;
   }
@@ -181,13 +185,9 @@ export class ClusterView {
     return collection;
   }
 
-  #installedVersion(): number | undefined {
-    return installedVersion(this.get({ kind: "Namespace", name: SYSTEM_NAMESPACE }));
-  }
-
   /** Newer manifests bring rights. Pods that were rolled without them would have to roll again in the next pass. */
   async #listAfterUpgrade(): Promise<boolean> {
-    const version = this.#installedVersion();
+    const version = this.installedVersion();
     if (version === this.#version) return false;
     const refused = this.collections().filter(({ source }) => this.#refusals.has(source.resource.kind));
     await Promise.all(refused.map(({ source }) => this.#add(source)));

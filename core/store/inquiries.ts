@@ -28,6 +28,9 @@ const LIFE_SECONDS = 3600;
 
 const keyOf = (id: string): Key => ({ pk: `inquiry#${id}`, sk: "inquiry" });
 
+/** Whoever asked deletes the item. The table's time to live covers one that died. */
+export const ttlOf = (askedAt: number): number => Math.round(askedAt / 1000) + LIFE_SECONDS;
+
 export function pack(what: string, value: object): Uint8Array {
   const data = gzipSync(JSON.stringify(value));
   if (data.length <= MOST_BYTES) return data;
@@ -45,11 +48,10 @@ async function read<T>(table: Table, id: string, field: string): Promise<T | und
 }
 
 export async function putInquiry(table: Table, id: string, inquiry: Inquiry, now: number): Promise<void> {
-  // Whoever asked deletes it. The table's time to live covers one that died.
   await putItem(table, {
     ...keyOf(id),
     question: pack("question", inquiry),
-    ttl: Math.round(now / 1000) + LIFE_SECONDS,
+    ttl: ttlOf(now),
   });
 }
 

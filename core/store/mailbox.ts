@@ -1,4 +1,4 @@
-import { pack, type Reply, unpack } from "./inquiries.ts";
+import { pack, type Reply, ttlOf, unpack } from "./inquiries.ts";
 import {
   clusterPartition,
   deleteItem,
@@ -22,7 +22,6 @@ export interface Letter {
 }
 
 const PREFIX = "question#";
-const LIFE_SECONDS = 3600;
 
 const keyOf = (clusterId: string, id: string): Key => ({ pk: clusterPartition(clusterId), sk: PREFIX + id });
 
@@ -36,7 +35,7 @@ export async function putLetter(
   clusterId: string,
   { id, askedAt, topic, question }: Letter & { question: object },
 ): Promise<void> {
-  const ttl = Math.round(askedAt / 1000) + LIFE_SECONDS;
+  const ttl = ttlOf(askedAt);
   await putItem(table, { ...keyOf(clusterId, id), askedAt, topic, question: pack("question", question), ttl });
 }
 

@@ -1,11 +1,12 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { digest } from "../common/digest.ts";
 
 const CIPHER = "aes-256-gcm";
 const KEY_BYTES = 32;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-const idOf = (key: Buffer): string => createHash("sha256").update(key).digest("hex").slice(0, 8);
+const idOf = (key: Buffer): string => digest(key, 8);
 
 export class SealingError extends Error {
   override name = "SealingError";

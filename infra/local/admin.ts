@@ -1,5 +1,6 @@
 import { Agent, request as send } from "undici";
 import { parseAllDocuments } from "yaml";
+import { groupVersionPath } from "../../core/kube/resource.ts";
 import type { KeyPair } from "../certificates.ts";
 
 export type Manifest = {
@@ -40,7 +41,7 @@ export function connectAdmin(server: string, ca: string, identity: KeyPair): Adm
   }
 
   async function pathOf({ apiVersion, kind, metadata }: Manifest): Promise<string> {
-    const base = apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+    const base = groupVersionPath(apiVersion);
     if (!resources.has(`${base} ${kind}`)) {
       for (const found of (await request<{ resources: Resource[] }>("GET", base)).resources) {
         if (!found.name.includes("/")) resources.set(`${base} ${found.kind}`, found);

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../core/common/digest.ts";
 import type { KubeObject } from "../../core/common/kube-object.ts";
-import { AGENT } from "../../functions/agent/installation.ts";
+import { AGENT } from "../../core/common/names.ts";
 import { agentMetadata } from "./agent-metadata.ts";
 
 /** The compressed program's name beside the package's own code. */

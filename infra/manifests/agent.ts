@@ -1,10 +1,9 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../../core/common/digest.ts";
 import type { Fields, KubeObject } from "../../core/common/kube-object.ts";
-import { SERVICE_ACCOUNT } from "../../core/common/names.ts";
+import { AGENT, SERVICE_ACCOUNT } from "../../core/common/names.ts";
 import { RESTRICTED_POD } from "../../core/translate/index.ts";
 import {
-  AGENT,
   AGENT_LABELS,
   type AgentFleet,
   FLEET_VARIABLES,

@@ -1,3 +1,4 @@
+import { CERTIFICATES_GROUP } from "../../core/common/kinds.ts";
 import type { KubeObject } from "../../core/common/kube-object.ts";
 import { NAMESPACE_NAME_LABEL, SERVICE_ACCOUNT, SYSTEM_NAMESPACE, TOKEN_SECRET } from "../../core/common/names.ts";
 import { rule } from "../../core/reconcile/rights.ts";
@@ -56,7 +57,7 @@ export function certificateRenewal(request: string): KubeObject[] {
         matchConstraints: {
           resourceRules: [
             {
-              apiGroups: ["certificates.k8s.io"],
+              apiGroups: [CERTIFICATES_GROUP],
               apiVersions: ["v1"],
               resources: [REQUESTS, `${REQUESTS}/approval`],
               operations: ["CREATE", "UPDATE", "DELETE"],
@@ -72,9 +73,9 @@ export function certificateRenewal(request: string): KubeObject[] {
       },
     ),
     ...grant(metadata, [
-      rule("certificates.k8s.io", [REQUESTS], ["create", "get", "delete"]),
-      rule("certificates.k8s.io", [`${REQUESTS}/approval`], ["patch"]),
-      { ...rule("certificates.k8s.io", ["signers"], ["approve"]), resourceNames: [CLIENT_SIGNER] },
+      rule(CERTIFICATES_GROUP, [REQUESTS], ["create", "get", "delete"]),
+      rule(CERTIFICATES_GROUP, [`${REQUESTS}/approval`], ["patch"]),
+      { ...rule(CERTIFICATES_GROUP, ["signers"], ["approve"]), resourceNames: [CLIENT_SIGNER] },
       {
         ...rule("admissionregistration.k8s.io", ["validatingadmissionpolicies"], ["get"]),
         resourceNames: [CERTIFICATE_RENEWAL],

@@ -1,5 +1,6 @@
 import type { KubeObject, ObjectMeta } from "../../core/common/kube-object.ts";
 import {
+  AGENT,
   LABELLED_BY_LABEL,
   MANAGED_BY,
   MANAGED_BY_LABEL,
@@ -13,7 +14,6 @@ import {
   WRITE_POLICY,
 } from "../../core/common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../core/delivery/status-port.ts";
-import { AGENT } from "../../functions/agent/installation.ts";
 import { TOKEN_SECRET_TYPE } from "./access.ts";
 import { installedMetadata } from "./metadata.ts";
 

@@ -10,6 +10,7 @@ import {
   mayWatch,
   nudge,
   nudgesSent,
+  uidOf,
 } from "../../delivery/pods.ts";
 import type { LoadResult, PodAnswer, PodReport } from "../../delivery/status-port.ts";
 import { PODS } from "../../kube/builtin.ts";
@@ -40,8 +41,6 @@ function sourceIn(report: PodReport | undefined): Attempt["source"] {
   if (!report) return "unreachable";
   return report.watching ? "watch" : "volume";
 }
-
-const uidOf = (pod: KubeObject): string => pod.metadata.uid ?? "";
 
 /**
  * Gets each pod to load its Secret at once. One that watches the Secret is only asked. Any other is nudged with an

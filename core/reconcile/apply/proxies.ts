@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 import { accountOf } from "../../common/deployments.ts";
 import { type KubeObject, objectKey, refOf } from "../../common/kube-object.ts";
-import { ACCESS_KINDS, PROXY_LABEL } from "../../common/names.ts";
-import { placementKey } from "../../common/placement.ts";
+import { ACCESS_KINDS } from "../../common/names.ts";
+import { placementKey, placementOf, proxyKeyOf } from "../../common/placement.ts";
 import { remove } from "../../kube/objects.ts";
 import type { Rendering } from "../../translate/index.ts";
 import { appliedObject, type ObjectWrite, planDeletions, planObject } from "../plan/objects.ts";
@@ -91,7 +91,7 @@ export async function applyProxies(
   const limit = pLimit(CONCURRENT_PROXIES);
   const needed = new Set<string>();
   const written: ObjectWrite[] = [];
-  const unfinished = new Set<string | undefined>();
+  const unfinished = new Set<string>();
   const switched = new Set<string>();
 
   const plan = (object: KubeObject): ObjectWrite | [] =>
@@ -122,10 +122,10 @@ export async function applyProxies(
 
   // Pods and Secrets may be in use for as long as their replacements are not in place. A spare slot, which may hold a
   // revoked key, is out of use as soon as the head has switched.
-  const isOutOfUse = ({ kind, metadata: { namespace, labels } }: KubeObject): boolean =>
-    kind === "Service" ||
-    !unfinished.has(labels?.[PROXY_LABEL]) ||
-    (kind === "Secret" && switched.has(`${namespace}/${labels?.[PROXY_LABEL]}`));
+  const isOutOfUse = (live: KubeObject): boolean =>
+    live.kind === "Service" ||
+    !unfinished.has(placementOf(live).id) ||
+    (live.kind === "Secret" && switched.has(proxyKeyOf(live)));
   const deletions = planDeletions(proxies, [...seen.values()], context.settings.controllerName).filter(isOutOfUse);
   const handover = handoverOf(workspace);
   const deleteLive = (live: KubeObject): Promise<boolean> => deleteObject(workspace, live);

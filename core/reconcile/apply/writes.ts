@@ -2,7 +2,7 @@ import { type ObjectRef, refKey } from "../../common/kube-object.ts";
 import { ApiError, describeError, hasStatus, isStale } from "../../kube/errors.ts";
 import type { ClusterView } from "../../snapshot/cluster-view.ts";
 import type { PassContext } from "../context.ts";
-import type { LastApplied } from "../plan/last-applied.ts";
+import { keepOnly, type LastApplied } from "../plan/last-applied.ts";
 import type { Change, Failure } from "../report.ts";
 
 export interface WriteEvents {
@@ -54,7 +54,7 @@ export class Writes {
 
   /** Forgets the failures of writes that are no longer needed. */
   forgetFailures(isNeeded: (key: string) => boolean): void {
-    for (const key of this.#failures.keys()) if (!isNeeded(key)) this.#failures.delete(key);
+    keepOnly(this.#failures, isNeeded);
   }
 
   /** Returns whether it was written. Rejects only if the whole pass must stop. */

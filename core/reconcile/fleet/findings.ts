@@ -4,7 +4,7 @@ import type { Trial } from "../../common/kept-policies.ts";
 import { type KubeObject, objectKey, refKey, refOf } from "../../common/kube-object.ts";
 import { placementKey } from "../../common/placement.ts";
 import { clip } from "../../common/problem.ts";
-import { isReady, loadResultIn } from "../../delivery/pods.ts";
+import { isReady, loadResultIn, uidOf } from "../../delivery/pods.ts";
 import type { LoadResult, PodReport } from "../../delivery/status-port.ts";
 import { DEPLOYMENTS } from "../../kube/builtin.ts";
 import { objectsOf, type Rendering } from "../../translate/index.ts";
@@ -48,7 +48,7 @@ export async function findingsOf(evidence: Evidence): Promise<Findings> {
     return isSame ? [] : { proxy, former, pods: byProxy.get(placementKey(proxy)) ?? [] };
   });
   const unsettled = changed.flatMap(({ proxy, pods }) =>
-    pods.filter(({ metadata }) => answers.get(metadata.uid ?? "")?.revision !== proxy.revision),
+    pods.filter((pod) => answers.get(uidOf(pod))?.revision !== proxy.revision),
   );
   const reports = await reportsOf(evidence, unsettled);
   const standings = changed.map((each) => new ProxyStanding(each, evidence, reports));
@@ -147,7 +147,7 @@ class ProxyStanding {
 
   #answerOf(pod: KubeObject): LoadResult | undefined {
     const { revision } = this.#changed.proxy;
-    const known = this.#evidence.answers.get(pod.metadata.uid ?? "");
+    const known = this.#evidence.answers.get(uidOf(pod));
     return known?.revision === revision ? known : loadResultIn(this.#reports.get(pod), revision);
   }
 

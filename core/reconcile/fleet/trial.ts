@@ -3,7 +3,7 @@ import { hasReadyPod } from "../../common/deployments.ts";
 import type { RequestCounts, Trial } from "../../common/kept-policies.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { proxyKeyOf } from "../../common/placement.ts";
-import { askPod, countRequests, isReady, isRunning } from "../../delivery/pods.ts";
+import { askPod, countRequests, isReady, isRunning, uidOf } from "../../delivery/pods.ts";
 import type { LoadResult, PodReport } from "../../delivery/status-port.ts";
 import { DEPLOYMENTS, PODS } from "../../kube/builtin.ts";
 import type { Connection } from "../../kube/http.ts";
@@ -48,9 +48,7 @@ async function askEach<T>(
 ): Promise<Map<KubeObject, T>> {
   const deadline = now() + ASKING_MS;
   const said = new Map<KubeObject, T>();
-  const willing = pods.filter(
-    (pod) => isRunning(pod) && answers.get(pod.metadata.uid ?? "")?.outcome !== "unreachable",
-  );
+  const willing = pods.filter((pod) => isRunning(pod) && answers.get(uidOf(pod))?.outcome !== "unreachable");
   await pLimit(CONCURRENT_REQUESTS).map(willing, async (pod) => {
     const answer = now() < deadline ? await ask(connection, pod) : undefined;
     if (answer !== undefined) said.set(pod, answer);

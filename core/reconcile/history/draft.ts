@@ -1,4 +1,5 @@
 import { digest } from "../../common/digest.ts";
+import { iso } from "../../common/time.ts";
 import type { Translated } from "../../translate/index.ts";
 import type { Change, PassReport } from "../report.ts";
 import type { Draft } from "./schema.ts";
@@ -68,7 +69,7 @@ export function draftOf(
     message: each.message.slice(0, LONGEST_MESSAGE),
   });
   return {
-    at: new Date(at).toISOString(),
+    at: iso(at),
     trigger,
     durationMs: at - startedAt,
     result: resultOf(ending),

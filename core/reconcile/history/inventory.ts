@@ -5,7 +5,8 @@ import { fleetPolicyRef } from "../../common/fleet-policies.ts";
 import { servedRevision } from "../../common/kept-policies.ts";
 import { REFERENCED_KINDS } from "../../common/kinds.ts";
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
-import { isOwned, SERVICE_NAME_LABEL } from "../../common/names.ts";
+import { isOwned } from "../../common/names.ts";
+import { serviceOf } from "../../snapshot/endpoints.ts";
 import { isRelevant } from "../../snapshot/relevance.ts";
 import { keptPoliciesOf, type Translated } from "../../translate/index.ts";
 import type { ObjectChange } from "./schema.ts";
@@ -27,12 +28,11 @@ function objectsInUse({ rendering, translation }: Translated, controllerName: st
   const dependencies = new Set(translation.dependencies);
   const readByEndpoints = new Set(references.endpointServices.map(refKey));
   const used = snapshot.objects.filter((object) => {
-    const { kind, metadata } = object;
+    const { kind } = object;
     if (kind === "Namespace" || isOwned(object, controllerName)) return false;
     if (kind !== "EndpointSlice") return isRelevant([object], (key) => dependencies.has(key));
     // Some passes read all slices, to warn. Only these bear on traffic.
-    const name = metadata.labels?.[SERVICE_NAME_LABEL] ?? "";
-    return readByEndpoints.has(refKey({ kind: "Service", namespace: metadata.namespace, name }));
+    return readByEndpoints.has(serviceOf(object));
   });
   const homes = new Set(used.map(({ metadata }) => metadata.namespace));
   return used.concat(snapshot.objects.filter(({ kind, metadata }) => kind === "Namespace" && homes.has(metadata.name)));

@@ -1,8 +1,6 @@
 import type { KubeObject } from "../../common/kube-object.ts";
-import { installedVersion } from "../../common/manifest-version.ts";
-import { SYSTEM_NAMESPACE } from "../../common/names.ts";
 import { isRunning } from "../../delivery/pods.ts";
-import { NAMESPACES, PODS } from "../../kube/builtin.ts";
+import { PODS } from "../../kube/builtin.ts";
 import type { ClusterView } from "../../snapshot/cluster-view.ts";
 import { envoyImageOf } from "../../snapshot/sources.ts";
 import type { Versions } from "../../store/pass-record.ts";
@@ -26,6 +24,6 @@ export function envoyVersionsOf(pods: readonly KubeObject[]): string[] {
 }
 
 export function versionsIn(view: ClusterView): Versions {
-  const manifests = installedVersion(view.get({ kind: NAMESPACES.kind, name: SYSTEM_NAMESPACE }));
+  const manifests = view.installedVersion();
   return { ...(manifests && { manifests }), envoy: envoyVersionsOf(view.all(PODS.kind)) };
 }

@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { LAST_APPLIED_BY_KUBECTL } from "../../../core/common/dropped-fields.ts";
 import { type Admin, type Manifest, parseManifests } from "../admin.ts";
 import { poll } from "../poll.ts";
 import type { LocalNode } from "./index.ts";
@@ -50,7 +51,7 @@ async function statusAt(url: string, signal: AbortSignal): Promise<number> {
 
 // Without this record, the user's own `kubectl apply` would warn, and could not remove fields.
 function asIfByKubectl(object: Manifest): Manifest {
-  const record = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(object) };
+  const record = { [LAST_APPLIED_BY_KUBECTL]: JSON.stringify(object) };
   return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...record } } };
 }
 

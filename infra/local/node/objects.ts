@@ -1,4 +1,5 @@
 import type { ObjectMeta } from "../../../core/common/kube-object.ts";
+import { SERVICE_NAME_LABEL } from "../../../core/common/names.ts";
 import type { Admin } from "../admin.ts";
 
 /** The fields that the stand-ins read. The API server has validated and defaulted them. */
@@ -54,10 +55,7 @@ export function nameOf({ metadata }: { metadata: Metadata }): string {
 }
 
 export function byService(slices: EndpointSlice[]): Map<string, EndpointSlice[]> {
-  return Map.groupBy(
-    slices,
-    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
-  );
+  return Map.groupBy(slices, ({ metadata }) => `${metadata.namespace}/${metadata.labels?.[SERVICE_NAME_LABEL]}`);
 }
 
 export function pathOf(plural: "pods" | "services" | "deployments", { metadata }: { metadata: Metadata }): string {

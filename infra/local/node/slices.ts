@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { fieldsOf, type KubeObject, listIn, type ObjectMeta } from "../../../core/common/kube-object.ts";
+import { type KubeObject, listIn, type ObjectMeta } from "../../../core/common/kube-object.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL, SERVICE_NAME_LABEL, SLICE_MANAGER_LABEL } from "../../../core/common/names.ts";
 import { byService, type Context, type EndpointSlice, finishAll, ignoreGone, nameOf, type Service } from "./objects.ts";
 
@@ -49,7 +49,7 @@ export function createSliceController({
       const index = indexes.get(nameOf(service)) ?? indexes.size;
       indexes.set(nameOf(service), index);
       const [present] = slicesOf.get(nameOf(service)) ?? [];
-      const isCurrent = present && isDeepStrictEqual(portsOf(fieldsOf(present)), portsOf(service.spec));
+      const isCurrent = present && isDeepStrictEqual(portsOf(present), portsOf(service.spec));
       return isCurrent ? [] : cluster.apply([readySlice(service, index)]);
     });
     const deletions = slices
