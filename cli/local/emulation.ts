@@ -1,11 +1,12 @@
 import { dirname, join } from "node:path";
+import { messageOf } from "../../core/common/error-message.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
 import type { Logger } from "../../core/reconcile/context.ts";
 import { newSecret } from "../../functions/doorbell/secret.ts";
 import { type ControlPlane, startControlPlane } from "../../infra/local/control-plane.ts";
 import { type LocalNode, type NodeOptions, startNode } from "../../infra/local/node/index.ts";
 import { findEverything } from "../../infra/programs/index.ts";
-import { defaultSearch, describe } from "../../infra/programs/search.ts";
+import { defaultSearch } from "../../infra/programs/search.ts";
 import { type Serving, startServe } from "../serve/start.ts";
 
 export interface EmulationOptions {
@@ -54,6 +55,6 @@ export async function withEmulation<T>(
     parts.push(serving);
     return await use({ cluster, node, serving, token, signal });
   } finally {
-    for (const part of parts.toReversed()) await part.stop().catch((error: unknown) => console.error(describe(error)));
+    for (const part of parts.toReversed()) await part.stop().catch((error: unknown) => console.error(messageOf(error)));
   }
 }

@@ -1,11 +1,11 @@
 import * as z from "zod";
+import { messageOf } from "../../core/common/error-message.ts";
 import { isReadByTranslate, pluralOf } from "../../core/common/kinds.ts";
 import { groupOf, type KubeObject } from "../../core/common/kube-object.ts";
 import { GATEWAY_GROUP, WAKEGATE_GROUP } from "../../core/common/names.ts";
 import { isProblem, parseOr } from "../../core/common/problem.ts";
 import { ownDefinitions } from "../../core/reconcile/crds.ts";
 import { findGatewayApiCrds } from "../../infra/programs/gateway-api-crds.ts";
-import { describe } from "../../infra/programs/search.ts";
 import { parseManifests } from "../input/manifests.ts";
 import { readSources } from "../input/read-objects.ts";
 import { UsageError } from "../terminal/errors.ts";
@@ -57,7 +57,7 @@ async function readCrds(paths: string[]): Promise<KubeObject[]> {
 async function gatewayApiCrds(kinds: readonly string[]): Promise<KubeObject[]> {
   if (kinds.length === 0) return [];
   const files = await findGatewayApiCrds("experimental").catch((error: unknown) => {
-    throw new UsageError(`${describe(error)}\nOr name your cluster's CRDs with --crds, or go without with --no-crds.`);
+    throw new UsageError(`${messageOf(error)}\nOr name your cluster's CRDs with --crds, or go without with --no-crds.`);
   });
   return readCrds(files.filter((file) => kinds.some((kind) => file.endsWith(`_${pluralOf(kind)}.yaml`))));
 }

@@ -13,9 +13,9 @@ import {
   plan,
 } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
+import { messageOf } from "../../core/common/error-message.ts";
 import { isFields } from "../../core/common/kube-object.ts";
 import { isQualifiedName, isSubdomain } from "../../core/common/name-formats.ts";
-import { describe } from "../../infra/programs/search.ts";
 import { oneLine, warn } from "../terminal/output.ts";
 import { type Path, type Schema, schemaOfField, type Violation } from "./schema.ts";
 
@@ -67,7 +67,7 @@ function compiled(rule: string): Program {
   try {
     return plan(environment, parse(rule));
   } catch (error) {
-    return (): CelResult => passOver(rule, describe(error));
+    return (): CelResult => passOver(rule, messageOf(error));
   }
 }
 

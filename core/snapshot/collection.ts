@@ -5,7 +5,8 @@ import type { Connection } from "../kube/http.ts";
 import { list, type ObjectList } from "../kube/list.ts";
 import { sleep } from "../kube/sleep.ts";
 import { type WatchEvent, watch } from "../kube/watch.ts";
-import { type Source, trim } from "./sources.ts";
+import type { Source } from "./sources.ts";
+import { trim } from "./trim.ts";
 
 export type ChangeListener = (before: KubeObject | undefined, after: KubeObject | undefined) => void;
 

@@ -5,7 +5,8 @@ import { ENDPOINT_SLICES } from "../kube/builtin.ts";
 import type { Connection } from "../kube/http.ts";
 import { list } from "../kube/list.ts";
 import { readyPorts } from "../translate/index.ts";
-import { type Source, trim } from "./sources.ts";
+import type { Source } from "./sources.ts";
+import { trim } from "./trim.ts";
 
 // Some proxies refuse a request line of 8 KB.
 const LONGEST_SELECTOR = 6_000;

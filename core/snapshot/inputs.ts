@@ -13,7 +13,8 @@ import { listSlices, slicesOf } from "./endpoints.ts";
 import { ReferencedObjects } from "./referenced.ts";
 import { fingerprint, isRelevant } from "./relevance.ts";
 import { beginReplay, isReplayed } from "./replay.ts";
-import { builtinSources, discoverSources, type Source, trim } from "./sources.ts";
+import { builtinSources, discoverSources, type Source } from "./sources.ts";
+import { trim } from "./trim.ts";
 
 const refSchema = z.object({ kind: z.string(), namespace: z.string().optional(), name: z.string() });
 

@@ -9,7 +9,8 @@ import { get } from "../kube/objects.ts";
 import type { Resource } from "../kube/resource.ts";
 import { nameIn, type Row, type WatchEvent } from "../kube/watch.ts";
 import type { UnreadableReference } from "../translate/model/snapshot.ts";
-import { discoverKinds, trim } from "./sources.ts";
+import { discoverKinds } from "./sources.ts";
+import { trim } from "./trim.ts";
 
 interface Fetched {
   ref: ObjectRef;

@@ -4,8 +4,8 @@ import { NAMESPACE_NAME_LABEL, SERVICE_ACCOUNT, SYSTEM_NAMESPACE, TOKEN_SECRET }
 import { rule } from "../../core/reconcile/rights.ts";
 import { CERTIFICATE_RENEWAL, CLIENT_SIGNER, REQUEST_ANNOTATION } from "../../functions/fleet/issuing.ts";
 import { grant } from "./access.ts";
+import { confinement } from "./confinement.ts";
 import { installedMetadata } from "./metadata.ts";
-import { confinement } from "./write-policy.ts";
 
 const TOKEN_RENEWAL = "wakegate-token-renewal";
 const TOKEN_SECRETS = `^${TOKEN_SECRET}(-[0-9a-f]{8})?$`;

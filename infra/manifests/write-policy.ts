@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectMeta } from "../../core/common/kube-object.ts";
+import type { KubeObject } from "../../core/common/kube-object.ts";
 import {
   AGENT,
   LABELLED_BY_LABEL,
@@ -8,13 +8,13 @@ import {
   PROXY_LABEL,
   RBAC_GROUP,
   ROUTING_LABEL,
-  SERVICE_ACCOUNT_USER,
   SYSTEM_NAMESPACE,
   WAKEGATE_GROUP,
   WRITE_POLICY,
 } from "../../core/common/names.ts";
 import { PRIVATE_STATUS_PORT, STATUS_PORT } from "../../core/delivery/status-port.ts";
 import { TOKEN_SECRET_TYPE } from "./access.ts";
+import { confinement } from "./confinement.ts";
 import { installedMetadata } from "./metadata.ts";
 
 const labelsOf = (object: string): string => `${object}.metadata.?labels.orValue({})`;
@@ -36,7 +36,6 @@ export const ONLY_LABELS_A_BACKEND = `(${[
   ...[before, after].map((labels) => `(!('${ROUTING_LABEL}' in ${labels}) || '${LABELLED_BY_LABEL}' in ${labels})`),
 ].join(" && ")})`;
 
-const API_VERSION = "admissionregistration.k8s.io/v1";
 const WRITES = ["CREATE", "UPDATE", "DELETE"];
 
 const variables = [
@@ -172,38 +171,6 @@ const validations = [
     expression: `request.operation != 'CONNECT' || request.name.endsWith(':${STATUS_PORT}') || request.name.endsWith(':${PRIVATE_STATUS_PORT}')`,
   },
 ];
-
-interface Limits {
-  matchConstraints: object;
-  variables?: object[];
-  validations: { message: string; expression: string }[];
-}
-
-/** An admission policy, with its binding, that judges only the service account's requests. */
-export function confinement(metadata: ObjectMeta, { matchConstraints, variables, validations }: Limits): KubeObject[] {
-  return [
-    {
-      apiVersion: API_VERSION,
-      kind: "ValidatingAdmissionPolicy",
-      metadata,
-      spec: {
-        failurePolicy: "Fail",
-        matchConstraints,
-        matchConditions: [
-          { name: "by-wakegate", expression: `request.userInfo.?username.orValue('') == '${SERVICE_ACCOUNT_USER}'` },
-        ],
-        ...(variables && { variables }),
-        validations: validations.map((validation) => ({ ...validation, reason: "Forbidden" })),
-      },
-    },
-    {
-      apiVersion: API_VERSION,
-      kind: "ValidatingAdmissionPolicyBinding",
-      metadata: installedMetadata(metadata.name),
-      spec: { policyName: metadata.name, validationActions: ["Deny"] },
-    },
-  ];
-}
 
 /** Confines the service account to Wakegate's own objects, and those to what a proxy needs. */
 export function writePolicy(): KubeObject[] {

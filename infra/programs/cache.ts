@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { describe, type Search, type Source } from "./search.ts";
+import { messageOf } from "../../core/common/error-message.ts";
+import type { Search, Source } from "./search.ts";
 
 export type Artifact = {
   title: string;
@@ -33,7 +34,7 @@ export async function fromCache(artifact: Artifact, search: Search, tried: strin
       return path;
     } catch (error) {
       search.signal?.throwIfAborted();
-      attempts.push(`${source.name}: ${describe(error)}`);
+      attempts.push(`${source.name}: ${messageOf(error)}`);
     }
   }
   const lines = attempts.map((attempt) => `  - ${attempt}`);

@@ -1,8 +1,9 @@
 import { chmod } from "node:fs/promises";
 import { resolve } from "node:path";
+import { messageOf } from "../../core/common/error-message.ts";
 import { fromCache } from "./cache.ts";
 import { condaForge, pip } from "./package-managers.ts";
-import { defaultSearch, describe, findOnPath, run, type Search, type Source } from "./search.ts";
+import { defaultSearch, findOnPath, run, type Search, type Source } from "./search.ts";
 import { type Release, upstreamRelease } from "./upstream.ts";
 
 export type ProgramName = "envoy" | "etcd" | "kube-apiserver";
@@ -57,13 +58,13 @@ export async function findProgram(name: ProgramName, search: Search = defaultSea
   if (chosen) {
     // Whoever names a file wants that one, whatever its version, and no substitute.
     await versionOf(resolve(chosen), search).catch((cause: unknown) => {
-      throw new Error(`${setting} names ${chosen}, which does not run: ${describe(cause)}`, { cause });
+      throw new Error(`${setting} names ${chosen}, which does not run: ${messageOf(cause)}`, { cause });
     });
     return resolve(chosen);
   }
 
   const onPath = await findOnPath(name, search);
-  const objection = onPath ? await checkVersion(onPath, oldest, search).catch(describe) : `no ${name}`;
+  const objection = onPath ? await checkVersion(onPath, oldest, search).catch(messageOf) : `no ${name}`;
   if (onPath && !objection) return onPath;
 
   return fromCache(

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { messageOf } from "../../core/common/error-message.ts";
 import { type Artifact, fromCache } from "./cache.ts";
 import { goModule } from "./package-managers.ts";
-import { defaultSearch, describe, type Search } from "./search.ts";
+import { defaultSearch, type Search } from "./search.ts";
 import { download, extract, UPSTREAM } from "./upstream.ts";
 
 export type Channel = "standard" | "experimental";
@@ -53,7 +54,7 @@ export async function findGatewayApiCrds(
   const chosen = search.env[setting];
   if (!chosen) return manifests(await fromCache(artifact(release), search, [`${setting}: not set`]), channel);
   return manifests(resolve(chosen), channel).catch((cause: unknown) => {
-    throw new Error(`${setting} must name Gateway API's config/crd folder: ${describe(cause)}`, { cause });
+    throw new Error(`${setting} must name Gateway API's config/crd folder: ${messageOf(cause)}`, { cause });
   });
 }
 

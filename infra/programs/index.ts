@@ -1,13 +1,14 @@
+import { messageOf } from "../../core/common/error-message.ts";
 import { findProgram } from "./executables.ts";
 import { findGatewayApiCrds } from "./gateway-api-crds.ts";
-import { defaultSearch, describe, type Search } from "./search.ts";
+import { defaultSearch, type Search } from "./search.ts";
 
 export { findGatewayApiCrds, findProgram };
 
 /** Finds everything that a local cluster needs, and names all that is missing in one error. */
 export async function findEverything(search: Search = defaultSearch): Promise<void> {
   const failures: string[] = [];
-  const note = (error: unknown): void => void failures.push(describe(error));
+  const note = (error: unknown): void => void failures.push(messageOf(error));
   await Promise.all([
     findProgram("envoy", search).catch(note),
     findGatewayApiCrds("experimental", search).catch(note),

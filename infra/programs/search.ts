@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { access, constants, stat } from "node:fs/promises";
 import { delimiter, resolve } from "node:path";
 import { promisify } from "node:util";
+import { messageOf } from "../../core/common/error-message.ts";
 
 /** Where a search reads its settings and PATH, and how it reports progress. */
 export type Search = { env: NodeJS.ProcessEnv; progress: (message: string) => void; signal?: AbortSignal };
@@ -31,11 +32,7 @@ export async function run(command: string, args: string[], { env, signal }: Sear
       .stdout;
   } catch (cause) {
     const { stderr, stdout } = cause as { stderr?: string; stdout?: string };
-    const output = (stderr || stdout || describe(cause)).trim().split("\n").slice(-6);
+    const output = (stderr || stdout || messageOf(cause)).trim().split("\n").slice(-6);
     throw new Error(output.map((line) => line.trim()).join(" "), { cause });
   }
-}
-
-export function describe(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { describe, run, type Search, type Source } from "./search.ts";
+import { messageOf } from "../../core/common/error-message.ts";
+import { run, type Search, type Source } from "./search.ts";
 
 export type Release = {
   url: string;
@@ -48,7 +49,7 @@ export async function download(
     }
   }
   await pipeline(measured, createWriteStream(path)).catch((cause: unknown) => {
-    throw new Error(`${url} broke off after ${received} bytes: ${describe(cause)}`, { cause });
+    throw new Error(`${url} broke off after ${received} bytes: ${messageOf(cause)}`, { cause });
   });
   return { path, sha256: hash.digest("hex") };
 }
@@ -63,7 +64,7 @@ async function get(upstreamUrl: string, { env, signal }: Search): Promise<Respon
   if (mirror === "off") throw new Error("turned off by WAKEGATE_RELEASE_MIRROR");
   const url = mirror ? `${mirror.replace(/\/+$/, "")}/${upstreamUrl.replace("https://", "")}` : upstreamUrl;
   const response = await fetch(url, { signal }).catch((error: Error) => {
-    throw new Error(`cannot reach ${url}: ${describe(error.cause ?? error)}`, { cause: error });
+    throw new Error(`cannot reach ${url}: ${messageOf(error.cause ?? error)}`, { cause: error });
   });
   if (response.ok) return response;
   await response.body?.cancel();

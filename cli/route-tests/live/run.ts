@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
+import { messageOf } from "../../../core/common/error-message.ts";
 import { type KubeObject, objectKey } from "../../../core/common/kube-object.ts";
 import type { TranslateSettings } from "../../../core/common/settings.ts";
 import type { Ending } from "../../../core/inspect/explain/prediction.ts";
 import { selfSigned } from "../../../infra/certificates.ts";
-import { describe } from "../../../infra/programs/search.ts";
 import { type Emulation, withEmulation } from "../../local/emulation.ts";
 import { connect } from "../../options/connect.ts";
 import { UsageError } from "../../terminal/errors.ts";
@@ -54,7 +54,7 @@ function endingOf(
 }
 
 function unanswered(error: unknown): Omit<Ending, "share"> {
-  return { text: `no answer (${describe(error)})`, requestHeader: () => [], responseHeader: () => [] };
+  return { text: `no answer (${messageOf(error)})`, requestHeader: () => [], responseHeader: () => [] };
 }
 
 async function applyAll({ cluster, signal }: Emulation, objects: readonly KubeObject[]): Promise<void> {

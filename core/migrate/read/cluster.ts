@@ -6,7 +6,8 @@ import type { Connection } from "../../kube/http.ts";
 import { list } from "../../kube/list.ts";
 import type { Resource } from "../../kube/resource.ts";
 import { ReferencedObjects } from "../../snapshot/referenced.ts";
-import { discoverSources, trim } from "../../snapshot/sources.ts";
+import { discoverSources } from "../../snapshot/sources.ts";
+import { trim } from "../../snapshot/trim.ts";
 import type { Inventory } from "./inventory.ts";
 
 /** Without these there is nothing to judge. */

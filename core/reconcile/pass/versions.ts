@@ -2,7 +2,7 @@ import type { KubeObject } from "../../common/kube-object.ts";
 import { isRunning } from "../../delivery/pods.ts";
 import { PODS } from "../../kube/builtin.ts";
 import type { ClusterView } from "../../snapshot/cluster-view.ts";
-import { envoyImageOf } from "../../snapshot/sources.ts";
+import { envoyImageOf } from "../../snapshot/trim.ts";
 import type { Versions } from "../../store/pass-record.ts";
 
 // The lock is billed by the kilobyte.

@@ -1,5 +1,5 @@
 import { digest } from "../../../core/common/digest.ts";
-import { describe } from "../../programs/search.ts";
+import { messageOf } from "../../../core/common/error-message.ts";
 import {
   type Context,
   type Deployment,
@@ -70,7 +70,7 @@ async function writeStatus(
   if (isSame && wasRefused === Boolean(refusal)) return;
   const conditions = [
     { type: "Available", status: ready >= deployment.spec.replicas ? "True" : "False" },
-    ...(refusal ? [{ ...REFUSED, message: describe(refusal) }] : []),
+    ...(refusal ? [{ ...REFUSED, message: messageOf(refusal) }] : []),
   ];
   const patch = {
     metadata: { resourceVersion: deployment.metadata.resourceVersion },

@@ -1,10 +1,10 @@
 import { mkdir, mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { messageOf } from "../../../core/common/error-message.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL } from "../../../core/common/names.ts";
 import { sleep } from "../../../core/kube/sleep.ts";
 import { findProgram } from "../../programs/index.ts";
-import { describe } from "../../programs/search.ts";
 import { createBackends, type Impersonation } from "./backends.ts";
 import { syncDeployments } from "./deployments.ts";
 import { createKubelet } from "./kubelet.ts";
@@ -116,8 +116,8 @@ async function syncOnChange(context: Context, sync: () => Promise<void>, signal:
       lastProblem = "";
       await changed.promise;
     } catch (error) {
-      if (describe(error) !== lastProblem) context.report(`Node: ${describe(error)}`);
-      lastProblem = describe(error);
+      if (messageOf(error) !== lastProblem) context.report(`Node: ${messageOf(error)}`);
+      lastProblem = messageOf(error);
       await pause();
     }
   }

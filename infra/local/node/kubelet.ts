@@ -1,4 +1,4 @@
-import { describe } from "../../programs/search.ts";
+import { messageOf } from "../../../core/common/error-message.ts";
 import { finishAll, ignoreGone, nameOf, type Pod, pathOf } from "./objects.ts";
 import { type PodContext, RunningPod } from "./pod.ts";
 
@@ -17,7 +17,7 @@ export function createKubelet(context: PodContext): Kubelet {
       await context.cluster.request("DELETE", pathOf("pods", pod), { gracePeriodSeconds: 0 }).catch(ignoreGone);
     } catch (error) {
       terminating.delete(uid);
-      context.report(`Pod ${nameOf(pod)}: ${describe(error)}`);
+      context.report(`Pod ${nameOf(pod)}: ${messageOf(error)}`);
     }
   }
 

@@ -2,9 +2,9 @@ import { mkdir, rm } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
+import { messageOf } from "../../../core/common/error-message.ts";
 import type { Volume } from "../../../core/delivery/bundle.ts";
 import { sleep } from "../../../core/kube/sleep.ts";
-import { describe } from "../../programs/search.ts";
 import { type Child, startChild } from "../child.ts";
 import { randomLoopbackAddress } from "../sockets.ts";
 import { invocationOf, passes } from "./container.ts";
@@ -145,7 +145,7 @@ export class RunningPod {
   }
 
   #complain(error: unknown): void {
-    if (!this.#stopping.signal.aborted) this.#say(describe(error));
+    if (!this.#stopping.signal.aborted) this.#say(messageOf(error));
   }
 
   #say(line: string): void {

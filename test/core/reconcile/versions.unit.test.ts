@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { envoyVersionsOf } from "../../../core/reconcile/pass/versions.ts";
-import { trim } from "../../../core/snapshot/sources.ts";
+import { trim } from "../../../core/snapshot/trim.ts";
 
 const pod = (image, phase = "Running") =>
   trim({
