@@ -9,7 +9,7 @@ import { getLetter, putLetterReply } from "../../core/store/mailbox.ts";
 import type { Services } from "../services/services.ts";
 import type { Answer } from "./protocol.ts";
 
-const ANSWERS: Record<Topic | "fleet-diff", z.ZodType> = {
+const ANSWERS: Record<Topic, z.ZodType> = {
   explain: explanationSchema,
   diff: diffSchema,
   "fleet-diff": fleetDiffSchema,

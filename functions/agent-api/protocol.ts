@@ -30,6 +30,8 @@ export const LIMITS = {
   peers: 200,
   /** Entries of the history in one report. */
   drafts: 10,
+  /** The reason why a question has no answer. */
+  errorCharacters: 2_000,
 };
 
 function within<T extends z.ZodType>(length: number, schema: T): T {
@@ -68,7 +70,7 @@ export const answerSchema = z.object({
   id: z.string().regex(/^\w{1,64}$/),
   reply: z.union([
     z.object({ answer: z.record(z.string(), z.unknown()) }),
-    z.object({ error: z.string().max(2_000), isMistake: z.boolean() }),
+    z.object({ error: z.string().max(LIMITS.errorCharacters), isMistake: z.boolean() }),
   ]),
 });
 export type Answer = z.infer<typeof answerSchema>;

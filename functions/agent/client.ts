@@ -29,7 +29,6 @@ import type { Briefing, EndedPass, Uplink, UplinkOptions } from "./uplink.ts";
 /** A pass waits for a check-in, which must still outlast a cold start. */
 const TIMEOUTS_MS: Record<Call, number> = { "check-in": 5_000, report: 20_000, answer: 10_000 };
 const ANSWER_MS = 20_000;
-const LONGEST_ERROR = 2_000;
 /** Until the fleet says otherwise. */
 const PACE = { resyncMs: 30_000, pollInMs: 5_000 };
 /** A pass does not wait again for a fleet that has just failed to answer. */
@@ -156,7 +155,10 @@ class Client implements Uplink {
         },
       };
     } catch (error) {
-      return { error: describeError(error).slice(0, LONGEST_ERROR), isMistake: error instanceof QuestionError };
+      return {
+        error: describeError(error).slice(0, LIMITS.errorCharacters),
+        isMistake: error instanceof QuestionError,
+      };
     }
   }
 

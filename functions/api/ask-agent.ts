@@ -1,6 +1,7 @@
 import { tryGetContext } from "hono/context-storage";
 import { HTTPException } from "hono/http-exception";
 import { digest } from "../../core/common/digest.ts";
+import { iso } from "../../core/common/time.ts";
 import { SEE_AGENT_LOG } from "../../core/inspect/doctor/agent.ts";
 import { sleep } from "../../core/kube/sleep.ts";
 import type { Reply } from "../../core/store/inquiries.ts";
@@ -40,7 +41,7 @@ async function post(
   const { id, name } = cluster;
   const [lock, letters] = await Promise.all([readLock(table, id), listLetters(table, id)]);
   if (isSilent(cluster, lock, now())) {
-    const since = lock.calledAt ? `has not called since ${new Date(lock.calledAt).toISOString()}` : "has never called";
+    const since = lock.calledAt ? `has not called since ${iso(lock.calledAt)}` : "has never called";
     throw timedOut(`the agent of ${name} ${since}; see ${SEE_AGENT_LOG}`);
   }
   // Those who asked these have left, and only DynamoDB itself has a time to live.

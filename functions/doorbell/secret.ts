@@ -1,5 +1,5 @@
 import { timingSafeEqual } from "node:crypto";
-import { digest } from "../../core/common/digest.ts";
+import { digest, WHOLE_DIGEST } from "../../core/common/digest.ts";
 
 export function newSecret(): string {
   return Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString("base64url");
@@ -7,7 +7,7 @@ export function newSecret(): string {
 
 /** A secret is random and long, so a plain hash is enough. */
 export function hashSecret(secret: string): string {
-  return digest(secret, 64);
+  return digest(secret, WHOLE_DIGEST);
 }
 
 export function matchesHash(secret: string, hash: string): boolean {

@@ -5,19 +5,17 @@ import type { Check } from "../../core/inspect/doctor/schema.ts";
 import type { Cluster } from "../../core/store/clusters.ts";
 import type { Lock } from "../../core/store/lock.ts";
 import { type AgentCluster, isSilent } from "./agents.ts";
-import { isOverdue } from "./health.ts";
+import { havePassesStopped } from "./health.ts";
 
 export const MEND_AGENT = `Run \`wakegate doctor --kubeconfig FILE\`, and see ${SEE_AGENT_LOG}.`;
 
 function checkCalls(cluster: AgentCluster, lock: Lock, now: number): Check {
   const { ok, warning, failed } = checksOf("cluster");
-  const { calledAt, lastPass } = lock;
+  const { calledAt } = lock;
   const isGone = isSilent(cluster, lock, now);
   if (calledAt === undefined) return (isGone ? failed : warning)("The agent has never called.", MEND_AGENT);
   if (isGone) return failed(`The agent has not called since ${iso(calledAt)}.`, MEND_AGENT);
-  if (isOverdue(cluster, { ...lock, lastSuccessAt: lastPass?.at }, now)) {
-    return failed("The agent calls, but reports no pass.", MEND_AGENT);
-  }
+  if (havePassesStopped(cluster, lock, now)) return failed("The agent calls, but reports no pass.", MEND_AGENT);
   return ok(`The agent last called at ${iso(calledAt)}.`);
 }
 

@@ -11,7 +11,7 @@ import { type Lock, readLock } from "../../core/store/lock.ts";
 import type { Table } from "../../core/store/table.ts";
 import { hasAgent } from "./agents.ts";
 import { checkAgentRecords, checkAwaitedAgent } from "./check-agent.ts";
-import { isOverdue } from "./health.ts";
+import { havePassesStopped, isDoorbellHeard } from "./health.ts";
 import { isPausing } from "./pause.ts";
 
 /** The objects of the last change that should have rung, if the schedule found it and nothing has rung since. */
@@ -25,14 +25,15 @@ function missedChanges(revisions: Revision[], heardAt: number): string[] {
   return isMissed ? found.causes.map(({ object }) => object).filter(rings) : [];
 }
 
-function checkRings({ doorbellHash, doorbellSetAt, resyncSeconds }: Cluster, lock: Lock, revisions: Revision[]): Check {
+function checkRings(cluster: Cluster, lock: Lock, revisions: Revision[]): Check {
+  const { doorbellHash, resyncSeconds } = cluster;
   const { ok, warning } = checksOf("doorbell");
   const { heardAt } = lock;
   const fix = `The API server must reach the doorbell's address and trust its certificate. ${RENEW_DOORBELL}`;
   if (doorbellHash === undefined) {
     return warning(`The cluster has no doorbell, so a change can take ${resyncSeconds} s to show.`, RENEW_DOORBELL);
   }
-  if (heardAt === undefined || heardAt < doorbellSetAt) {
+  if (heardAt === undefined || !isDoorbellHeard(cluster, lock)) {
     return warning("The doorbell has not been heard since it was set.", `Change a route, and run this again. ${fix}`);
   }
   const missed = missedChanges(revisions, heardAt);
@@ -58,7 +59,7 @@ function checkLastPass(cluster: Cluster, lock: Lock, now: number): Check {
 function checkSchedule(cluster: Cluster, lock: Lock, now: number): Check[] {
   const { ok, failed } = checksOf("queue");
   // A pass that fails has come through the queue too.
-  if (isOverdue(cluster, { ...lock, lastSuccessAt: lock.lastPass?.at }, now)) {
+  if (havePassesStopped(cluster, lock, now)) {
     const since = iso(Math.max(cluster.activeSince, lock.lastPass?.at ?? 0));
     const fix = "Check that the schedule and the worker run, or `wakegate serve`, and read their logs.";
     return [failed(`No pass has ended since ${since}, though one is due every ${cluster.resyncSeconds} s.`, fix)];

@@ -16,6 +16,11 @@ export function isOverdue(cluster: Cluster, lock: Lock, now: number): boolean {
   return !cluster.paused && (isLate || isSilent(cluster, lock, now));
 }
 
+/** Like `isOverdue`, but a pass that has failed counts too. */
+export function havePassesStopped(cluster: Cluster, lock: Lock, now: number): boolean {
+  return isOverdue(cluster, { ...lock, lastSuccessAt: lock.lastPass?.at }, now);
+}
+
 export function isDoorbellHeard({ doorbellHash, doorbellSetAt }: Cluster, { heardAt }: Lock): boolean {
   return doorbellHash !== undefined && heardAt !== undefined && heardAt >= doorbellSetAt;
 }

@@ -1,10 +1,10 @@
 import type { Cluster, StoredOrder } from "../../core/store/clusters.ts";
 import type { Rollout } from "../../core/store/rollouts.ts";
 import { advance } from "./advance.ts";
-import { type FleetState, hasObeyed, type Member, membersOf } from "./members.ts";
+import { type FleetState, hasObeyed, isInvolved, type Member, membersOf } from "./members.ts";
 import { type Course, courseOf, orderFor } from "./orders.ts";
 import { aheadOf } from "./stamps.ts";
-import { ANSWER_MS, judge, soakMsOf, watchedFor } from "./verdicts.ts";
+import { isUnreachable, judge, soakMsOf } from "./verdicts.ts";
 
 /** A cluster on trial is asked for a report at least this often, however rare its resyncs are. */
 const REPORT_MS = 40_000;
@@ -25,7 +25,7 @@ function needsPass(course: Course, member: Member, now: number): boolean {
   const { cluster, order, position, standing } = member;
   if (cluster.paused || !order) return false;
   // The step that wrote its order may have died before it rang.
-  if (!hasObeyed(member)) return watchedFor(course, Math.max(order.writtenAt, cluster.activeSince), now) <= ANSWER_MS;
+  if (!hasObeyed(member)) return !isUnreachable(course, cluster, order, now);
   if (order.kind !== "try" || !course.trial || !standing) return false;
   const { state } = judge(course, member, now);
   const hasSoaked = now - (position?.firstReadyAt ?? now) >= soakMsOf(course, course.trial, member);
@@ -49,8 +49,7 @@ export function stepOf(fleet: FleetState, now: number): Step {
       if (order) wanted.get(member.cluster.id)?.set(rollout.name, order);
       if (!isStale && needsPass(course, { ...member, order }, now)) step.wake.add(member.cluster.id);
     }
-    const isHeld = members.some(({ order, position }) => order || position?.holds);
-    if (rollout.phase === "deleting" && !isHeld) step.gone.push(rollout);
+    if (rollout.phase === "deleting" && !members.some(isInvolved)) step.gone.push(rollout);
   }
   // An order of a policy that the table does not know is dropped, which leaves the cluster as it is.
   for (const cluster of fleet.clusters) {

@@ -30,6 +30,11 @@ export function hasObeyed({ order, position }: Member): boolean {
   return order === undefined || (position?.obeyed ?? 0) >= order.issuedAt;
 }
 
+/** Whether it has an order for the policy, or holds a revision of it. */
+export function isInvolved({ order, position }: Member): boolean {
+  return order !== undefined || position?.holds !== undefined;
+}
+
 export function onTrial({ phase, history }: Rollout): RevisionEntry | undefined {
   return phase === "progressing" ? history[0] : undefined;
 }

@@ -1,9 +1,9 @@
-import { compareText, sortedBy } from "../../core/common/collections.ts";
+import { compareText } from "../../core/common/collections.ts";
 import { iso } from "../../core/common/time.ts";
 import type { RevisionEntry, Rollout } from "../../core/store/rollouts.ts";
 import { namesOf, rule, watching } from "./advance.ts";
 import type { Situation } from "./decisions.ts";
-import type { Member } from "./members.ts";
+import { isInvolved, type Member } from "./members.ts";
 import { type Course, courseOf } from "./orders.ts";
 import type { ClusterStatus, Plan, PolicyStatus, Wave } from "./schemas.ts";
 import { aheadOf } from "./stamps.ts";
@@ -43,7 +43,7 @@ function listed(rows: ClusterStatus[]): Pick<PolicyStatus, "clusters" | "counts"
 function reasonOf(course: Course, members: readonly Member[], now: number): string | undefined {
   const { rollout, trial } = course;
   if (rollout.phase === "deleting") {
-    const holders = members.filter(({ order, position }) => order || position?.holds);
+    const holders = members.filter(isInvolved);
     return holders.length > 0 ? `Waiting for ${namesOf(holders)}.` : undefined;
   }
   if (!trial) return rollout.reason;
@@ -62,8 +62,7 @@ function knownStatus(rollout: Rollout, members: readonly Member[], now: number):
   const course = courseOf(watching(rollout, now), members);
   const ahead = new Set(aheadOf(rollout, members, now));
   const concerned = members.filter(
-    ({ cluster, order, position }) =>
-      course.waveOf.has(cluster.id) || course.isDue(cluster.labels) || order || position?.holds,
+    (member) => course.waveOf.has(member.cluster.id) || course.isDue(member.cluster.labels) || isInvolved(member),
   );
   let isSettled = !course.trial;
   const rows = concerned.map((member) => {
@@ -154,7 +153,7 @@ export function planOf(situation: Situation, next: Rollout): Plan {
     isChange,
     revision: entry.revision,
     waves,
-    losing: sortedBy(losing, ({ cluster }) => cluster.name).map(({ cluster }) => cluster.name),
+    losing: losing.map(({ cluster }) => cluster.name).sort(compareText),
     warnings: warningsOf(situation, entry, waves, isChange),
   };
 }

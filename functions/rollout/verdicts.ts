@@ -1,3 +1,4 @@
+import type { Cluster, StoredOrder } from "../../core/store/clusters.ts";
 import type { RevisionEntry } from "../../core/store/rollouts.ts";
 import { riseIn } from "./error-share.ts";
 import { hasObeyed, type Member } from "./members.ts";
@@ -19,6 +20,11 @@ const seconds = (ms: number): number => Math.ceil(ms / 1000);
 /** Time in which no worker ran says nothing of a cluster, so it does not count. */
 export function watchedFor({ rollout, trial }: Course, since: number, now: number): number {
   return now - Math.max(since, trial ? rollout.watched.since : 0);
+}
+
+/** For a cluster that has not obeyed `order`. */
+export function isUnreachable(course: Course, cluster: Cluster, order: StoredOrder, now: number): boolean {
+  return watchedFor(course, Math.max(order.writtenAt, cluster.activeSince), now) > ANSWER_MS;
 }
 
 export function soakMsOf({ waveOf }: Course, trial: RevisionEntry, { cluster }: Member): number {
@@ -84,7 +90,7 @@ export function judge(course: Course, member: Member, now: number): Verdict {
   if (cluster.paused) return { state: "paused" };
   if (!isOrdered || !order) return { state: "pending" };
   if (trial && hasObeyed(member)) return judgeTrial(course, trial, member, now);
-  return watchedFor(course, Math.max(order.writtenAt, cluster.activeSince), now) > ANSWER_MS
+  return isUnreachable(course, cluster, order, now)
     ? { state: "unreachable", reason: `It has not taken its order within ${seconds(ANSWER_MS)} s.` }
     : { state: "pending" };
 }
