@@ -7,9 +7,9 @@ import { retryDelayMs } from "../../core/reconcile/report.ts";
 import { Contact } from "./contact.ts";
 import { staying, visiting } from "./habits.ts";
 import { AGENT_MEMORIES } from "./installation.ts";
-import { openMemory } from "./memory.ts";
+import { type Memory, openMemory } from "./memory.ts";
 import { type Instructions, LONGEST_RESYNC_MS, Passes } from "./passes.ts";
-import type { EndedPass, Memory, Uplink, UplinkOptions } from "./uplink.ts";
+import type { EndedPass, Uplink, UplinkOptions } from "./uplink.ts";
 
 export interface AgentSetup {
   context: PassContext;

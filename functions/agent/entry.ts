@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { describeError } from "../../core/kube/errors.ts";
 import { DEFAULT_TIMING } from "../../core/reconcile/context.ts";
-import { loggerFrom } from "../aws/json-logger.ts";
 import { setting, translateSettingsFrom } from "../services/environment.ts";
+import { loggerFrom } from "../services/json-logger.ts";
 import { inClusterConnection } from "../transport/in-cluster.ts";
 import { type AgentSetup, startAgent } from "./agent.ts";
 import { openUplink } from "./client.ts";

@@ -6,7 +6,12 @@ import { describeError } from "../../core/kube/errors.ts";
 import { apply, get } from "../../core/kube/objects.ts";
 import type { PassContext } from "../../core/reconcile/context.ts";
 import { AGENT_LABELS } from "./installation.ts";
-import type { Memory } from "./uplink.ts";
+
+/** A text that outlives the process, kept in the cluster. It holds no secret, and is saved only when it changes. */
+export interface Memory {
+  load(): Promise<string | undefined>;
+  save(text: string): Promise<void>;
+}
 
 const KEY = "json.gz";
 

@@ -2,12 +2,7 @@ import type { TranslateSettings } from "../../core/common/settings.ts";
 import type { Subject } from "../../core/inspect/subject/subject.ts";
 import type { Fleet, Links, Logger, Trigger } from "../../core/reconcile/context.ts";
 import type { Ending } from "../../core/reconcile/history/draft.ts";
-
-/** A text that outlives the process, kept in the cluster. It holds no secret, and is saved only when it changes. */
-export interface Memory {
-  load(): Promise<string | undefined>;
-  save(text: string): Promise<void>;
-}
+import type { Memory } from "./memory.ts";
 
 /** What `openUplink`, in client.ts, needs. */
 export interface UplinkOptions {
@@ -16,7 +11,6 @@ export interface UplinkOptions {
   ca?: string | undefined;
   /** The URL of an HTTP proxy to call through. */
   proxy?: string | undefined;
-  /** Asked for each call, since a rotation replaces it. */
   token(): Promise<string>;
   /** From `clusterIdOf`. The token is refused in any other cluster. */
   clusterId: string;
@@ -47,8 +41,8 @@ export interface EndedPass extends Ending {
 /**
  * An agent's way to its fleet. Nothing here rejects because the fleet is down, slow or refuses the token.
  *
- * A CronJob runs `checkIn`, the pass unless it is paused, `report`, and `answerQuestions`. An agent that stays also
- * runs `poll` and `answerQuestions` in a loop beside its passes.
+ * An agent runs `checkIn`, and then its passes unless it is paused, with a `report` after each. Beside them, it runs
+ * `poll` and `answerQuestions` in a loop.
  */
 export interface Uplink {
   /** These two go into the pass's context. What the pass tells them is sent with the next `report`. */

@@ -3,7 +3,7 @@ import type { MiddlewareHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { bearerOf, hashSecret, matchesHash } from "../doorbell/secret.ts";
 import type { ApiTokens } from "../services/environment.ts";
-import { refusal, reply } from "./routes.ts";
+import { refusal, reply } from "./route-parts.ts";
 import { type TokenInfo, tokenSchema } from "./schemas.ts";
 
 /** Compares hashes, and all of them, so that the time tells nothing of a token's length, content or place. */

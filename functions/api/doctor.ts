@@ -14,7 +14,7 @@ import type { ApiServices } from "../services/services.ts";
 import { StillWaiting } from "./ask-agent.ts";
 import { inquire } from "./inquire.ts";
 import { clusterNamed } from "./registry.ts";
-import { params, refusal, reply, waiting } from "./routes.ts";
+import { params, refusal, reply, waiting } from "./route-parts.ts";
 
 const route = createRoute({
   method: "get",

@@ -13,8 +13,9 @@ import { planOf, statusOf } from "../rollout/status.ts";
 import { readFleet } from "../rollout/step.ts";
 import { firstSteps } from "../rollout/ticks.ts";
 import type { ApiServices } from "../services/services.ts";
+import { checkRegexes } from "./check-files.ts";
 import * as routes from "./fleet-policy-routes.ts";
-import { checkRegexes, inquire } from "./inquire.ts";
+import { inquire } from "./inquire.ts";
 import { clusterNamed } from "./registry.ts";
 
 function situationIn(fleet: FleetState, name: string, now: number): Situation {

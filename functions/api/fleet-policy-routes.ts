@@ -10,7 +10,7 @@ import {
   policyStatusSchema,
   rollbackQuerySchema,
 } from "../rollout/schemas.ts";
-import { params as clusterParams, json, refusal, reply, waiting } from "./routes.ts";
+import { params as clusterParams, json, refusal, reply, waiting } from "./route-parts.ts";
 
 const body = json(fleetPolicySchema, "The document, whose name is the one in the path.");
 

@@ -11,7 +11,7 @@ import { QuestionError } from "../../core/inspect/subject/subject.ts";
 import { revisionSchema } from "../../core/reconcile/history/schema.ts";
 import type { ApiServices } from "../services/services.ts";
 import { clusterNamed } from "./registry.ts";
-import { params, refusal, reply } from "./routes.ts";
+import { params, refusal, reply } from "./route-parts.ts";
 import { historyQuerySchema, revisionPairSchema, revisionParamsSchema } from "./schemas.ts";
 
 const listRoute = createRoute({

@@ -1,11 +1,9 @@
 import { HTTPException } from "hono/http-exception";
 import type { KubeObject } from "../../core/common/kube-object.ts";
-import { checkRegexTotal } from "../../core/common/regex.ts";
 import type { Topic } from "../../core/inspect/questions.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import { sleep } from "../../core/kube/sleep.ts";
 import type { Cluster } from "../../core/store/clusters.ts";
-
 import {
   CREDENTIALS_TOPIC,
   type CredentialsAnswer,
@@ -20,6 +18,7 @@ import { type PlainAccess, sealAccess } from "../fleet/access.ts";
 import { hasAgent } from "../fleet/agents.ts";
 import type { ApiServices, Services } from "../services/services.ts";
 import { askAgent } from "./ask-agent.ts";
+import { checkFiles } from "./check-files.ts";
 
 const WAIT_MS = 25_000;
 const FIRST_PAUSE_MS = 25;
@@ -41,34 +40,6 @@ async function ask({ table, queue, logger, now }: Services, id: string, inquiry:
   } finally {
     await deleteInquiry(table, id).catch((error: unknown) => {
       logger.warn({ error: describeError(error) }, "could not delete a question");
-    });
-  }
-}
-
-/** A counted repetition is what lets a short text take long to compile. */
-function repeatingTexts(files: readonly object[]): string[] {
-  const texts: string[] = [];
-  JSON.stringify(files, (_key, value: unknown) => {
-    if (typeof value === "string" && /\{\d/.test(value)) texts.push(value);
-    return value;
-  });
-  return texts;
-}
-
-function checkFiles(files: readonly KubeObject[]): void {
-  if (files.some(({ kind }) => kind === "Secret")) {
-    throw new HTTPException(400, {
-      message: "leave Secrets out of the files, since a question passes through the table",
-    });
-  }
-  checkRegexes(files);
-}
-
-/** No deadline can stop the compiler, and a read-only token must not be able to stall a function. */
-export function checkRegexes(files: readonly object[]): void {
-  if (checkRegexTotal(repeatingTexts(files))) {
-    throw new HTTPException(413, {
-      message: "together, the files' regular expressions repeat too much; send fewer files",
     });
   }
 }

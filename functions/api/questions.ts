@@ -5,7 +5,7 @@ import { type Topology, topologySchema } from "../../core/inspect/topology/schem
 import type { ApiServices } from "../services/services.ts";
 import { inquire } from "./inquire.ts";
 import { clusterNamed } from "./registry.ts";
-import { json, params, refusal, reply, waiting } from "./routes.ts";
+import { json, params, refusal, reply, waiting } from "./route-parts.ts";
 import { inquireWithWaiting } from "./waiting.ts";
 
 const explainRoute = createRoute({

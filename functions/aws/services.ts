@@ -1,10 +1,10 @@
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import * as z from "zod";
 import { type Environment, keyringFrom, setting, tokensFrom, translateSettingsFrom } from "../services/environment.ts";
+import { loggerFrom, type WriteLine } from "../services/json-logger.ts";
 import type { Queue } from "../services/queue.ts";
 import type { ApiServices, Services } from "../services/services.ts";
 import { clientConfigFrom } from "./clients.ts";
-import { loggerFrom, type WriteLine } from "./json-logger.ts";
 
 export function servicesFrom(env: Environment, queue: Queue, write: WriteLine): Services {
   const client = new DynamoDBClient(clientConfigFrom(env, "WAKEGATE_DYNAMODB_ENDPOINT"));

@@ -3,8 +3,8 @@ import * as z from "zod";
 import { sleep } from "../../core/kube/sleep.ts";
 import { type Environment, setting } from "../services/environment.ts";
 import { type Message, type Queue, withInquiryQueue } from "../services/queue.ts";
+import { delaySeconds, sendInBatches } from "../services/send-in-batches.ts";
 import { clientConfigFrom } from "./clients.ts";
-import { delaySeconds, sendInBatches } from "./send-in-batches.ts";
 
 const BATCH_SIZE = 10;
 const LONGEST_DELAY_SECONDS = 900;

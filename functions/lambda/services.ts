@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { WriteLine } from "../aws/json-logger.ts";
 import { servicesFrom } from "../aws/services.ts";
 import { sqsQueueFrom } from "../aws/sqs-queue.ts";
 import { type Environment, setting } from "../services/environment.ts";
+import type { WriteLine } from "../services/json-logger.ts";
 import type { FleetMeasurement, Metrics, PassMeasurement, Services } from "../services/services.ts";
 
 const NAMESPACE = "Wakegate";

@@ -1,5 +1,6 @@
 import { KeptViews } from "../../core/snapshot/kept-views.ts";
-import { runBatch, workerServicesFrom } from "../aws/batch.ts";
+import { workerServicesFrom } from "../aws/worker-services.ts";
+import { runBatch } from "../batch.ts";
 import { nodeConnection } from "../transport/node-connection.ts";
 import { lambdaServices } from "./services.ts";
 

@@ -1,7 +1,8 @@
 import type { Hono } from "hono";
 import { createApp } from "../app.ts";
-import { type ReceivedMessage, runBatch, workerServicesFrom } from "../aws/batch.ts";
 import { apiServicesFrom, servicesFrom } from "../aws/services.ts";
+import { workerServicesFrom } from "../aws/worker-services.ts";
+import { type ReceivedMessage, runBatch } from "../batch.ts";
 import type { Runtime } from "../doorbell/route.ts";
 import { minuteAfter, schedule } from "../schedule.ts";
 import type { FleetMeasurement, Services } from "../services/services.ts";

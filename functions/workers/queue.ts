@@ -1,7 +1,7 @@
-import { delaySeconds, sendInBatches } from "../aws/send-in-batches.ts";
 import { sqsQueueFrom } from "../aws/sqs-queue.ts";
 import type { Environment } from "../services/environment.ts";
 import { type Job, type Message, type Queue, withInquiryQueue } from "../services/queue.ts";
+import { delaySeconds, sendInBatches } from "../services/send-in-batches.ts";
 
 interface QueueBinding {
   sendBatch(messages: { body: Job; delaySeconds: number }[]): Promise<unknown>;

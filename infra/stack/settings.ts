@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { loggerFrom } from "../../functions/aws/json-logger.ts";
 import { type Environment, setting, translateSettingsFrom } from "../../functions/services/environment.ts";
+import { loggerFrom } from "../../functions/services/json-logger.ts";
 
 const SHAPES = ["aws", "edge", "edge-front"] as const;
 /** What an SQS event source and a Cloudflare queue's consumer take. */

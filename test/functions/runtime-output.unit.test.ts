@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loggerFrom } from "../../functions/aws/json-logger.ts";
 import { emfMetrics } from "../../functions/lambda/services.ts";
+import { loggerFrom } from "../../functions/services/json-logger.ts";
 import { queueFrom } from "../../functions/workers/queue.ts";
 
 function collect() {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loggerFrom } from "../../functions/aws/json-logger.ts";
+import { loggerFrom } from "../../functions/services/json-logger.ts";
 import { ingress, SHARING_EDGE } from "../core/translate/inputs/ingress/fixtures.ts";
 import { filters, gateway, regexPath, site, to, translated } from "../support/fixtures.ts";
 

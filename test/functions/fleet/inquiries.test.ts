@@ -8,7 +8,7 @@ import { addCluster } from "../../../core/store/clusters.ts";
 import { getInquiry, getReply, putInquiry } from "../../../core/store/inquiries.ts";
 import { Keyring } from "../../../core/store/sealing.ts";
 import { identify } from "../../../functions/api/inquire.ts";
-import { runBatch } from "../../../functions/aws/batch.ts";
+import { runBatch } from "../../../functions/batch.ts";
 import { sealAccess } from "../../../functions/fleet/access.ts";
 import { storedAccessConnector } from "../../../functions/fleet/connector.ts";
 import { useStore } from "../../support/store.ts";

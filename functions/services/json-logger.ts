@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Logger } from "../../core/reconcile/context.ts";
-import { type Environment, setting } from "../services/environment.ts";
+import { type Environment, setting } from "./environment.ts";
 
 export type WriteLine = (line: string) => void;
 

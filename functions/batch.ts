@@ -1,28 +1,12 @@
-import { describeError } from "../../core/kube/errors.ts";
-import { DEFAULT_TIMING } from "../../core/reconcile/context.ts";
-import { storedAccessConnector } from "../fleet/connector.ts";
-import { type Environment, keyringFrom, translateSettingsFrom } from "../services/environment.ts";
-import { type Job, jobSchema } from "../services/queue.ts";
-import type { Services, WorkerServices } from "../services/services.ts";
-import type { Transport } from "../transport/transport.ts";
-import { work } from "../worker.ts";
-import { awsCredentialsFrom } from "./clients.ts";
+import { describeError } from "../core/kube/errors.ts";
+import { type Job, jobSchema } from "./services/queue.ts";
+import type { WorkerServices } from "./services/services.ts";
+import { work } from "./worker.ts";
 
 export interface ReceivedMessage {
   id: string;
   /** A job, or its JSON. */
   body: unknown;
-}
-
-export function workerServicesFrom(env: Environment, services: Services, transport: Transport): WorkerServices {
-  const keyring = keyringFrom(env);
-  const connect = storedAccessConnector({
-    transport,
-    keyring,
-    awsCredentials: async () => awsCredentialsFrom(env),
-    now: services.now,
-  });
-  return { ...services, settings: translateSettingsFrom(env), timing: DEFAULT_TIMING, connect, keyring };
 }
 
 function jobOf(body: unknown): Job | undefined {

@@ -1,37 +1,17 @@
 import { createRoute } from "@hono/zod-openapi";
-import * as z from "zod";
+import { json, params, refusal, reply } from "./route-parts.ts";
 import {
   agentInputSchema,
   clusterChangeSchema,
-  clusterNameSchema,
   clusterPageSchema,
   clusterSchema,
   credentialsSchema,
-  errorSchema,
   installationSchema,
   newClusterSchema,
   pageQuerySchema,
   resealPageSchema,
-  TICKET_HEADER,
-  waitingSchema,
 } from "./schemas.ts";
 
-type Json<T> = { description: string; required: true; content: { "application/json": { schema: T } } };
-
-export function json<T extends z.ZodType>(schema: T, description: string): Json<T> {
-  return { description, required: true, content: { "application/json": { schema } } };
-}
-
-export function reply<T extends z.ZodType>(schema: T, description: string): Omit<Json<T>, "required"> {
-  return { description, content: json(schema, description).content };
-}
-
-export const refusal = { default: reply(errorSchema, "Why the request was refused.") };
-export const params = z.object({ name: clusterNameSchema });
-/** For a route that asks a cluster a question. */
-export const waiting = {
-  202: reply(waitingSchema, `Only with a ${TICKET_HEADER} header: the agent has yet to answer. Repeat the request.`),
-};
 const oneCluster = { 200: reply(clusterSchema, "The cluster and its status."), ...refusal };
 
 export const getInstallation = createRoute({

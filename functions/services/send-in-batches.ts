@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Message } from "../services/queue.ts";
+import type { Message } from "./queue.ts";
 
 // A Worker may have six requests under way.
 const CONCURRENT_BATCHES = 5;
