@@ -1,6 +1,7 @@
 import { UNLOGGED } from "../features/telemetry.ts";
 import { CONNECTION_FIELDS, HOLDS_URL, type LogField, REQUEST_FIELDS } from "../profile/access-log.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
+import { literally } from "../xds/headers.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import type { Site } from "./site.ts";
 
@@ -39,9 +40,6 @@ const REQUEST_FORMATS: Formats = {
   request_id: "%REQ(X-REQUEST-ID)%",
   trace_id: "%TRACE_ID%",
 };
-
-/** A format that stands for the text itself. */
-export const literally = (text: string): string => text.replaceAll("%", "%%");
 
 /** Entries of a connection manager's `access_log`. */
 export function requestLog(site: Site): Json[] {

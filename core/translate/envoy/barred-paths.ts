@@ -1,6 +1,6 @@
 import type { Barred } from "../routing/barred-paths.ts";
 import { capturePattern } from "../routing/patterns.ts";
-import { setHeader } from "../xds/headers.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
 import { always, perRoute } from "../xds/matchers.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import { renderPathChange } from "./rewrites.ts";
@@ -11,9 +11,7 @@ export const BARRED_PATHS_FILTER = { name: "barred-paths", typed_config: typed("
 const HEADER = "x-wakegate-path";
 const STATE = { metadata_namespace: "wakegate.rewrite", key: "path" };
 
-const COPY_PATH = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: { request_mutations: [{ append: setHeader(HEADER, "%PATH(NQ:PATH)%") }] },
-});
+const COPY_PATH = mutateRequest({ append: setHeader(HEADER, "%PATH(NQ:PATH)%") });
 
 /** An entry of a route's `typed_per_filter_config`. */
 export function renderBarredPaths({ rewrite, pattern }: Barred): Json {

@@ -1,8 +1,8 @@
 import { HOP_HEADER } from "../../common/names.ts";
 import { isProblem } from "../../common/problem.ts";
 import type { Upstream } from "../model/upstreams.ts";
-import { setHeader } from "../xds/headers.ts";
-import { type Json, typed } from "../xds/messages.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
+import type { Json } from "../xds/messages.ts";
 import { sendingStep, signedCheck, TRY_HEADER } from "./hop-scripts.ts";
 
 // The sender's side of a hop. Only the cluster that a route names runs filters, so they learn from the endpoint
@@ -15,12 +15,8 @@ export function hopMetadata({ hop, name }: Upstream): Json | undefined {
   return hop && { metadata: { filter_metadata: { [MARK]: { name } } } };
 }
 
-const NOTE_TRY = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: {
-    request_mutations: [
-      { append: setHeader(TRY_HEADER, `%UPSTREAM_METADATA(${MARK}:name)% %DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%`) },
-    ],
-  },
+const NOTE_TRY = mutateRequest({
+  append: setHeader(TRY_HEADER, `%UPSTREAM_METADATA(${MARK}:name)% %DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%`),
 });
 
 /** For a cluster that chooses among these members. */

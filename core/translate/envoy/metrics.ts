@@ -7,8 +7,9 @@ import type { Upstream } from "../model/upstreams.ts";
 import { isTraced } from "../profile/tracing.ts";
 import { isSplit, upstreamsOf } from "../routing/handling.ts";
 import { entriesOf } from "../routing/virtual-hosts.ts";
+import { literally } from "../xds/headers.ts";
 import { type Json, typed } from "../xds/messages.ts";
-import { comparison, literally } from "./access-logs.ts";
+import { comparison } from "./access-logs.ts";
 import { clusterNames, type Site } from "./site.ts";
 
 // Envoy's own statistics for a route count only what is sent to a backend, and cannot tell backends apart. So a logger

@@ -1,6 +1,6 @@
 import type { Forward, Retry, Timeouts } from "../model/http.ts";
 import { defaultRetries, mayHop } from "../routing/handling.ts";
-import { setHeader } from "../xds/headers.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
 import { duration, type Json, typed } from "../xds/messages.ts";
 import { UNSENT_HEADER } from "./hop-scripts.ts";
 
@@ -86,9 +86,7 @@ export const RETRY_ON = "x-envoy-retry-on";
 export const IDEMPOTENT_METHODS = "GET|HEAD|OPTIONS|PUT|DELETE|TRACE|QUERY";
 
 /** A filter that takes the header's place. The idempotent requests are most, so they are the ones that need no filter. */
-export const SEND_ONCE = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: { request_mutations: [{ append: { header: { key: RETRY_ON, value: "connect-failure" } } }] },
-});
+export const SEND_ONCE = mutateRequest({ append: { header: { key: RETRY_ON, value: "connect-failure" } } });
 
 /** For a route table's `request_headers_to_add`. It repeats a request whose connection closes before the answer. */
 export const REPEAT_IDEMPOTENT = setHeader(RETRY_ON, "reset", "ADD_IF_ABSENT");

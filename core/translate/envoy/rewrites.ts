@@ -2,7 +2,7 @@ import { quoteRegex } from "../../common/regex.ts";
 import type { CaptureRewrite, PathChange, PathMatch } from "../model/http.ts";
 import type { Header, HeaderChanges, MessageChanges } from "../model/messages.ts";
 import { capturePattern } from "../routing/patterns.ts";
-import { setHeader } from "../xds/headers.ts";
+import { literally, setHeader } from "../xds/headers.ts";
 import type { Json } from "../xds/messages.ts";
 import { RETRY_ON } from "./retries.ts";
 
@@ -26,7 +26,7 @@ function renderSide(side: "request" | "response", { set, add, remove: names }: H
 
 export function headerOption({ name, value }: Header, action: string): Json {
   // Envoy reads the value as a format string.
-  return { ...setHeader(name, value.replaceAll("%", "%%"), action), ...(value === "" && { keep_empty_value: true }) };
+  return { ...setHeader(name, literally(value), action), ...(value === "" && { keep_empty_value: true }) };
 }
 
 /** The fields that forwarding and redirecting share. */

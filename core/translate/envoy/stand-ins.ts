@@ -1,6 +1,6 @@
 import type { Upstream } from "../model/upstreams.ts";
-import { setHeader } from "../xds/headers.ts";
-import { type Json, typed } from "../xds/messages.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
+import type { Json } from "../xds/messages.ts";
 
 // Only the cluster that a route names runs filters, whichever of its members gets the request. So a stand-in's
 // endpoints hold what it is told, and the filter sets nothing for an endpoint that holds none.
@@ -20,6 +20,5 @@ export function tellingStep(told: NonNullable<Upstream["told"]>): Json {
     ...names.map((name) => setHeader(name, `%UPSTREAM_METADATA(${TOLD}:${name})%`)),
     setHeader("x-format", `%CEL(${isStandIn} ? request.headers['accept'] : '')%`),
   ];
-  const request_mutations = options.map((append) => ({ append }));
-  return typed("filters.http.header_mutation.v3.HeaderMutation", { mutations: { request_mutations } });
+  return mutateRequest(...options.map((append) => ({ append })));
 }

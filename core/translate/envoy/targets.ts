@@ -2,7 +2,7 @@
 import type { HeaderEdit } from "../model/header-edits.ts";
 import type { Capture, Handling } from "../model/http.ts";
 import { capturePattern } from "../routing/patterns.ts";
-import { setHeader } from "../xds/headers.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
 import { always, perRoute } from "../xds/matchers.ts";
 import { type Json, scriptStep, typed } from "../xds/messages.ts";
 import { NOTED_VARIABLES, VARIABLES_LUA } from "../xds/variables.ts";
@@ -78,8 +78,7 @@ function captureSteps(captures: readonly Capture[]): Json[] {
 /** The filter that has regular expressions would read the query as part of `:path`. */
 function groupSteps(edits: readonly Extract<HeaderEdit, { op: "set-groups" }>[]): Json[] {
   if (edits.length === 0) return [];
-  const mutation = (step: Json): Json =>
-    typed("filters.http.header_mutation.v3.HeaderMutation", { mutations: { request_mutations: [step] } });
+
   const request_rules = edits.map(({ name, pattern, parts }) => ({
     header: PATH_HEADER,
     on_header_present: {
@@ -90,8 +89,8 @@ function groupSteps(edits: readonly Extract<HeaderEdit, { op: "set-groups" }>[])
     },
   }));
   return [
-    mutation({ append: setHeader(PATH_HEADER, "%PATH(NQ:PATH)%") }),
+    mutateRequest({ append: setHeader(PATH_HEADER, "%PATH(NQ:PATH)%") }),
     typed("filters.http.header_to_metadata.v3.Config", { request_rules }),
-    mutation({ remove: PATH_HEADER }),
+    mutateRequest({ remove: PATH_HEADER }),
   ];
 }

@@ -3,8 +3,8 @@ import type { Policy } from "../model/policies.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { HOLDS_URL } from "../profile/access-log.ts";
 import { isTraced, type Tracing } from "../profile/tracing.ts";
+import { literally } from "../xds/headers.ts";
 import { type Json, typed } from "../xds/messages.ts";
-import { literally } from "./access-logs.ts";
 import { ROUTE_LABELS } from "./metrics.ts";
 import { clusterNames, type Site } from "./site.ts";
 

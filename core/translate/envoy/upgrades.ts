@@ -1,6 +1,6 @@
 import type { ListenerOptions } from "../profile/listener-options.ts";
-import { setHeader } from "../xds/headers.ts";
-import { type Json, typed } from "../xds/messages.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
+import type { Json } from "../xds/messages.ts";
 
 // Envoy takes only the upgrades that it has by name. So each one is called `websocket` until Envoy has taken it, and
 // the first filter gives it its own name back.
@@ -16,6 +16,4 @@ export function disguiseUpgrades({ http }: ListenerOptions): Json[] {
   ];
 }
 
-export const RESTORE_UPGRADE = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: { request_mutations: [{ append: setHeader("upgrade", `%REQ(${UPGRADE_HEADER})%`) }] },
-});
+export const RESTORE_UPGRADE = mutateRequest({ append: setHeader("upgrade", `%REQ(${UPGRADE_HEADER})%`) });

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { setHeader } from "../xds/headers.ts";
-import { type Json, typed } from "../xds/messages.ts";
+import { mutateRequest, setHeader } from "../xds/headers.ts";
+import type { Json } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
 
 export interface Bandwidth {
@@ -14,11 +14,10 @@ export interface Bandwidth {
 export const RATE_HEADER = "x-envoy-fault-throughput-response";
 
 function noteRate({ kibPerSecond }: Bandwidth): Json {
-  const request_mutations = [
+  return mutateRequest(
     { append: setHeader(RATE_HEADER, String(kibPerSecond)) },
     { remove: `${RATE_HEADER}-percentage` },
-  ];
-  return typed("filters.http.header_mutation.v3.HeaderMutation", { mutations: { request_mutations } });
+  );
 }
 
 /** No policy has this field: an Ingress's `limit-rate` sets it. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { setHeader } from "../xds/headers.ts";
+import { mutateResponse, setHeader } from "../xds/headers.ts";
 import { type Json, scriptStep, typed } from "../xds/messages.ts";
 import { feature, narrowestWins } from "./feature.ts";
 import { ZSTD_STREAMS } from "./zstd-streams.ts";
@@ -91,14 +91,10 @@ function envoy_on_response(response)
   headers:replace("content-type", "${CHOSEN}" .. coding)
 end`;
 
-const RESTORE_TYPE = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: {
-    response_mutations: [
-      { append: setHeader("content-type", `%RESP(${OWN_TYPE_HEADER})%`) },
-      { remove: OWN_TYPE_HEADER },
-    ],
-  },
-});
+const RESTORE_TYPE = mutateResponse(
+  { append: setHeader("content-type", `%RESP(${OWN_TYPE_HEADER})%`) },
+  { remove: OWN_TYPE_HEADER },
+);
 
 /** A response meets them from last to first. */
 function steps(algorithms: readonly Algorithm[]): Json[] {

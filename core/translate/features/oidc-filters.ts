@@ -2,7 +2,7 @@ import { digest } from "../../common/digest.ts";
 import type { RequestFacts } from "../model/messages.ts";
 import type { FilterSecret } from "../model/policies.ts";
 import type { Upstream } from "../model/upstreams.ts";
-import { withoutClientsOwn } from "../xds/headers.ts";
+import { literally, withoutClientsOwn } from "../xds/headers.ts";
 import { type ClusterNames, type Json, scriptStep, typed } from "../xds/messages.ts";
 import { secretSource } from "../xds/secrets.ts";
 import { type TokenKeys, type TokenProvider, verifyTokens } from "../xds/tokens.ts";
@@ -169,7 +169,7 @@ function oauthConfig(signIn: SignIn, clusterOf: ClusterNames): Json {
     ...(endSessionUrl && {
       end_session_endpoint: endSessionUrl,
       // A provider refuses a URL that is not registered with it.
-      post_logout_redirect_uri: signedOutUrl ? { uri: signedOutUrl.replaceAll("%", "%%") } : { disabled: true },
+      post_logout_redirect_uri: signedOutUrl ? { uri: literally(signedOutUrl) } : { disabled: true },
     }),
     credentials: {
       client_id: signIn.clientId,

@@ -4,8 +4,8 @@ import type { Forward, ValueMatch } from "../model/http.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { upstreamsOf } from "../routing/handling.ts";
 import { backendName } from "../routing/words.ts";
-import { setHeader } from "../xds/headers.ts";
-import { type ClusterNames, type Json, scriptStep, typed } from "../xds/messages.ts";
+import { mutateResponse, setHeader } from "../xds/headers.ts";
+import { type ClusterNames, type Json, scriptStep } from "../xds/messages.ts";
 import { CHOICE_LUA, hashOfNoted, noteBackend, podAddress } from "./chosen-backend.ts";
 
 // The cookie has ingress-nginx's form, `key|mark`, so that its clients keep their place. The key is a pod's token, or
@@ -145,12 +145,8 @@ function envoy_on_response(response)
 end`;
 
 /** A script cannot ask which pod has answered. */
-const NOTE_POD = typed("filters.http.header_mutation.v3.HeaderMutation", {
-  mutations: {
-    response_mutations: [
-      { append: setHeader(SERVED_BY, "%UPSTREAM_REQUEST_ATTEMPT_COUNT% %UPSTREAM_REMOTE_ADDRESS%") },
-    ],
-  },
+const NOTE_POD = mutateResponse({
+  append: setHeader(SERVED_BY, "%UPSTREAM_REQUEST_ATTEMPT_COUNT% %UPSTREAM_REMOTE_ADDRESS%"),
 });
 
 export function stickySteps(value: StickyCookie, forward: Forward, clusterOf: ClusterNames): Json[] {

@@ -2,7 +2,7 @@ import { spelled } from "../../common/phrases.ts";
 import type { ExternalAuth } from "../model/guards.ts";
 import { askingText } from "../routing/words.ts";
 import { isHost } from "../values/headers.ts";
-import { anySpelling, removeMatching } from "../xds/headers.ts";
+import { withoutClientsOwn } from "../xds/headers.ts";
 import { type ClusterNames, type Json, typed } from "../xds/messages.ts";
 import type { GuardKind } from "./guard.ts";
 
@@ -31,10 +31,8 @@ function filters(auth: ExternalAuth, clusterOf: ClusterNames): Json[] {
     ...(maxBodyBytes > 0 && { with_request_body: { max_request_bytes: maxBodyBytes } }),
   });
   const forgeable = returnedHeaders.filter((name) => !isShown(name, auth));
-  if (forgeable.length === 0) return [check];
   // Otherwise the client's copy would reach the backend whenever the service leaves the header out.
-  const mutations = { request_mutations: [removeMatching(forgeable.map(anySpelling))] };
-  return [typed("filters.http.header_mutation.v3.HeaderMutation", { mutations }), check];
+  return [...withoutClientsOwn(...forgeable), check];
 }
 
 function isShown(name: string, { sentHeaders }: ExternalAuth): boolean {

@@ -6,6 +6,19 @@ export function setHeader(key: string, format: string, action = "OVERWRITE_IF_EX
   return { header: { key, value: format }, append_action: action };
 }
 
+/** A format that stands for the text itself. */
+export const literally = (text: string): string => text.replaceAll("%", "%%");
+
+const HEADER_MUTATION = "filters.http.header_mutation.v3.HeaderMutation";
+
+export function mutateRequest(...request_mutations: Json[]): Json {
+  return typed(HEADER_MUTATION, { mutations: { request_mutations } });
+}
+
+export function mutateResponse(...response_mutations: Json[]): Json {
+  return typed(HEADER_MUTATION, { mutations: { response_mutations } });
+}
+
 /** CGI and its heirs make `_` of every separator, so they cannot tell `X_Real.IP` from `X-Real-IP`. */
 export function anySpelling(name: string): string {
   return name.replace(/[^a-z\d]/g, "[^a-z0-9]");
@@ -19,8 +32,7 @@ export function removeMatching(patterns: readonly string[]): Json {
 export function withoutClientsOwn(...names: (string | undefined)[]): Json[] {
   const patterns = names.flatMap((name) => (name ? anySpelling(name) : []));
   if (patterns.length === 0) return [];
-  const mutations = { request_mutations: [removeMatching(patterns)] };
-  return [typed("filters.http.header_mutation.v3.HeaderMutation", { mutations })];
+  return [mutateRequest(removeMatching(patterns))];
 }
 
 export function cookieFields({ name, path, lifetimeSeconds }: Extract<Session, { kind: "cookie" }>): Json {

@@ -1,4 +1,5 @@
 import type { Template, Variable } from "../model/templates.ts";
+import { literally } from "./headers.ts";
 
 /** The dynamic metadata in which a route's variables are noted. */
 export const NOTED_VARIABLES = "wakegate.variables";
@@ -19,9 +20,7 @@ export type Formats = Partial<Record<Variable, string>>;
 export function formatOf(template: Template, own: Formats = {}): string {
   const format = (variable: Variable): string =>
     own[variable] ?? FORMATS[variable] ?? `%DYNAMIC_METADATA(${NOTED_VARIABLES}:${variable})%`;
-  return template
-    .map((part) => (typeof part === "string" ? part.replaceAll("%", "%%") : format(part.variable)))
-    .join("");
+  return template.map((part) => (typeof part === "string" ? literally(part) : format(part.variable))).join("");
 }
 
 export function needsNote(variable: Variable): boolean {
