@@ -34,11 +34,24 @@ export function wildcardOver(host: string): string {
   return host.replace(/^[^.]+/, "*");
 }
 
-const IP_ADDRESS = z.union([z.ipv4(), z.ipv6()]);
+export const ipAddress = z.union([z.ipv4(), z.ipv6()]);
 
 export function isIpAddress(text: string): boolean {
   // zod judges IPv6 by putting it in a URL, where a bracket would end it early.
-  return /^[\da-f:.]+$/i.test(text) && IP_ADDRESS.safeParse(text).success;
+  return /^[\da-f:.]+$/i.test(text) && ipAddress.safeParse(text).success;
+}
+
+/** As a URL or a Host header has it. */
+export const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);
+
+export function hostAndPort({ address, port }: { address: string; port: number }): string {
+  return `${bracketed(address)}:${port}`;
+}
+
+/** An IPv6 address has many spellings. Any other text stays as it is. */
+export function canonicalAddress(address: string): string {
+  const url = `http://[${address}]`;
+  return address.includes(":") && URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
 }
 
 const SERVICE_HOST = /^([^.]+)\.([^.]+)(\.svc(?:\.cluster\.local)?\.?)?$/;

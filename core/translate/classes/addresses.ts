@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { ipAddress } from "../../common/hostnames.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { MANAGED_BY, MANAGED_BY_LABEL, PROXY_LABEL } from "../../common/names.ts";
 import { Problem } from "../../common/problem.ts";
 import type { Infrastructure, OwnService, RequestedAddress } from "../model/gateways.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
-import { ipAddress } from "../values/schemas.ts";
 
 export const requestedAddress = z.object({
   type: z.string().default("IPAddress"),

@@ -1,3 +1,4 @@
+import { bracketed } from "../../common/hostnames.ts";
 import type { ActiveCheck, Endpoint, PassiveCheck, Upstream } from "../model/upstreams.ts";
 import { duration, type Json, typed } from "../xds/messages.ts";
 import { hopProbe } from "./hops-out.ts";
@@ -208,6 +209,6 @@ function probeFields({ probe }: ActiveCheck, upstream: Upstream): Json {
 /** Envoy would send the name of its cluster, which is no host name. */
 function ownName({ tls, host, service }: Upstream): string {
   const [namespace, name] = service.split("/");
-  const address = host?.address.includes(":") ? `[${host.address}]` : host?.address;
+  const address = host && bracketed(host.address);
   return (typeof tls === "object" && tls.serverName) || (address ?? `${name}.${namespace}.svc`);
 }

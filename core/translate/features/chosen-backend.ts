@@ -1,4 +1,3 @@
-import type { Endpoint } from "../model/upstreams.ts";
 import { type Json, typed } from "../xds/messages.ts";
 
 // What the scripts that choose a pod have in common. Envoy draws a route's backend before any filter runs.
@@ -27,8 +26,3 @@ local function hash_by(request, name, key) request:streamInfo():filterState():se
 
 /** An entry of a route's `hash_policy`, for what a script has given to `hash_by`. */
 export const hashOfNoted = (key: string): Json => ({ filter_state: { key } });
-
-/** As Envoy and nginx both write it. */
-export function podAddress({ address, port }: Endpoint): string {
-  return address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`;
-}

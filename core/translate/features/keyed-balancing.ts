@@ -1,8 +1,9 @@
+import { hostAndPort } from "../../common/hostnames.ts";
 import type { Template } from "../model/templates.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { type ClusterNames, type Json, scriptStep } from "../xds/messages.ts";
 import { VARIABLES_LUA } from "../xds/variables.ts";
-import { CHOICE_LUA, hashOfNoted, noteBackend, podAddress } from "./chosen-backend.ts";
+import { CHOICE_LUA, hashOfNoted, noteBackend } from "./chosen-backend.ts";
 
 /** Requests for which a template gives the same text go to the same pod. */
 export interface Key {
@@ -53,7 +54,7 @@ export function keySteps(
     return {
       cluster: clusterOf(upstream),
       template: key.template,
-      ...(size > 0 && { size, pods: pods.map(podAddress) }),
+      ...(size > 0 && { size, pods: pods.map(hostAndPort) }),
     };
   });
   return backends.length > 0 ? [...noteBackend(all.length), scriptStep("hash-key", SCRIPT, { backends })] : [];

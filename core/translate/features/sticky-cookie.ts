@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { hostAndPort } from "../../common/hostnames.ts";
 import { quoteRegex } from "../../common/regex.ts";
 import type { Forward, ValueMatch } from "../model/http.ts";
 import type { Upstream } from "../model/upstreams.ts";
@@ -6,7 +7,7 @@ import { upstreamsOf } from "../routing/handling.ts";
 import { backendName } from "../routing/words.ts";
 import { mutateResponse, setHeader } from "../xds/headers.ts";
 import { type ClusterNames, type Json, scriptStep } from "../xds/messages.ts";
-import { CHOICE_LUA, hashOfNoted, noteBackend, podAddress } from "./chosen-backend.ts";
+import { CHOICE_LUA, hashOfNoted, noteBackend } from "./chosen-backend.ts";
 
 // The cookie has ingress-nginx's form, `key|mark`, so that its clients keep their place. The key is a pod's token, or
 // else any text whose hash chooses a pod. The mark names the backend. More can follow, where rules share a cookie.
@@ -156,7 +157,7 @@ export function stickySteps(value: StickyCookie, forward: Forward, clusterOf: Cl
     const salt = salts[backendName(upstream)];
     if (salt === undefined) return [];
     // Only where they are needed, since the route then changes with each pod.
-    const pods = namesPods(value) ? upstream.pods.map(podAddress) : [];
+    const pods = namesPods(value) ? upstream.pods.map(hostAndPort) : [];
     const tokens = pods.map((pod) => ` ${md5(salt + pod)}=${pod}`);
     return { cluster: clusterOf(upstream), mark: markOf(salt), pods: `${tokens.join("")} ` };
   });

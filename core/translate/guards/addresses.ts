@@ -1,7 +1,7 @@
 import { joined } from "../../common/phrases.ts";
 import type { AddressGuard, Cidr } from "../model/guards.ts";
 import type { Judgement } from "../model/messages.ts";
-import { judgeRanges } from "../values/ranges.ts";
+import { judgeRanges, rangeOfOne } from "../values/ranges.ts";
 import { not } from "../xds/matchers.ts";
 import { type Json, typed } from "../xds/messages.ts";
 import type { GuardKind } from "./guard.ts";
@@ -11,7 +11,7 @@ export const addressGuard = {
   describe: ({ allow, deny }) => joined([allow && `allow ${rangesText(allow)}`, deny && `deny ${rangesText(deny)}`]),
   judge(guard, { client }): Judgement {
     const note = `the client's address is ${client ?? "not given"}`;
-    const only = client ? [{ address: client, length: client.includes(":") ? 128 : 32 }] : undefined;
+    const only = client ? [rangeOfOne(client)] : undefined;
     const { admitted } = judgeRanges([guard, { kind: "addresses", allow: only }]);
     if (admitted.length === 0) return { verdict: "refuses", status: 403, note };
     return { verdict: client ? "passes" : "unknown", note };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { uniqueBy } from "../../common/collections.ts";
+import { canonicalAddress } from "../../common/hostnames.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
 import { isProblem } from "../../common/problem.ts";
 import { hasDefaultScope, serviceType } from "../classes/addresses.ts";
@@ -27,6 +28,13 @@ const statusSchema = z.object({
   }),
 });
 
+/** What the status of a Service or an Ingress says of its load balancer. */
+export function loadBalancerIngress(
+  object: KubeObject | undefined,
+): z.output<typeof statusSchema>["loadBalancer"]["ingress"] {
+  return statusSchema.safeParse(object?.status).data?.loadBalancer.ingress ?? [];
+}
+
 /** The fields of a Service that ask for static addresses. There is one for each scope. */
 export function addressFields(infrastructure: Infrastructure, live: KubeObject | undefined): Record<string, string> {
   const { inside, outside } = addressesOf(live);
@@ -41,8 +49,8 @@ export function addressFields(infrastructure: Infrastructure, live: KubeObject |
   // A cluster IP cannot change, and asking would get every other change to the Service refused too.
   const clusterIP = internal.find((wanted) => !inside[0] || fits(wanted, inside[0]));
   return {
-    ...(loadBalancerIP && { loadBalancerIP: canonical(loadBalancerIP.value) }),
-    ...(clusterIP && { clusterIP: canonical(clusterIP.value) }),
+    ...(loadBalancerIP && { loadBalancerIP: canonicalAddress(loadBalancerIP.value) }),
+    ...(clusterIP && { clusterIP: canonicalAddress(clusterIP.value) }),
   };
 }
 
@@ -75,19 +83,12 @@ export function assignAddresses({ infrastructure, service }: Pick<SitePlan, "inf
 }
 
 function fits({ type, value }: RequestedAddress, held: GatewayAddress): boolean {
-  return type === held.type && (!value || canonical(value) === canonical(held.value));
-}
-
-/** An IPv6 address has many spellings. */
-function canonical(address: string): string {
-  const url = `http://[${address}]`;
-  return address.includes(":") && URL.canParse(url) ? new URL(url).hostname.slice(1, -1) : address;
+  return type === held.type && (!value || canonicalAddress(value) === canonicalAddress(held.value));
 }
 
 function addressesOf(service: KubeObject | undefined): { inside: GatewayAddress[]; outside: GatewayAddress[] } {
   const clusterIPs = specSchema.safeParse(service?.spec).data?.clusterIPs ?? [];
-  const ingress = statusSchema.safeParse(service?.status).data?.loadBalancer.ingress ?? [];
-  const outside = ingress.flatMap(({ ip, hostname }) => [
+  const outside = loadBalancerIngress(service).flatMap(({ ip, hostname }) => [
     ...(ip ? [{ type: "IPAddress", value: ip, routability: "" }] : []),
     ...(hostname ? [{ type: "Hostname", value: hostname, routability: "" }] : []),
   ]);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isProblem } from "../../common/problem.ts";
 import type { AddressGuard } from "../model/guards.ts";
 import { type ListenerOptions, trustsAHop } from "../profile/listener-options.ts";
-import { judgeRanges, parseCidrs } from "../values/ranges.ts";
+import { judgeRanges, parseCidrs, rangeOfOne } from "../values/ranges.ts";
 
 /** What frameworks believe about the client and the URL that it asked for. */
 export const FROM_A_PROXY = [
@@ -38,7 +38,7 @@ export function trustedPeers(options: ListenerOptions): AddressGuard | undefined
 
 export function isTrustedPeer(address: string, options: ListenerOptions): boolean {
   const peers = trustedPeers(options);
-  const allow = [{ address, length: address.includes(":") ? 128 : 32 }];
+  const allow = [rangeOfOne(address)];
   return !peers || judgeRanges([peers, { kind: "addresses", allow }]).admitted.length > 0;
 }
 

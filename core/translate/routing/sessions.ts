@@ -1,3 +1,4 @@
+import { hostAndPort } from "../../common/hostnames.ts";
 import { quoteRegex } from "../../common/regex.ts";
 import type { Session, Share, ValueMatch } from "../model/http.ts";
 import type { Endpoint } from "../model/upstreams.ts";
@@ -23,8 +24,8 @@ function sessionMatches(session: Session, pods: readonly Endpoint[]): ValueMatch
 }
 
 /** As Envoy writes it. For a cookie that expires, only the start is known. */
-function sessionValue(session: Session, { address, port }: Endpoint): string {
-  const target = address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`;
+function sessionValue(session: Session, pod: Endpoint): string {
+  const target = hostAndPort(pod);
   if (session.kind === "header") return Buffer.from(target).toString("base64");
   // A protocol buffer: field 1 is the address, and field 2 the expiry.
   const bytes = Buffer.from(

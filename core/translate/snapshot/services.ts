@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { memoize, sortedBy } from "../../common/collections.ts";
 import { digest } from "../../common/digest.ts";
+import { ipAddress } from "../../common/hostnames.ts";
 import { type KubeObject, type ObjectRef, objectKey, refKey } from "../../common/kube-object.ts";
 import { isProblem, Problem, parseOr } from "../../common/problem.ts";
 import type { Model } from "../model/translation.ts";
 import type { BackendTls, ClusterSettings, ResolvedTlsPolicy, Tuning, Upstream } from "../model/upstreams.ts";
 import { hostUpstream } from "../values/host-upstreams.ts";
-import { ipAddress, portNumber } from "../values/schemas.ts";
+import { portNumber } from "../values/schemas.ts";
 import type { BackendTlsPolicies } from "./backend-tls.ts";
 import { commonTargetPort, readyPods, slicesOf } from "./endpoints.ts";
 import type { ObjectIndex } from "./object-index.ts";

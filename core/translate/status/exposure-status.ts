@@ -1,3 +1,4 @@
+import { bracketed } from "../../common/hostnames.ts";
 import { type Fields, refOf } from "../../common/kube-object.ts";
 import { FIELD_MANAGER } from "../../common/names.ts";
 import { isProblem, Problem } from "../../common/problem.ts";
@@ -76,7 +77,7 @@ function locationOf({ spec, handler, place }: ResolvedExposure, gateway: string 
 }
 
 function locate(scheme: string, host: string, port: number): Location {
-  const name = host.includes(":") ? `[${host}]` : host;
+  const name = bracketed(host);
   const address = `${name}:${port}`;
   return { address, endpoint: `${scheme}://${port === DEFAULT_PORTS[scheme] ? name : address}` };
 }

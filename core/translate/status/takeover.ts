@@ -1,23 +1,14 @@
-import * as z from "zod";
 import { foreignAddressWrite } from "../../common/applied-fields.ts";
 import { memoize } from "../../common/collections.ts";
 import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { Problem } from "../../common/problem.ts";
 import type { Adopted } from "../model/routes.ts";
 import type { Diagnostic, Model } from "../model/translation.ts";
-import { assignAddresses, type GatewayAddress } from "../proxy/addresses.ts";
+import { assignAddresses, type GatewayAddress, loadBalancerIngress } from "../proxy/addresses.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 
-const statusSchema = z.object({
-  loadBalancer: z.object({
-    ingress: z.array(z.object({ ip: z.string().optional(), hostname: z.string().optional() })),
-  }),
-});
-
-export function shownAddresses({ status }: KubeObject): string[] {
-  return (statusSchema.safeParse(status).data?.loadBalancer.ingress ?? []).map(
-    ({ ip, hostname }) => ip ?? hostname ?? "",
-  );
+export function shownAddresses(ingress: KubeObject): string[] {
+  return loadBalancerIngress(ingress).map(({ ip, hostname }) => ip ?? hostname ?? "");
 }
 
 const heldAddresses = memoize(

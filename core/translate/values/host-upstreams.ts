@@ -1,5 +1,5 @@
 import { digest } from "../../common/digest.ts";
-import { isIpAddress } from "../../common/hostnames.ts";
+import { canonicalAddress, isIpAddress } from "../../common/hostnames.ts";
 import { type Problem, unsupported } from "../../common/problem.ts";
 import type { BackendTls, Upstream } from "../model/upstreams.ts";
 
@@ -21,8 +21,7 @@ export function hostUpstream(
   tls?: BackendTls,
 ): Upstream | Problem {
   const isAddress = isIpAddress(host);
-  const address =
-    isAddress && host.includes(":") ? new URL(`http://[${host}]`).hostname.slice(1, -1) : host.toLowerCase();
+  const address = isAddress ? canonicalAddress(host) : host.toLowerCase();
   if (!isAddress && !DNS_NAME.test(address))
     return unsupported(`"${host.slice(0, 253)}" is neither a host name nor an IP address.`);
   if (LOCAL.test(address)) return unsupported(`${address} is local to the proxy, so it cannot be a backend.`);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { canonicalAddress } from "../../common/hostnames.ts";
 import { isProblem, isValid, type Problem, unsupported } from "../../common/problem.ts";
 import type { AddressGuard, Cidr } from "../model/guards.ts";
 
@@ -18,6 +19,8 @@ function parseCidr(text: string): Cidr | Problem {
   if (schema.safeParse(address).success && length <= bits) return { address, length };
   return unsupported(`${JSON.stringify(text.slice(0, 100))} is neither an IP address nor a range such as 10.0.0.0/8.`);
 }
+
+export const rangeOfOne = (address: string): Cidr => ({ address, length: address.includes(":") ? 128 : 32 });
 
 export const EVERYONE: Cidr[] = [
   { address: "0.0.0.0", length: 0 },
@@ -50,8 +53,8 @@ export function familyAndBits(address: string): string {
   const bits = (parts: string[], radix: number, width: number): string =>
     parts.map((part) => Number.parseInt(part, radix).toString(2).padStart(width, "0")).join("");
   if (!address.includes(":")) return `4${bits(address.split("."), 10, 8)}`;
-  // A URL writes a dotted tail in hexadecimal.
-  const halves = new URL(`http://[${address}]`).hostname.slice(1, -1).split("::");
+  // This writes a dotted tail in hexadecimal.
+  const halves = canonicalAddress(address).split("::");
   const [head = "", tail = ""] = halves.map((half) => bits(half.split(":").filter(Boolean), 16, 16));
   return `6${head.padEnd(128 - tail.length, "0")}${tail}`;
 }

@@ -1,4 +1,4 @@
-import { isIpAddress } from "../../../common/hostnames.ts";
+import { bracketed } from "../../../common/hostnames.ts";
 import type { KubeObject } from "../../../common/kube-object.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
 import type { ServedClass } from "../../model/gateways.ts";
@@ -45,6 +45,5 @@ function resolveTls(
 export function authorityOf({ host, tls }: Upstream): string | undefined {
   if (!host) return undefined;
   const name = (typeof tls === "object" && tls.serverName) || host.address.replace(/\.$/, "");
-  const bracketed = isIpAddress(name) && name.includes(":") ? `[${name}]` : name;
-  return host.port === (tls ? 443 : 80) ? bracketed : `${bracketed}:${host.port}`;
+  return host.port === (tls ? 443 : 80) ? bracketed(name) : `${bracketed(name)}:${host.port}`;
 }

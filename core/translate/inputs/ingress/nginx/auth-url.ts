@@ -1,4 +1,4 @@
-import { isIpAddress, serviceNamedBy } from "../../../../common/hostnames.ts";
+import { bracketed, isIpAddress, serviceNamedBy } from "../../../../common/hostnames.ts";
 import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts";
 import { isProblem, type Problem, unsupported } from "../../../../common/problem.ts";
 import type { AuthRequest, Question, SoughtJudge } from "../../../model/guards.ts";
@@ -63,7 +63,7 @@ function judgeAt(place: Place, question: Question, asker: Asker): AuthRequest | 
   if (!upstream) return sought;
   if (isProblem(upstream)) return upstream;
   if (place.isTls === undefined) return unsupported("Its scheme must be http or https.");
-  return { kind: "auth-request", upstream, host: host.includes(":") ? `[${host}]` : host, ...question };
+  return { kind: "auth-request", upstream, host: bracketed(host), ...question };
 }
 
 function outside(host: string, port: number, isTls: boolean, { lookups, isOfClass }: Asker): Upstream | Problem {
