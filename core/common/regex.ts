@@ -66,7 +66,7 @@ function findFault(pattern: string): string | undefined {
   if (escapeFault) return escapeFault;
   try {
     // Envoy reads a pattern byte by byte, which can turn a range around.
-    const bytes = Buffer.from(pattern).toString("latin1");
+    const bytes = toBytes(pattern);
     const tooLarge = [...new Set([pattern, bytes])].some((text) => instructions(text) > MAX_INSTRUCTIONS);
     return tooLarge ? "its repetitions make it too large" : undefined;
   } catch (error) {
@@ -114,3 +114,7 @@ function instructions(pattern: string): number {
   }
   return total;
 }
+
+/** One character for each byte, which is how Envoy and nginx read a pattern and a text. */
+export const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
+export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();

@@ -1,6 +1,6 @@
 import { digest } from "../../common/digest.ts";
 import { type EnvoyResource, UNRESOLVED } from "../../delivery/envoy-config.ts";
-import { featuresIn } from "../features/index.ts";
+import { listenerGuardsIn } from "../features/index.ts";
 import { addressFilter } from "../guards/addresses.ts";
 import { isOpen } from "../routing/guards.ts";
 import { upstreamsOf } from "../routing/handling.ts";
@@ -84,9 +84,8 @@ function senderChecks({ entry, listener }: OpenEntrance): Json[] {
   const [, namespace] = entry.source.split("/");
   return listener.policies.enforced
     .filter(({ origin }) => !origin?.policy.startsWith(`RoutePolicy/${namespace}/`))
-    .flatMap((setting) => featuresIn({ [setting.path]: setting }))
-    .flatMap(({ feature, value }) => feature.merge.guardsListener?.(value) ?? [])
-    .flatMap((guard) => (guard.kind === "addresses" ? [addressFilter(guard)] : []));
+    .flatMap((setting) => listenerGuardsIn({ [setting.path]: setting }))
+    .map(addressFilter);
 }
 
 /** Answers a check from what this proxy knows of the Exposure's own pods. A cluster that does not exist fails it. */

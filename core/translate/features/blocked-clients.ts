@@ -1,7 +1,7 @@
-import { Buffer } from "node:buffer";
 import { RE2JS } from "re2js";
 import * as z from "zod";
 import { memoize } from "../../common/collections.ts";
+import { toBytes } from "../../common/regex.ts";
 import { searchedPattern } from "../profile/controller-wide.ts";
 import { anyOf, headerMatches, not } from "../xds/matchers.ts";
 import type { Json } from "../xds/messages.ts";
@@ -10,11 +10,8 @@ import { feature, narrowestWins } from "./feature.ts";
 /** By a header's name in lower case: entries of an nginx `map`, which the profile's schema has checked. */
 type Blocked = Record<string, string[]>;
 
-/** Envoy reads a pattern and a value byte by byte. */
-const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
-
-const compiled = memoize((entries: readonly string[]) => RE2JS.compile(bytesOf(searchedPattern(entries))));
-const finds = (entries: readonly string[], value: string): boolean => compiled(entries).matcher(bytesOf(value)).find();
+const compiled = memoize((entries: readonly string[]) => RE2JS.compile(toBytes(searchedPattern(entries))));
+const finds = (entries: readonly string[], value: string): boolean => compiled(entries).matcher(toBytes(value)).find();
 
 function predicates(header: string, entries: readonly string[]): Json[] {
   const found = headerMatches(header, String.raw`\C*${searchedPattern(entries)}\C*`);

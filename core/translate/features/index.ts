@@ -1,4 +1,5 @@
 import { memoize } from "../../common/collections.ts";
+import type { AddressGuard } from "../model/guards.ts";
 import type { Policy, Setting } from "../model/policies.ts";
 import { anySpelling } from "../xds/headers.ts";
 import { addresses } from "./addresses.ts";
@@ -127,6 +128,11 @@ export function appliesOnTop(setting: Setting): boolean {
 /** Whether it guards a whole listener if its policy names a Gateway or a listener. */
 export function isListenerGuard(setting: Setting): boolean {
   return BY_FIELD.get(setting.feature)?.merge.guardsListener !== undefined;
+}
+
+/** The guards that a policy's values make for a whole listener. */
+export function listenerGuardsIn(policy: Policy | undefined): AddressGuard[] {
+  return featuresIn(policy).flatMap(({ feature, value }) => feature.merge.guardsListener?.(value) ?? []);
 }
 
 /** Whether it goes by who a client is. */

@@ -1,8 +1,7 @@
-import { Buffer } from "node:buffer";
-import { RE2JS } from "re2js";
-import { memoize, sortedBy } from "../../common/collections.ts";
+import { sortedBy } from "../../common/collections.ts";
 import { Problem } from "../../common/problem.ts";
 import type { HttpEntry, HttpMatch, PathMatch } from "../model/http.ts";
+import { matchesPath } from "../routing/patterns.ts";
 import { byPrecedence } from "../routing/precedence.ts";
 
 // A sign-in adds no rule, so it can take nobody's path. Its own paths have to lie within the rules that it guards.
@@ -74,19 +73,10 @@ function baseOf({ kind, value }: PathMatch): string | undefined {
   return PLAIN_START.exec(value)?.[0].replace(/\/oauth2$/, "");
 }
 
-const compiled = memoize(({ kind, value }: PathMatch) =>
-  RE2JS.compile(Buffer.from(value).toString("latin1"), kind === "start-regex" ? RE2JS.CASE_INSENSITIVE : 0),
-);
-
 /** Whether it takes whatever a browser sends for the path. */
 function takes(match: HttpMatch, path: string): boolean {
   const { method = "GET", headers, query, insecure } = match;
-  const { kind, value } = match.path;
-  if (method !== "GET" || headers.length + query.length > 0 || insecure) return false;
-  if (kind === "exact") return path === value;
-  if (kind === "prefix") return value === "/" || `${path}/`.startsWith(`${value}/`);
-  const matcher = compiled(match.path).matcher(path);
-  return kind === "regex" ? matcher.matches() : matcher.lookingAt();
+  return method === "GET" && headers.length + query.length === 0 && !insecure && matchesPath(match.path, path);
 }
 
 function commonPath(paths: readonly string[]): string {

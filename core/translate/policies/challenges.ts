@@ -1,17 +1,15 @@
 import { refOfKey } from "../../common/kube-object.ts";
-import { featuresIn, identifies } from "../features/index.ts";
+import { identifies, listenerGuardsIn } from "../features/index.ts";
 import { rewrite } from "../features/rewrite.ts";
 import type { Guard } from "../model/guards.ts";
 import type { Handling, HttpEntry, PathMatch } from "../model/http.ts";
 import type { Setting } from "../model/policies.ts";
 import type { Diagnostic } from "../model/translation.ts";
-import { hasBackend, isSplit } from "../routing/handling.ts";
-import { ACME_PATH, ANY_CHALLENGE } from "../routing/patterns.ts";
+import { hasBackend, isSplit, mapHandling } from "../routing/handling.ts";
+import { ACME_PATH, ANY_CHALLENGE, ONE_TOKEN } from "../routing/patterns.ts";
 import { type Level, levelOf } from "./level.ts";
 
 // A certificate authority checks an ACME challenge from anywhere, and with no credentials.
-
-const TOKEN = /^\/[\w-]+$/;
 
 /**
  * A copy of a rule that was written for challenges, which takes their requests and no others. A rule for a wider path
@@ -34,7 +32,7 @@ function challengePath({ kind, value }: PathMatch): PathMatch | undefined {
   if (kind === "prefix" ? value === ACME_PATH : kind === "regex" && value === ANY_CHALLENGE) return { kind, value };
   // Where one Ingress has patterns, all paths of the host are read as such.
   const literal = kind.endsWith("regex") ? value.replaceAll("\\", "") : value;
-  const isToken = literal.startsWith(ACME_PATH) && TOKEN.test(literal.slice(ACME_PATH.length));
+  const isToken = literal.startsWith(ACME_PATH) && ONE_TOKEN.test(literal.slice(ACME_PATH.length));
   return isToken ? { kind: "exact", value: literal } : undefined;
 }
 
@@ -51,12 +49,7 @@ export function forChallenges<T extends Level>(level: T): T {
 /** The twin meets these in place of its listener's guards. */
 export function behindOnly(guards: readonly Guard[], twin: HttpEntry): HttpEntry {
   const guarded = <T extends Handling>(how: T): T => ({ ...how, guards: [...guards, ...how.guards] });
-  const { handling } = twin;
-  return {
-    ...twin,
-    skipsListenerGuards: true,
-    handling: isSplit(handling) ? handling.map(guarded) : guarded(handling),
-  };
+  return mapHandling({ ...twin, skipsListenerGuards: true }, guarded);
 }
 
 /** For a challenge's rule that settings keep strangers from. */
@@ -70,7 +63,5 @@ export function challengeWarnings({ source, policy = {} }: HttpEntry, ofListener
 
 function keepsStrangersOut(setting: Setting): boolean {
   if (identifies(setting)) return setting.restricts === true;
-  return featuresIn({ [setting.path]: setting }).some(({ feature, value }) =>
-    feature.merge.guardsListener?.(value)?.allow?.every(({ length }) => length > 0),
-  );
+  return listenerGuardsIn({ [setting.path]: setting }).some(({ allow }) => allow?.every(({ length }) => length > 0));
 }

@@ -1,7 +1,7 @@
 // A judge that this proxy serves is asked directly, so what its rule would do on the way is done to the question.
 import { RE2JS } from "re2js";
 import { type Problem, unsupported } from "../../common/problem.ts";
-import { featuresIn, hasGuard } from "../features/index.ts";
+import { hasGuard, listenerGuardsIn } from "../features/index.ts";
 import type { Guard, Question } from "../model/guards.ts";
 import type { Forward, Handling, HttpEntry, PathMatch } from "../model/http.ts";
 import type { HttpListener } from "../model/listeners.ts";
@@ -20,7 +20,7 @@ export interface Placed {
 }
 
 function checksAt({ entry, handling, listener }: Placed): { guards: Guard[]; others: Map<string, string> } {
-  const lists = featuresIn(entry.policy).flatMap(({ feature, value }) => feature.merge.guardsListener?.(value) ?? []);
+  const lists = listenerGuardsIn(entry.policy);
   const settings = Object.values(entry.policy ?? {}).filter(
     (setting) => setting.restricts && setting.feature !== "addresses" && hasGuard({ [setting.path]: setting }),
   );

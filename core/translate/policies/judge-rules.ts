@@ -4,10 +4,11 @@ import { memoize } from "../../common/collections.ts";
 import { ANY_HOST, closestHostname, coveringHostnames, wildcardOver } from "../../common/hostnames.ts";
 import { refOfKey } from "../../common/kube-object.ts";
 import type { Question } from "../model/guards.ts";
-import type { Forward, Handling, HttpEntry, PathMatch, RequestTest } from "../model/http.ts";
+import type { Forward, Handling, HttpEntry, RequestTest } from "../model/http.ts";
 import type { HttpListener, ServedListener } from "../model/listeners.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import { isSplit } from "../routing/handling.ts";
+import { matchesPath } from "../routing/patterns.ts";
 import { byPrecedence } from "../routing/precedence.ts";
 import { checksOf } from "../routing/spellings.ts";
 
@@ -18,16 +19,6 @@ export interface Candidate {
 }
 
 const ordered = memoize((entries: readonly HttpEntry[]) => entries.toSorted(byPrecedence));
-const compiled = memoize(({ kind, value }: PathMatch) =>
-  RE2JS.compile(value, kind === "regex" ? 0 : RE2JS.CASE_INSENSITIVE),
-);
-
-export function takesPath(match: PathMatch, path: string): boolean {
-  const { kind, value } = match;
-  if (kind === "exact") return path === value;
-  if (kind === "prefix") return value === "/" || `${path}/`.startsWith(`${value}/`);
-  return kind === "regex" ? compiled(match).matches(path) : compiled(match).matcher(path).lookingAt();
-}
 
 export const namespaceOfRule = ({ source }: HttpEntry): string | undefined => refOfKey(source).namespace;
 
@@ -77,7 +68,7 @@ function search(listener: HttpListener, host: string, question: Question): Candi
     !match.tests?.some((test) => passes(test, question) === false) &&
     (match.method ?? question.method ?? "GET") === (question.method ?? "GET") &&
     (!match.oneLabelOf || match.oneLabelOf === wildcardOver(host)) &&
-    (takesPath(match.path, path) || (hasOpenPath(question) && match.path.value.startsWith(path)));
+    (matchesPath(match.path, path) || (hasOpenPath(question) && match.path.value.startsWith(path)));
   return coveringHostnames(host).flatMap((hostname) => {
     const entries = listener.entries.get(hostname);
     return (entries ? ordered(entries) : []).filter(couldTake).map((entry) => ({ entry, hostname }));
@@ -88,7 +79,9 @@ function search(listener: HttpListener, host: string, question: Question): Candi
 export function isCertain({ match }: HttpEntry, question: Question): boolean {
   const isWhole = !hasOpenPath(question) || match.path.kind === "prefix" || match.path.kind === "start-regex";
   const isMet = match.tests?.every((test) => passes(test, question)) ?? true;
-  return match.headers.length + match.query.length === 0 && isMet && isWhole && takesPath(match.path, pathOf(question));
+  return (
+    match.headers.length + match.query.length === 0 && isMet && isWhole && matchesPath(match.path, pathOf(question))
+  );
 }
 
 /** The way that most of a rule's requests go. A canary is not asked, or a client could choose it. */
@@ -103,7 +96,7 @@ export function mainWay({ handling }: HttpEntry): (Handling & { action: Forward;
 
 /** Such a rule takes whatever the others leave, and so tells nothing of what its backend is for. */
 export function isFallback({ match }: HttpEntry, asker: HttpEntry): boolean {
-  return takesPath(match.path, "/") || takesPath(match.path, asker.match.path.value);
+  return matchesPath(match.path, "/") || matchesPath(match.path, asker.match.path.value);
 }
 
 /** Undefined if that depends on the request that the question is about. */
@@ -123,7 +116,7 @@ export function rivalOf(
   const ahead = all.slice(0, all.map(({ entry }) => entry).indexOf(chosen)).map(({ entry }) => entry);
   const differs = (other: HttpEntry): boolean =>
     checksOf(other) !== checksOf(chosen) ||
-    (!isSameRule(other, chosen) && takesPath(other.match.path, pathOf(question)));
+    (!isSameRule(other, chosen) && matchesPath(other.match.path, pathOf(question)));
   return ahead.find(
     (other) =>
       namespaceOfRule(other) === namespaceOfRule(chosen) && differs(other) && !hasFailed(other, asker, question),

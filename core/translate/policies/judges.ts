@@ -10,7 +10,7 @@ import type { ResolvedIngress } from "../model/routes.ts";
 import type { Diagnostic } from "../model/translation.ts";
 import type { Profile } from "../profile/schema.ts";
 import { asksService, withoutPassword } from "../routing/guards.ts";
-import { isSplit } from "../routing/handling.ts";
+import { isSplit, mapHandling } from "../routing/handling.ts";
 import { LAST_RESORT } from "../routing/precedence.ts";
 import { backendAddress } from "../routing/words.ts";
 import { AUTH_HOSTS, isAuthHost, mayAskHost, notAnAuthHost, outsideJudge } from "../values/auth-hosts.ts";
@@ -79,7 +79,7 @@ export function withJudges(served: ServedListener[], profile: Profile, diagnosti
           : asGuards(found, sought);
       }),
     });
-    return { ...entry, handling: isSplit(entry.handling) ? entry.handling.map(settled) : settled(entry.handling) };
+    return mapHandling(entry, settled);
   };
   const result = served.map((listener) => {
     if (!("entries" in listener) || !listener.entries.values().some((all) => all.some(isSeeking))) return listener;

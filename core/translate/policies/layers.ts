@@ -6,6 +6,7 @@ import {
   identifies,
   isListenerGuard,
   keyOnTop,
+  listenerGuardsIn,
   reservationsFor,
 } from "../features/index.ts";
 import type { Guard } from "../model/guards.ts";
@@ -94,9 +95,7 @@ export function inheritanceOf({ defaults, own, enforced }: Above, readsHttp: boo
       ),
   );
   return {
-    guards: all.some(({ isClosed }) => isClosed)
-      ? [{ kind: "closed" }]
-      : guarding.flatMap(featuresIn).flatMap(({ feature, value }) => feature.merge.guardsListener?.(value) ?? []),
+    guards: all.some(({ isClosed }) => isClosed) ? [{ kind: "closed" }] : guarding.flatMap(listenerGuardsIn),
     policies: {
       attached: all.flatMap(({ attached }) => attached),
       enforced: guarding.flatMap((policy) => Object.values(policy).filter(isListenerGuard)),

@@ -72,6 +72,12 @@ export function isSplit(handling: HttpEntry["handling"]): handling is readonly S
   return Array.isArray(handling);
 }
 
+/** The entry with `change` made to its handling, or to each of its shares. */
+export function mapHandling(entry: HttpEntry, change: <T extends Handling>(handling: T) => T): HttpEntry {
+  const { handling } = entry;
+  return { ...entry, handling: isSplit(handling) ? handling.map(change) : change(handling) };
+}
+
 /** The backends that get a share of the requests. */
 export function upstreamsOf({ backends }: Forward): Upstream[] {
   return backends.flatMap((backend) => (backend.kind === "upstream" && backend.weight > 0 ? backend.upstream : []));

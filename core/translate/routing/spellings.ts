@@ -9,6 +9,7 @@ import { asksService } from "./guards.ts";
 import { hasBackend, isSplit } from "./handling.ts";
 import { byPrecedence } from "./precedence.ts";
 import { preflightTwins } from "./preflights.ts";
+import { variablesIn } from "./templates.ts";
 
 // A backend may take one path for another: it can decode `%2F`, or drop `;v=1`. Each path that a request could be taken
 // for is one of its readings. A request goes to the rule that guards any of its readings.
@@ -81,7 +82,7 @@ export function pathChecksOf(entry: HttpEntry): string | undefined {
 function movesWithinHost(action: HttpAction): boolean {
   if (action.kind === "redirect") return action.path !== undefined && action.hostname === undefined;
   const parts = action.kind === "respond" ? (action.location ?? []) : [];
-  const variables = parts.flatMap((part) => (typeof part === "string" ? [] : part.variable));
+  const variables = variablesIn(parts);
   return variables.some((name) => name.endsWith("host")) && !variables.includes("request_uri");
 }
 

@@ -7,7 +7,7 @@ import type { Handling, HttpEntry, PathMatch } from "../../model/http.ts";
 import type { MessageChanges } from "../../model/messages.ts";
 import { questionIn } from "../../routing/guards.ts";
 import { combineChanges, forwardTo } from "../../routing/handling.ts";
-import { ACME_PATH, ANY_CHALLENGE } from "../../routing/patterns.ts";
+import { ACME_PATH, ANY_CHALLENGE, ONE_TOKEN } from "../../routing/patterns.ts";
 import { requestChanges } from "../../values/headers.ts";
 import { parseCidrs } from "../../values/ranges.ts";
 import type { ClassLookups } from "../input.ts";
@@ -23,7 +23,6 @@ import type { ServedIngress } from "./served-ingress.ts";
 // An authority checks an ACME challenge over plain HTTP and with no credentials. As in nginx, a rule that was written
 // for challenges meets its own Ingress's address lists and no other guard. Here that holds only for a GET of a token.
 
-const ONE_TOKEN = /^\/[\w-]+$/;
 const EVERY_TOKEN = /^\/?(?:\.[*+]|\(\.[*+]\))?$/;
 /** cert-manager's name for a solver's Service. */
 const SOLVER = /^cm-acme-http-solver-/;

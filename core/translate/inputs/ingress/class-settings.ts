@@ -7,7 +7,7 @@ import type { Handling, HttpEntry } from "../../model/http.ts";
 import type { HeaderChanges, MessageChanges } from "../../model/messages.ts";
 import type { Policy } from "../../model/policies.ts";
 import type { IngressSettings } from "../../profile/ingress.ts";
-import { combineChanges, isSplit } from "../../routing/handling.ts";
+import { combineChanges, mapHandling } from "../../routing/handling.ts";
 import { plainText } from "../../routing/templates.ts";
 import { classHeader, type Side } from "../../values/class-headers.ts";
 import { setting } from "../../values/header-edits.ts";
@@ -140,9 +140,4 @@ function withStatus<T extends Handling>(handling: T, { match }: HttpEntry, statu
   const { action } = handling;
   const isUsual = action.kind === "redirect" || (action.kind === "respond" && match.insecure);
   return status && isUsual && action.status === 308 ? { ...handling, action: { ...action, status } } : handling;
-}
-
-function mapHandling(entry: HttpEntry, change: <T extends Handling>(handling: T) => T): HttpEntry {
-  const { handling } = entry;
-  return { ...entry, handling: isSplit(handling) ? handling.map(change) : change(handling) };
 }

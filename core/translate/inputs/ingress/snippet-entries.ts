@@ -5,7 +5,7 @@ import { isProblem } from "../../../common/problem.ts";
 import { quoteRegex } from "../../../common/regex.ts";
 import type { AddressGuard } from "../../model/guards.ts";
 import type { Backend, Handling, HttpEntry, RequestTest, Respond } from "../../model/http.ts";
-import { isSplit } from "../../routing/handling.ts";
+import { mapHandling } from "../../routing/handling.ts";
 import { ACME_PATH } from "../../routing/patterns.ts";
 import type { ClassLookups } from "../input.ts";
 import { resolveBackend } from "./backends.ts";
@@ -128,15 +128,10 @@ function branchEntries(
 }
 
 function ended(entry: HttpEntry, end: Ending, ingress: ServedIngress, lookups: ClassLookups): HttpEntry {
-  const { handling } = entry;
   const policy = withLimits(entry.policy, end.levels);
-  if (handling === NOT_SERVED) return entry;
+  if (entry.handling === NOT_SERVED) return entry;
   const change = <T extends Handling>(each: T): T => ({ ...each, ...end.finish(steered(each, end, ingress, lookups)) });
-  const changed = {
-    ...entry,
-    ...(policy && { policy }),
-    handling: isSplit(handling) ? handling.map(change) : change(handling),
-  };
+  const changed = mapHandling({ ...entry, ...(policy && { policy }) }, change);
   if (end.phase === "content" || !policy) return changed;
   const harmless = Object.entries(policy).filter(([, { restricts }]) => restricts === undefined);
   return { ...changed, policy: Object.fromEntries(harmless) };

@@ -1,13 +1,14 @@
 // The locations that ingress-nginx writes for a rule.
 import { decodeEscapes } from "../../../common/paths.ts";
 import { isProblem, type Problem } from "../../../common/problem.ts";
+import { toBytes } from "../../../common/regex.ts";
 import { hasGuard } from "../../features/index.ts";
 import type { NginxOptions } from "./nginx/options.ts";
 import { ruleVariables } from "./nginx/rule-variables.ts";
 import { rulesOf } from "./nginx/snippets/access.ts";
 import { type Block, type Location, plainLocation, type Step } from "./nginx/snippets/program.ts";
 import { parseRegex, wholly } from "./nginx/snippets/regex/pcre.ts";
-import { ANYTHING, type Expression, literal, sequence, toBytes } from "./nginx/snippets/regex/tree.ts";
+import { ANYTHING, type Expression, literal, sequence } from "./nginx/snippets/regex/tree.ts";
 import type { Home } from "./nginx/snippets/run.ts";
 import { sourcesOf } from "./nginx/snippets/sources.ts";
 import type { IngressRule } from "./served-ingress.ts";

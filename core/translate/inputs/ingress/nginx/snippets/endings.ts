@@ -1,5 +1,6 @@
 // What becomes of a request once nginx's rewrite phase is over.
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
+import { fromBytes } from "../../../../../common/regex.ts";
 import { WITHOUT_BODY } from "../../../../features/direct-response.ts";
 import { pageOf } from "../../../../features/page-content.ts";
 import type { AddressGuard } from "../../../../model/guards.ts";
@@ -11,7 +12,6 @@ import { BYTES_PER_STEP } from "./budgets.ts";
 import { inUrl, Outputs } from "./outputs.ts";
 import { type Block, REDIRECT_STATUSES, Refusal } from "./program.ts";
 import { type Destination, pathOf, proxyPassOf } from "./proxy-pass.ts";
-import { fromBytes } from "./regex/tree.ts";
 import type { Home, Reply, Run } from "./run.ts";
 import { type Level, withSettings } from "./settings.ts";
 import { constantOf, isPath, joined, type Text, whole } from "./texts.ts";

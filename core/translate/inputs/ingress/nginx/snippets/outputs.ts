@@ -1,9 +1,9 @@
 // Turns the texts of a run into what the model has: templates, captures and changes of the path.
 import { isProblem, type Problem, unsupported } from "../../../../../common/problem.ts";
+import { fromBytes } from "../../../../../common/regex.ts";
 import type { Capture, Forward } from "../../../../model/http.ts";
 import type { Template } from "../../../../model/templates.ts";
 import type { Inquiry } from "./branches.ts";
-import { fromBytes } from "./regex/tree.ts";
 import { ANY_PATH, constantOf, type Part, splitLead, type Text } from "./texts.ts";
 
 const MAX_CAPTURES = 16;

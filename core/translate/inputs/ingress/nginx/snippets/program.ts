@@ -1,10 +1,11 @@
 // A snippet's directives, sorted by the phase of nginx in which they act.
 import { type Problem, unsupported } from "../../../../../common/problem.ts";
+import { toBytes } from "../../../../../common/regex.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
 import type { AccessRule } from "./access.ts";
 import type { Level } from "./levels.ts";
 import { type Regex, wholly } from "./regex/pcre.ts";
-import { ANYTHING, literal, sequence, toBytes } from "./regex/tree.ts";
+import { ANYTHING, literal, sequence } from "./regex/tree.ts";
 
 /** Tells one annotation's Ingress of something. */
 export interface Origin {

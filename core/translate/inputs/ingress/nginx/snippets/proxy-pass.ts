@@ -1,8 +1,9 @@
+import { toBytes } from "../../../../../common/regex.ts";
 import type { Forward } from "../../../../model/http.ts";
 import type { Outputs } from "./outputs.ts";
 import type { Block } from "./program.ts";
 import { wholly } from "./regex/pcre.ts";
-import { ANYTHING, literal, sequence, toBytes } from "./regex/tree.ts";
+import { ANYTHING, literal, sequence } from "./regex/tree.ts";
 import type { Run } from "./run.ts";
 import { isPath, joined, search, splitLead, type Text } from "./texts.ts";
 

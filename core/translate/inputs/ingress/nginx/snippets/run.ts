@@ -1,6 +1,7 @@
 // nginx's phases for one request: the server's rewrites, the choice of a location, its rewrites, and again if they ask.
 import { memoize } from "../../../../../common/collections.ts";
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
+import { toBytes } from "../../../../../common/regex.ts";
 import { type KnownVariables, REFERENCE, variableNamed } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf } from "./access.ts";
 import type { Inquiry } from "./branches.ts";
@@ -8,7 +9,7 @@ import { BYTES_PER_STEP } from "./budgets.ts";
 import { type Choice, chooseLocation } from "./locations.ts";
 import { type Block, type Condition, type Location, type Place, type Step, URL_START } from "./program.ts";
 import { type Regex, wholly } from "./regex/pcre.ts";
-import { choice, EMPTY, literal, toBytes } from "./regex/tree.ts";
+import { choice, EMPTY, literal } from "./regex/tree.ts";
 import { constantOf, type Groups, isEmpty, joined, NO_GROUPS, search, settled, type Text, whole } from "./texts.ts";
 
 /** An Ingress's rule, as nginx has it. */

@@ -1,5 +1,6 @@
 // The part of PCRE that an automaton can match. No library gives a tree for PCRE's syntax and bytes.
 import { type Problem, unsupported } from "../../../../../../common/problem.ts";
+import { toBytes } from "../../../../../../common/regex.ts";
 import { type Claim, hasOneEnd, type Meter } from "./automaton.ts";
 import {
   ALL_BYTES,
@@ -18,7 +19,6 @@ import {
   partsOf,
   sequence,
   takesTheRest,
-  toBytes,
 } from "./tree.ts";
 
 /** What nginx searches a text for, as expressions for the whole text. */

@@ -1,5 +1,3 @@
-// A regular expression as a tree. It reads bytes, as nginx's do, and always stands for a whole text.
-import { Buffer } from "node:buffer";
 import { memoize } from "../../../../../../common/collections.ts";
 
 export type Expression =
@@ -53,10 +51,6 @@ export const EMPTY = sequence();
 export const ANY_BYTE = oneOf(ALL_BYTES);
 export const ANYTHING: Expression = { kind: "repeat", item: ANY_BYTE, least: 0, most: Infinity };
 export const SOMETHING: Expression = { kind: "repeat", item: ANY_BYTE, least: 1, most: Infinity };
-
-/** Text here has one character for each byte. */
-export const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
-export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 export function literal(bytes: string, ignoresCase = false): Expression {
   const sets = [...bytes].map((each) => 1n << BigInt(each.charCodeAt(0)));
