@@ -86,3 +86,7 @@ export function listIn(parent: unknown, field: string): Fields[] {
   const list = (parent as Fields | null | undefined)?.[field];
   return Array.isArray(list) ? list.filter((item) => typeof item === "object" && item !== null) : [];
 }
+
+export function conditionOf(status: unknown, type: string): Fields | undefined {
+  return listIn(status, "conditions").find((condition) => condition.type === type);
+}

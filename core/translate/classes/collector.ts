@@ -7,11 +7,12 @@ import { isTraced, type Tracing } from "../profile/tracing.ts";
 import type { Lookups } from "../snapshot/backends.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { ownObjectsIn } from "../snapshot/own-objects.ts";
-import { gatewayId, placementIn, recordedPlacement } from "../snapshot/placements.ts";
+import { placementIn, recordedPlacement } from "../snapshot/placements.ts";
 import { listenerOptionsOf } from "../snapshot/records.ts";
 import { type Scope, scopeOf, serverAt, serviceAt } from "../snapshot/scope.ts";
 import { unmetTlsPolicy } from "../snapshot/services.ts";
 import { declaresIn } from "./fleet-profile.ts";
+import { recordedOptionsOf } from "./running-proxies.ts";
 
 /** Where a Gateway's spans go, or why they are dropped. Nothing if it traces no request. */
 export function collectorOf(gateway: ResolvedGateway, lookups: Lookups): Upstream | Problem | undefined {
@@ -43,9 +44,7 @@ function tracingOf(
   const ours = ownObjectsIn(index);
   const placement =
     recordedPlacement(object, ours) ?? placementIn(gatewayClass.profile.namespace ?? homeOf(object), object, ours);
-  const id = gatewayId(object);
-  const record = placement && ours.find({ ...placement, id }, placement.id === id ? "head" : "service");
-  return listenerOptionsOf(undefined, record).tracing;
+  return recordedOptionsOf(object, index, placement).tracing;
 }
 
 function upstreamOf(collector: NonNullable<Tracing["collector"]>, scope: Scope): Upstream | Problem {

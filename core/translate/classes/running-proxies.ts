@@ -1,4 +1,4 @@
-import { type KubeObject, listIn } from "../../common/kube-object.ts";
+import { conditionOf, type KubeObject } from "../../common/kube-object.ts";
 import { homeOf } from "../../common/placement.ts";
 import type { ListenerOptions } from "../profile/listener-options.ts";
 import type { ObjectIndex } from "../snapshot/object-index.ts";
@@ -29,10 +29,13 @@ export function runningProxyOf(gateway: KubeObject, index: ObjectIndex): Running
 }
 
 /** What a Gateway's running proxy remembers of its settings for traffic. A shared proxy keeps them on the Service. */
-export function recordedOptionsOf(gateway: KubeObject, index: ObjectIndex): ListenerOptions {
+export function recordedOptionsOf(
+  gateway: KubeObject,
+  index: ObjectIndex,
+  placement = recordedPlacement(gateway, ownObjectsIn(index)),
+): ListenerOptions {
   const ours = ownObjectsIn(index);
   const id = gatewayId(gateway);
-  const placement = recordedPlacement(gateway, ours);
   const record = placement && ours.find({ ...placement, id }, placement.id === id ? "head" : "service");
   return listenerOptionsOf(undefined, record);
 }
@@ -52,7 +55,7 @@ export const ON_DEFAULTS = "Wakegate serves this class with the default settings
 
 /** Whether a class had a profile when its status was written, if that tells. Only administrators can write there. */
 export function statusNamesProfile({ status }: KubeObject): boolean | undefined {
-  const message = String(listIn(status, "conditions").find(({ type }) => type === "Accepted")?.message);
+  const message = String(conditionOf(status, "Accepted")?.message);
   if (message === ON_DEFAULTS) return false;
   return /ProxyProfile \S+\/\S+/.test(message) || undefined;
 }

@@ -1,5 +1,5 @@
 import { memoize } from "../../common/collections.ts";
-import type { KubeObject } from "../../common/kube-object.ts";
+import { conditionOf, type KubeObject } from "../../common/kube-object.ts";
 import { MOVING_CONDITION } from "../../common/names.ts";
 import { homeOf, isIngressClass } from "../../common/placement.ts";
 import { Problem } from "../../common/problem.ts";
@@ -10,7 +10,6 @@ import type { Gateway } from "../model/gateways.ts";
 import type { ServedListener } from "../model/listeners.ts";
 import type { Deployed, ProxyPlan, SitePlan } from "../model/proxies.ts";
 import type { Upstream } from "../model/upstreams.ts";
-import { conditionIn } from "../snapshot/placements.ts";
 
 const PRIVATE_KEY = /(?<="private_key":\{"inline_string":)"[^"]*"/g;
 
@@ -33,11 +32,11 @@ export function isScreened({ namespace }: ProxyPlan, { gateway, gatewayClass }: 
 
 /** Goes by the status, which a tenant cannot write. That of an older generation may tell of another class. */
 function wasAtRest(gateway: KubeObject): boolean {
-  const programmed = conditionIn(gateway, "Programmed");
+  const programmed = conditionOf(gateway.status, "Programmed");
   return (
     programmed?.observedGeneration === (gateway.metadata.generation ?? 1) &&
-    !programmed.message.includes(SCREENED) &&
-    !conditionIn(gateway, MOVING_CONDITION)
+    !String(programmed.message).includes(SCREENED) &&
+    !conditionOf(gateway.status, MOVING_CONDITION)
   );
 }
 

@@ -31,11 +31,17 @@ export function containerPortOf({ ports }: Pick<SitePlan, "ports">): (port: List
 }
 
 /** Where a Service sends each of its ports, leaving out targets that Envoy cannot listen on. */
-export function servicePorts(service: KubeObject | undefined): PortMapping[] {
+function servicePorts(service: KubeObject | undefined): PortMapping[] {
   return (serviceSchema.safeParse(service?.spec).data?.ports ?? [])
     .flatMap((entry) => servicePortSchema.safeParse(entry).data ?? [])
     .map(({ port, protocol, targetPort = port }) => ({ port, protocol, containerPort: targetPort }))
     .filter(({ containerPort }) => isUsable(containerPort));
+}
+
+/** Those of the mappings whose traffic the Service does not bring to their container port. */
+export function missedBy(service: KubeObject | undefined, ports: readonly PortMapping[]): PortMapping[] {
+  const targetPortOf = containerPortOf({ ports: servicePorts(service) });
+  return ports.filter((mapping) => targetPortOf(mapping) !== mapping.containerPort);
 }
 
 /** A proxy's container ports. Each stays with its listener port for as long as that is wanted. */
@@ -124,10 +130,9 @@ function containerKey({ containerPort, protocol }: PortMapping): string {
 /** Why a self-managed Gateway's Service does not bring its listeners' traffic to where Envoy listens. */
 export function checkOwnService(service: KubeObject | Problem, ports: readonly PortMapping[]): Problem | undefined {
   if (isProblem(service)) return service;
-  const targetPortOf = containerPortOf({ ports: servicePorts(service) });
-  const needed = ports
-    .filter((mapping) => targetPortOf(mapping) !== mapping.containerPort)
-    .map(({ port, protocol, containerPort }) => `${protocol} port ${port} with a targetPort such as ${containerPort}`);
+  const needed = missedBy(service, ports).map(
+    ({ port, protocol, containerPort }) => `${protocol} port ${port} with a targetPort such as ${containerPort}`,
+  );
   if (needed.length === 0) return undefined;
   const onSidecar = servicePorts(service).some(({ containerPort }) => SIDECAR_PORTS.has(containerPort));
   const more = onSidecar ? " Beside Istio's sidecar, it must not be one of the sidecar's ports either." : "";

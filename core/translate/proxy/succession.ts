@@ -7,7 +7,7 @@ import type { Gateway } from "../model/gateways.ts";
 import type { Deployed, RenderedProxy } from "../model/proxies.ts";
 import { assignAddresses } from "./addresses.ts";
 import { awaitedPods } from "./moves.ts";
-import { containerPortOf, servicePorts } from "./ports.ts";
+import { missedBy } from "./ports.ts";
 
 /** Lets go of the Services that others can take over from. Their proxies stay until they are gone. */
 export function withServicesReleased(
@@ -46,9 +46,8 @@ function canTakeOver({ plan, site, proxy }: Deployed, pods: readonly PodAnswer[]
   const head = plan.live.get("head");
   if (!site.infrastructure || site.problem || proxy.problem || !head || revisionIn(head) !== proxy.revision)
     return false;
-  const targetPortOf = containerPortOf({ ports: servicePorts(site.service) });
   return (
-    site.ports.every((mapping) => targetPortOf(mapping) === mapping.containerPort) &&
+    missedBy(site.service, site.ports).length === 0 &&
     !awaitedPods(site.infrastructure, proxy.revision, plan.live.get("deployment"), pods) &&
     assignAddresses(site).addresses.length > 0
   );

@@ -1,6 +1,5 @@
-import * as z from "zod";
 import { digest } from "../../common/digest.ts";
-import { type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
+import { conditionOf, type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { GATEWAY_GROUP, LOADED_CONDITION } from "../../common/names.ts";
 import { homeOf, isIngressClass, type Placement, placementKey, placementOf } from "../../common/placement.ts";
 import type { PodAnswer } from "../../delivery/status-port.ts";
@@ -8,12 +7,6 @@ import type { ParentRef } from "../model/routes.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import type { OwnObjects } from "./own-objects.ts";
 
-const conditionSchema = z.object({
-  type: z.string(),
-  message: z.string().default(""),
-  observedGeneration: z.number().optional(),
-});
-const conditionsSchema = z.object({ conditions: z.array(conditionSchema) });
 const AWAY = /^Revision \S+ is loaded by \d+ of \d+ pods in namespace ([-a-z0-9]+)\./;
 
 /** Also the id of its proxy, unless that is shared. */
@@ -44,15 +37,11 @@ export function placementIn(namespace: string, gateway: KubeObject, ours: OwnObj
   return anchor && placementOf(anchor);
 }
 
-export function conditionIn({ status }: KubeObject, type: string): z.output<typeof conditionSchema> | undefined {
-  return conditionsSchema.safeParse(status).data?.conditions.find((condition) => condition.type === type);
-}
-
 /** Where the status says that the pods run. Nothing if the Gateway has never had any. */
 export function recordedNamespace(gateway: KubeObject): string | undefined {
   if (isIngressClass(gateway)) return homeOf(gateway);
-  const loaded = conditionIn(gateway, LOADED_CONDITION);
-  return loaded && (AWAY.exec(loaded.message)?.[1] ?? homeOf(gateway));
+  const loaded = conditionOf(gateway.status, LOADED_CONDITION);
+  return loaded && (AWAY.exec(String(loaded.message))?.[1] ?? homeOf(gateway));
 }
 
 export function gatewayRef({ metadata: { namespace, name } }: KubeObject): ParentRef {

@@ -1,5 +1,5 @@
 import { memoize } from "../../common/collections.ts";
-import { listIn } from "../../common/kube-object.ts";
+import { conditionOf } from "../../common/kube-object.ts";
 import type { ResolvedExposure } from "../model/routes.ts";
 import { containerPortOf } from "../proxy/ports.ts";
 import { recordOf } from "../snapshot/exposure-records.ts";
@@ -36,7 +36,7 @@ export function subscriberOf(exposure: ResolvedExposure, { running, offline }: O
 function confirmedServing({ object, held }: ResolvedExposure): Subscriber | undefined {
   const [was, is] = [recordOf(object).published, held?.published];
   if (was?.gateway !== is?.gateway || was?.host !== is?.host || was?.port !== is?.port) return undefined;
-  const condition = listIn(object.status, "conditions").find(({ type }) => type === "IngressRegistered");
+  const condition = conditionOf(object.status, "IngressRegistered");
   if (condition?.observedGeneration !== (object.metadata.generation ?? 1)) return undefined;
   if (condition.status === "True") return "Loaded";
   return condition.reason === "Unreachable" ? "Unreachable" : undefined;

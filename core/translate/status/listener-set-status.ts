@@ -1,4 +1,4 @@
-import { type Fields, listIn } from "../../common/kube-object.ts";
+import { conditionOf, type Fields } from "../../common/kube-object.ts";
 import { Problem } from "../../common/problem.ts";
 import type { OrphanedSet, ResolvedListenerSet } from "../model/gateways.ts";
 import { mergeConditions, positive, stampOf } from "./conditions.ts";
@@ -17,7 +17,7 @@ export function listenerSetStatus(
   withheld?: Running["withheld"],
 ): Fields {
   const stamp = stampOf(set.object, time);
-  const waiting = programmedIn(gatewayStatus)?.status === "True" ? undefined : WAITING;
+  const waiting = conditionOf(gatewayStatus, "Programmed")?.status === "True" ? undefined : WAITING;
   const verdicts = {
     Accepted: acceptedVerdict(set, "The ListenerSet is accepted."),
     Programmed: positive("Programmed", set.rejected ?? waiting, PROGRAMMED),
@@ -30,12 +30,8 @@ export function listenerSetStatus(
 
 /** Withdraws our acceptance of a ListenerSet whose Gateway is gone. */
 export function orphanStatus({ object, parent }: OrphanedSet, time: string): Fields | undefined {
-  const message = programmedIn(object.status)?.message;
+  const message = conditionOf(object.status, "Programmed")?.message;
   const rejected = new Problem("ParentNotAccepted", `Wakegate finds no ${parent}.`);
   if (message !== PROGRAMMED && message !== WAITING.message && message !== rejected.message) return undefined;
   return listenerSetStatus({ object, rejected, listeners: [] }, undefined, new Map(), time);
-}
-
-function programmedIn(status: unknown): Fields | undefined {
-  return listIn(status, "conditions").find(({ type }) => type === "Programmed");
 }

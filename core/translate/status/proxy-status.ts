@@ -6,7 +6,7 @@ import type { ResolvedGateway } from "../model/gateways.ts";
 import { assignAddresses, type GatewayAddress } from "../proxy/addresses.ts";
 import { podRefusalOf } from "../proxy/deployment.ts";
 import { isScreened, SCREENED } from "../proxy/held-keys.ts";
-import { containerPortOf, servicePorts } from "../proxy/ports.ts";
+import { missedBy } from "../proxy/ports.ts";
 import { objectsOf } from "../proxy/proxies.ts";
 import { addressesVerdict, addressProblem, storableAddresses } from "./address-status.ts";
 import { positive, type Verdict } from "./conditions.ts";
@@ -94,8 +94,7 @@ function refusedWrites({ plan, site, proxy, refusals }: Running): Refusal[] {
   const stopsTraffic = ({ kind }: KubeObject): boolean => {
     if (kind === "Deployment") return !hasReadyPod(plan.live.get("deployment"));
     if (kind !== "Service") return kind === "Secret";
-    const targetPortOf = containerPortOf({ ports: servicePorts(site.service) });
-    return site.ports.some((mapping) => targetPortOf(mapping) !== mapping.containerPort);
+    return missedBy(site.service, site.ports).length > 0;
   };
   return objectsOf(proxy).flatMap((object) => {
     const key = objectKey(object);

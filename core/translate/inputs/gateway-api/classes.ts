@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { sortedBy } from "../../../common/collections.ts";
-import { type KubeObject, listIn, objectKey, seniority } from "../../../common/kube-object.ts";
+import { conditionOf, type KubeObject, objectKey, seniority } from "../../../common/kube-object.ts";
 import { DEFAULT_CLASS } from "../../../common/names.ts";
 import {
   type ClassProfile,
@@ -97,7 +97,7 @@ function classFor(gateway: KubeObject, served: ServedClass, index: ObjectIndex):
 function lostItsClass(gateway: KubeObject, name: string, index: ObjectIndex): boolean {
   const running = runningProxyOf(gateway, index);
   if (!running) return false;
-  const accepted = listIn(gateway.status, "conditions").find(({ type }) => type === "Accepted");
+  const accepted = conditionOf(gateway.status, "Accepted");
   return (
     running.record?.name === name ||
     accepted?.observedGeneration === (gateway.metadata.generation ?? 1) ||
