@@ -1,4 +1,6 @@
-// The forms that the API server asks of names and labels.
+import * as z from "zod";
+
+// The forms that the API server asks of names, labels and ports.
 
 const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
@@ -14,3 +16,7 @@ export function isQualifiedName(text: string): boolean {
   const name = text.slice(slash + 1);
   return name !== "" && isLabelValue(name) && (slash < 0 || isSubdomain(text.slice(0, slash)));
 }
+
+export const objectName = z.string().min(1).max(253);
+
+export const portNumber = z.int().min(1).max(65535);

@@ -1,4 +1,3 @@
-import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { homeOf } from "../../common/placement.ts";
 import { isProblem, Problem } from "../../common/problem.ts";
 import type { ResolvedGateway } from "../model/gateways.ts";
@@ -9,7 +8,7 @@ import type { ObjectIndex } from "../snapshot/object-index.ts";
 import { ownObjectsIn } from "../snapshot/own-objects.ts";
 import { placementIn, recordedPlacement } from "../snapshot/placements.ts";
 import { listenerOptionsOf } from "../snapshot/records.ts";
-import { type Scope, scopeOf, serverAt, serviceAt } from "../snapshot/scope.ts";
+import { profileOwner, type Scope, scopeOf, serverAt, serviceAt } from "../snapshot/scope.ts";
 import { unmetTlsPolicy } from "../snapshot/services.ts";
 import { declaresIn } from "./fleet-profile.ts";
 import { recordedOptionsOf } from "./running-proxies.ts";
@@ -25,7 +24,7 @@ export function collectorOf(gateway: ResolvedGateway, lookups: Lookups): Upstrea
   if (namespace !== homeOf(object) && !declaresIn(gatewayClass, namespace)) {
     return dropped(new Problem("RefNotPermitted", "The class no longer names the profile that set it."));
   }
-  const owner = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata: { namespace, name: "" } };
+  const owner = profileOwner({ namespace, name: "" });
   const upstream = upstreamOf(collector, scopeOf(owner, gatewayClass.profile, lookups));
   const problem = isProblem(upstream) ? upstream : unmetTlsPolicy(upstream);
   return problem ? dropped(problem) : upstream;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { hasApplied, type Step } from "../../common/applied-fields.ts";
 import { isFields, type KubeObject } from "../../common/kube-object.ts";
+import { PROXY_CONTAINER } from "../../common/names.ts";
 import { homeOf, isIngressClass, type Placement } from "../../common/placement.ts";
 import { isProblem } from "../../common/problem.ts";
 import type { TranslateSettings } from "../../common/settings.ts";
@@ -76,7 +77,7 @@ function isOtherDeployment(deployment: KubeObject, own: Profile, settings: Trans
   const nodeSelector = deploymentSchema.safeParse(deployment.spec).data?.template.spec.nodeSelector ?? {};
   return (
     has("imagePullSecrets") ||
-    (has("containers", { name: "envoy" }, "resources", "limits") &&
+    (has("containers", { name: PROXY_CONTAINER }, "resources", "limits") &&
       Object.keys(resources?.limits ?? {}).length === 0) ||
     (!autoscaling && !replicas && (readAnnotation(deployment, REPLICAS_ANNOTATION, z.int()) ?? 1) > 1) ||
     SCHEDULING.some((field) => has(field) && scheduling[field] === undefined) ||

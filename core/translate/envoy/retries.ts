@@ -1,12 +1,12 @@
 import type { Forward, Retry, Timeouts } from "../model/http.ts";
 import { defaultRetries, mayHop } from "../routing/handling.ts";
+import { MAX_COUNT } from "../values/schemas.ts";
 import { mutateRequest, setHeader } from "../xds/headers.ts";
 import { duration, type Json, typed } from "../xds/messages.ts";
 import { UNSENT_HEADER } from "./hop-scripts.ts";
 
 // The backend has not seen the request, so any method is safe to repeat. REPEAT_IDEMPOTENT adds to these.
 const UNSENT = "connect-failure,refused-stream,reset-before-request";
-const MAX_UINT32 = 2 ** 32 - 1;
 
 // Without it, a hash would lead every try to the same pod.
 const AVOID_PREVIOUS_POD = {
@@ -67,7 +67,7 @@ function askedFor(retry: Retry, timeouts: Timeouts): Json {
   return {
     retry_on: causesOf(retry, timeouts).forAll,
     ...(once?.silent && idleMs && { per_try_idle_timeout: duration(idleMs) }),
-    num_retries: Math.min(attempts, MAX_UINT32),
+    num_retries: Math.min(attempts, MAX_COUNT),
     ...(codes.length > 0 && { retriable_status_codes: codes }),
     ...(backendMs > 0 && { per_try_timeout: duration(backendMs) }),
     ...(backoffMs !== undefined && { retry_back_off: { base_interval: duration(Math.max(backoffMs, 1)) } }),

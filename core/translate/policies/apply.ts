@@ -6,7 +6,7 @@ import type { ResolvedRoute } from "../model/routes.ts";
 import type { Diagnostic } from "../model/translation.ts";
 import type { Profile } from "../profile/schema.ts";
 import type { Lookups } from "../snapshot/backends.ts";
-import { scopeOf } from "../snapshot/scope.ts";
+import { ALLOWS_ALL, scopeOf } from "../snapshot/scope.ts";
 import { classPolicyOf, fleetPoliciesOf } from "./class-policy.ts";
 import { judgeClassPolicy, judgePolicy, type Use } from "./findings.ts";
 import { type FindLevels, Governor } from "./govern.ts";
@@ -23,9 +23,6 @@ export interface AppliedPolicies {
   diagnostics: Diagnostic[];
   dependencies: string[];
 }
-
-/** What is wrong with a policy under this is wrong under any class. */
-const ALLOWS_ALL: Profile = { allowExternalName: true, allowHostUpstreams: true };
 
 /** Gives each listener and entry the sum of the policies above it. */
 export function applyPolicies(

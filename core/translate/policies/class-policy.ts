@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { fleetPolicyRef } from "../../common/fleet-policies.ts";
 import { type Fields, type ObjectRef, refKey } from "../../common/kube-object.ts";
-import { SYSTEM_NAMESPACE, WAKEGATE_GROUP } from "../../common/names.ts";
+import { SYSTEM_NAMESPACE } from "../../common/names.ts";
 import { homeOf, isIngressClass } from "../../common/placement.ts";
 import { isProblem, isValid, Problem, parseOr, summarize } from "../../common/problem.ts";
 import { CLASS_ENFORCER, guardsAccess } from "../features/index.ts";
@@ -10,7 +10,7 @@ import type { Setting } from "../model/policies.ts";
 import { runsAtHome } from "../profile/tenancy.ts";
 import type { Lookups } from "../snapshot/backends.ts";
 import { recordedNamespace } from "../snapshot/placements.ts";
-import { type Scope, scopeOf } from "../snapshot/scope.ts";
+import { profileOwner, type Scope, scopeOf } from "../snapshot/scope.ts";
 import type { Wide } from "./layers.ts";
 import { attachedAt, type Level, levelOf, NO_POLICY } from "./level.ts";
 import { type Reading, settingsOf } from "./read.ts";
@@ -66,7 +66,7 @@ function read(
   lookups: Lookups,
 ): ClassPolicy {
   const { profile, name: className } = gateway.gatewayClass;
-  const holder = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata: owner };
+  const holder = profileOwner(owner);
   const isRemembered = source.kind === holder.kind && gateway.gatewayClass.rejected !== undefined;
   const scope = { ...scopeOf(holder, profile, lookups), withholds: withholding(gateway, isRemembered, lookups) };
   const target = refKey({ kind: isIngressClass(gateway.object) ? "IngressClass" : "GatewayClass", name: className });

@@ -2,12 +2,12 @@ import { Buffer } from "node:buffer";
 import * as z from "zod";
 import type { PolicyRevision } from "../../common/fleet-policies.ts";
 import { type Fields, isFields } from "../../common/kube-object.ts";
-import { SYSTEM_NAMESPACE, WAKEGATE_GROUP } from "../../common/names.ts";
+import { SYSTEM_NAMESPACE } from "../../common/names.ts";
 import { clip, isProblem, parseOr } from "../../common/problem.ts";
 import { isWithin, MAX_DEPTH } from "../profile/patches.ts";
 import { lookupsIn } from "../snapshot/backends.ts";
 import { ObjectIndex } from "../snapshot/object-index.ts";
-import { scopeOf } from "../snapshot/scope.ts";
+import { ALLOWS_ALL, profileOwner, scopeOf } from "../snapshot/scope.ts";
 import { settingsOf } from "./read.ts";
 import { fleetFieldsSchema } from "./schema.ts";
 
@@ -51,11 +51,10 @@ function valueAt(fields: unknown, path: string): unknown {
 
 /** Each field is resolved in an empty cluster. One that looks for an object there can be judged only in a real one. */
 function mistakesIn(fields: Fields, section: string): string[] {
-  const metadata = { namespace: SYSTEM_NAMESPACE, name: "" };
-  const owner = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata };
+  const owner = profileOwner({ namespace: SYSTEM_NAMESPACE, name: "" });
   return Object.entries(fields).flatMap(([name, value]) => {
     const index = new ObjectIndex({ objects: [] });
-    const scope = scopeOf(owner, { allowExternalName: true, allowHostUpstreams: true }, lookupsIn(index));
+    const scope = scopeOf(owner, ALLOWS_ALL, lookupsIn(index));
     const result = settingsOf({ [name]: value }, scope);
     if (!isProblem(result) || result.reason === "RefNotPermitted" || index.lookedUp(() => true).length > 0) return [];
     return clip(result.message.replace(/(?<=^|\. )spec\b/g, `spec.${section}`));

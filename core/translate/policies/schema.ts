@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { objectName, portNumber } from "../../common/name-formats.ts";
 import { FEATURES } from "../features/index.ts";
 import { fleetProfileSchema, proxyProfileSpecSchema as profileSchema } from "../profile/schema.ts";
 
@@ -7,7 +8,7 @@ const TARGET_KINDS = ["Gateway", "HTTPRoute", "GRPCRoute", "Ingress", "StaticRou
 export const targetRefSchema = z.object({
   group: z.string().max(253).optional().describe("The target's API group. It follows from the kind if left out."),
   kind: z.enum(TARGET_KINDS),
-  name: z.string().min(1).max(253),
+  name: objectName,
   sectionName: z.string().min(1).max(253).optional().describe("A Gateway's listener, or a named rule of a route."),
 });
 export type TargetRef = z.output<typeof targetRefSchema>;
@@ -94,7 +95,7 @@ const ancestor = z.object({
       namespace: z.string(),
       name: z.string(),
       sectionName: z.string(),
-      port: z.int().min(1).max(65535),
+      port: portNumber,
     })
     .partial(),
   controllerName: z.string(),

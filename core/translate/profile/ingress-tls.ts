@@ -1,9 +1,10 @@
 import * as z from "zod";
+import { objectName } from "../../common/name-formats.ts";
 import { namespaceName } from "../../common/names.ts";
 
 const secretRef = z.strictObject({
   namespace: namespaceName.describe("The Secret's namespace."),
-  name: z.string().min(1).max(253).describe("The Secret's name."),
+  name: objectName.describe("The Secret's name."),
 });
 
 /** The fields of a profile's `ingress` that name Secrets for TLS. */

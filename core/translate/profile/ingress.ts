@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
+import { objectName, portNumber } from "../../common/name-formats.ts";
 import { namespaceName } from "../../common/names.ts";
 import { isKnownErrorStatus } from "../../common/statuses.ts";
 import { adoptionSchema } from "./adoption.ts";
@@ -9,12 +10,15 @@ import { SIGN_IN_FIELDS } from "./sign-in.ts";
 
 /** A proxy remembers them in its head Secret, in what its configuration, policy and patches leave of 1 MiB. */
 const MAX_BYTES = 24_000;
+const TOO_LARGE = "Must be under 24 KB as JSON";
+
+const fits = (settings: object): boolean => Buffer.byteLength(JSON.stringify(settings)) <= MAX_BYTES;
 
 const defaultBackend = z
   .strictObject({
     namespace: namespaceName.describe("The Service's namespace."),
-    name: z.string().min(1).max(253).describe("The Service's name."),
-    port: z.int().min(1).max(65_535).optional().describe("The default is its first port."),
+    name: objectName.describe("The Service's name."),
+    port: portNumber.optional().describe("The default is its first port."),
   })
   .describe(
     "Gets the errors of custom-http-errors where an Ingress names no default-backend. On an IngressClass's own proxy, it also gets the requests that match no rule.",
@@ -41,7 +45,7 @@ export const ingressSettingsSchema = z
     ...ingressTlsFields,
   })
   .partial()
-  .refine((settings) => Buffer.byteLength(JSON.stringify(settings)) <= MAX_BYTES, "Must be under 24 KB as JSON")
+  .refine(fits, TOO_LARGE)
   .describe("Class only. Settings for all the Ingresses that the class's proxies serve.");
 
 const { adopt: _adopt, ...forAnyCluster } = ingressSettingsSchema.shape;
@@ -49,7 +53,7 @@ const { adopt: _adopt, ...forAnyCluster } = ingressSettingsSchema.shape;
 /** Which controller serves a cluster's Ingresses is that cluster's to decide. */
 export const fleetIngressSchema = z
   .strictObject(forAnyCluster)
-  .refine((settings) => Buffer.byteLength(JSON.stringify(settings)) <= MAX_BYTES, "Must be under 24 KB as JSON")
+  .refine(fits, TOO_LARGE)
   .describe("Settings for all the Ingresses that the proxies serve.");
 
 export type IngressSettings = DeepReadonly<z.output<typeof ingressSettingsSchema>>;

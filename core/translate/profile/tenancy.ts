@@ -1,3 +1,4 @@
+import { LAST_APPLIED_BY_KUBECTL } from "../../common/dropped-fields.ts";
 import type { PolicyRevision } from "../../common/fleet-policies.ts";
 import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { Problem } from "../../common/problem.ts";
@@ -23,7 +24,7 @@ const RESERVED_KEYS = [
   `${WAKEGATE_GROUP}/*`,
   "pod-template-hash",
   "deployment.kubernetes.io/*",
-  "kubectl.kubernetes.io/last-applied-configuration",
+  LAST_APPLIED_BY_KUBECTL,
   "container.apparmor.security.beta.kubernetes.io/*",
   "container.seccomp.security.alpha.kubernetes.io/*",
   "seccomp.security.alpha.kubernetes.io/*",

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
+import { objectName } from "../../common/name-formats.ts";
 import { namespaceName } from "../../common/names.ts";
 
 /** Oldest first, so that they compare as text. */
@@ -32,7 +33,6 @@ export const ALPN_PROTOCOLS = ["h2", "http/1.1"] as const;
 
 export const MAX_LISTS = 32;
 
-const objectName = z.string().min(1).max(253);
 const listRef = z.strictObject({
   kind: z.enum(["ConfigMap", "Secret"]).optional().describe("The default is ConfigMap."),
   name: objectName.describe("The object's name."),

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { DeepReadonly } from "../../common/collections.ts";
+import { objectName, portNumber } from "../../common/name-formats.ts";
 import { namespaceName } from "../../common/names.ts";
 import { keepsQueryOut, NEEDS_QUERY, recordedHeaders } from "./access-log.ts";
 
-const objectName = z.string().min(1).max(253);
 const text = z.string().regex(/^[ -~]{1,256}$/, "Must be 1 to 256 printable ASCII characters");
 
 const collector = z
@@ -13,7 +13,7 @@ const collector = z
         // It becomes the host of the proxy's requests.
         name: objectName.regex(/^[-a-z0-9]+$/, "Must be a Service's name").describe("The Service's name."),
         namespace: namespaceName.optional().describe("By default the profile's. Another needs a ReferenceGrant."),
-        port: z.int().min(1).max(65_535).describe("Usually 4317 for gRPC, and 4318 for HTTP."),
+        port: portNumber.describe("Usually 4317 for gRPC, and 4318 for HTTP."),
       })
       .describe("A Service. A BackendTLSPolicy on it applies."),
     url: z

@@ -18,7 +18,7 @@ export interface Assignment {
   unsatisfied: RequestedAddress[];
 }
 
-const CLUSTER = "Cluster";
+export const CLUSTER = "Cluster";
 const MAX_ADDRESSES = 16;
 
 const specSchema = z.object({ type: z.string().optional(), clusterIPs: z.array(z.string()).default([]) });

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { uniqueBy } from "../../common/collections.ts";
 import { digest } from "../../common/digest.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
+import { portNumber } from "../../common/name-formats.ts";
 import { isProblem, Problem } from "../../common/problem.ts";
 import { STATUS_PORT } from "../../delivery/status-port.ts";
 import type { ListenerPort, PortMapping, SitePlan } from "../model/proxies.ts";
@@ -15,11 +16,16 @@ const FIRST_EPHEMERAL = 32768;
 export const MAX_PORTS = 2_500;
 const SHIFT = 10_000;
 
-const port = z.int().min(1).max(65535);
 const protocol = z.enum(["TCP", "UDP"]);
-const recordSchema = z.array(z.object({ port, protocol, containerPort: z.int(), site: z.string().default("") }));
+const recordSchema = z.array(
+  z.object({ port: portNumber, protocol, containerPort: z.int(), site: z.string().default("") }),
+);
 const serviceSchema = z.object({ ports: z.array(z.unknown()) });
-const servicePortSchema = z.object({ port, protocol: protocol.default("TCP"), targetPort: z.int().optional() });
+const servicePortSchema = z.object({
+  port: portNumber,
+  protocol: protocol.default("TCP"),
+  targetPort: z.int().optional(),
+});
 
 export function portKey({ port, protocol }: ListenerPort): string {
   return `${protocol.toLowerCase()}-${port}`;

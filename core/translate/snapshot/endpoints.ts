@@ -2,9 +2,9 @@ import * as z from "zod";
 import { memoize, sortedBy, uniqueBy } from "../../common/collections.ts";
 import { ipAddress } from "../../common/hostnames.ts";
 import { type KubeObject, namespaceOf } from "../../common/kube-object.ts";
+import { portNumber } from "../../common/name-formats.ts";
 import { SERVICE_NAME_LABEL } from "../../common/names.ts";
 import type { Endpoint, Pod } from "../model/upstreams.ts";
-import { portNumber } from "../values/schemas.ts";
 import type { ObjectIndex } from "./object-index.ts";
 
 /** The value of a node's label. */

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { memoize } from "../../common/collections.ts";
 import type { KubeObject } from "../../common/kube-object.ts";
-import { conditionsSchema, portNumber } from "../values/schemas.ts";
+import { portNumber } from "../../common/name-formats.ts";
+import { conditionsSchema } from "../values/schemas.ts";
 
 // An Exposure's status is also where it keeps its host or port from one pass to the next.
 

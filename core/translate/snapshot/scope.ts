@@ -2,12 +2,13 @@ import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { serviceNamedBy } from "../../common/hostnames.ts";
 import { type KubeObject, namespaceOf } from "../../common/kube-object.ts";
+import { objectName, portNumber } from "../../common/name-formats.ts";
+import { WAKEGATE_GROUP } from "../../common/names.ts";
 import { isProblem, Problem, unsupported } from "../../common/problem.ts";
 import { decodeText } from "../../common/text.ts";
 import type { Upstream } from "../model/upstreams.ts";
 import type { Profile } from "../profile/schema.ts";
 import { hostUpstream, verifiedTls } from "../values/host-upstreams.ts";
-import { portNumber } from "../values/schemas.ts";
 import { loadAuthorities } from "./authorities.ts";
 import type { Lookups } from "./backends.ts";
 import type { Referent } from "./reference-grants.ts";
@@ -27,7 +28,13 @@ export function scopeOf(owner: KubeObject, profile: Profile, lookups: Lookups): 
   return { ...lookups, backends: lookups.backends.under([{ profile }]), owner, profile };
 }
 
-const objectName = z.string().min(1).max(253);
+/** What is wrong with a policy under this is wrong under any class. */
+export const ALLOWS_ALL: Profile = { allowExternalName: true, allowHostUpstreams: true };
+
+/** An owner for a profile's references, since the profile itself may be only remembered, or be a FleetPolicy's. */
+export function profileOwner(metadata: KubeObject["metadata"]): KubeObject {
+  return { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata };
+}
 
 /** An object in the owner's namespace, and one of its keys. */
 export const keyRef = z.strictObject({ name: objectName, key: objectName.optional() });

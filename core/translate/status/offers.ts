@@ -3,7 +3,7 @@ import { objectKey, refKey } from "../../common/kube-object.ts";
 import type { Offer, Offers } from "../../common/offers.ts";
 import type { Place, ResolvedExposure } from "../model/routes.ts";
 import type { Model } from "../model/translation.ts";
-import { assignAddresses } from "../proxy/addresses.ts";
+import { assignAddresses, CLUSTER } from "../proxy/addresses.ts";
 import type { Observed } from "./observed.ts";
 
 /** The provider's side of links, by consumer cluster. */
@@ -38,5 +38,5 @@ function offeredTarget(exposure: ResolvedExposure | undefined, observed: Observe
 export function gatewayAddress({ gateway }: Place, { running }: Observed): string | undefined {
   const site = running.get(gateway.object)?.site;
   const addresses = site ? assignAddresses(site).addresses : [];
-  return (addresses.find(({ routability }) => routability !== "Cluster") ?? addresses[0])?.value;
+  return (addresses.find(({ routability }) => routability !== CLUSTER) ?? addresses[0])?.value;
 }

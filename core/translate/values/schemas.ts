@@ -15,8 +15,6 @@ export const hostname = z
   .max(253)
   .regex(new RegExp(`^(?:\\*\\.)?${DNS_NAME}$`), 'Must be a lower-case DNS name without a port, or "*." and one');
 
-export const portNumber = z.int().min(1).max(65535);
-
 /** The proxy counts in 32 bits. */
 export const MAX_COUNT = 2 ** 32 - 1;
 

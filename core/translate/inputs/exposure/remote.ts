@@ -1,4 +1,5 @@
 import { type KubeObject, namespaceOf } from "../../../common/kube-object.ts";
+import { portNumber } from "../../../common/name-formats.ts";
 import { isUnheard, type Offer } from "../../../common/offers.ts";
 import { isProblem, Problem } from "../../../common/problem.ts";
 import type { Handler, RemoteExposure } from "../../model/routes.ts";
@@ -9,7 +10,7 @@ import { recordOf } from "../../snapshot/exposure-records.ts";
 import type { ObjectIndex } from "../../snapshot/object-index.ts";
 import type { ReferenceGrants } from "../../snapshot/reference-grants.ts";
 import { hostUpstream, verifiedTls } from "../../values/host-upstreams.ts";
-import { portNumber, preciseHostname } from "../../values/schemas.ts";
+import { preciseHostname } from "../../values/schemas.ts";
 import { hopSecrets } from "./keys.ts";
 import { isStream, parseExposure, SUSPENDED } from "./request.ts";
 import type { ExposureSpec } from "./schema.ts";

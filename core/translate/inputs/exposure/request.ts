@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { memoize } from "../../../common/collections.ts";
 import type { KubeObject } from "../../../common/kube-object.ts";
+import { portNumber } from "../../../common/name-formats.ts";
 import { namespaceName } from "../../../common/names.ts";
 import { isProblem, Problem, parseOr } from "../../../common/problem.ts";
-import { portNumber, preciseHostname } from "../../values/schemas.ts";
+import { preciseHostname } from "../../values/schemas.ts";
 import { type ExposureSpec, exposureLinkSpecSchema, exposureSpecSchema } from "./schema.ts";
 
 const objectSchema = z.object({ spec: exposureSpecSchema.prefault({}) });

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { memoize } from "../../../common/collections.ts";
 import type { KubeObject } from "../../../common/kube-object.ts";
+import { portNumber } from "../../../common/name-formats.ts";
 import { GATEWAY_GROUP } from "../../../common/names.ts";
 import { isProblem, type Problem, parseOr } from "../../../common/problem.ts";
-import { hostname, portNumber, referenceFields } from "../../values/schemas.ts";
+import { hostname, referenceFields } from "../../values/schemas.ts";
 
 export const labelSelector = z.object({
   matchLabels: z.record(z.string(), z.string()).default({}),

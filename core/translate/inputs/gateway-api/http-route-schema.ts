@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { durationSchema, hostname, portNumber, preciseHostname, referenceFields } from "../../values/schemas.ts";
+import { portNumber } from "../../../common/name-formats.ts";
+import { durationSchema, hostname, preciseHostname, referenceFields } from "../../values/schemas.ts";
 
 export const valueMatch = z.object({
   type: z.enum(["Exact", "RegularExpression"]).default("Exact"),

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { memoize } from "../../../common/collections.ts";
 import { type KubeObject, objectKey, seniority } from "../../../common/kube-object.ts";
+import { portNumber } from "../../../common/name-formats.ts";
 import { isProblem, isValid, type Problem, parseOr } from "../../../common/problem.ts";
 import type { StreamRoute } from "../../model/listeners.ts";
 import type { Backends } from "../../snapshot/backends.ts";
 import { unmetTlsPolicy } from "../../snapshot/services.ts";
-import { hostname, portNumber, referenceFields } from "../../values/schemas.ts";
+import { hostname, referenceFields } from "../../values/schemas.ts";
 
 const backendRef = z.object({
   ...referenceFields("", "Service"),

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { conditionsSchema, durationSchema, portNumber } from "../../values/schemas.ts";
+import { portNumber } from "../../../common/name-formats.ts";
+import { conditionsSchema, durationSchema } from "../../values/schemas.ts";
 
 const names = z.array(z.string()).max(64).default([]);
 
