@@ -4,15 +4,11 @@ import type { StickyCookie } from "../../../features/sticky-cookie.ts";
 import { checkHeaderName } from "../../../values/headers.ts";
 import { MAX_COUNT } from "../../../values/schemas.ts";
 import { type Annotations, flag, isNot, oneOf, wholeNumber } from "./annotations.ts";
-import type { AnnotationRow } from "./row.ts";
+import { type AnnotationRow, rowsBeside } from "./row.ts";
 
-const cookieRow = (names: string[], effect: string, differs?: string): AnnotationRow => ({
-  names,
-  support: "honoured",
-  effect,
-  ...(differs && { differs }),
-  goesWith: ["affinity"],
-});
+export const DEFAULT_COOKIE = "INGRESSCOOKIE";
+
+const cookieRow = rowsBeside("affinity");
 
 export const AFFINITY_ROWS: readonly AnnotationRow[] = [
   {
@@ -56,7 +52,7 @@ export function readAffinity(annotations: Annotations): Stickiness | undefined {
   const name =
     annotations.optional("session-cookie-name", (text) =>
       checkHeaderName(text) ? isNot(text, "a cookie's name") : text,
-    ) ?? "INGRESSCOOKIE";
+    ) ?? DEFAULT_COOKIE;
   const sameSite = annotations.optional("session-cookie-samesite", oneOf("None", "Lax", "Strict"));
   const isConditional = isOn("session-cookie-conditional-samesite-none");
   const path = annotations.optional("session-cookie-path", (text) => checkCookiePath(text) ?? text);

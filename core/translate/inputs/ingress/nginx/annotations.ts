@@ -129,12 +129,6 @@ export function list(text: string): string[] {
     .filter(Boolean);
 }
 
-/** A Secret is named as `name` or `namespace/name`. */
-export function ownSecretName(text: string, namespace: string): string | Problem {
-  const name = text.startsWith(`${namespace}/`) ? text.slice(namespace.length + 1) : text;
-  return name === "" || name.includes("/") ? isNot(text, `a Secret of the Ingress's namespace, ${namespace}`) : name;
-}
-
 const GUARDING = /auth|snippet|modsecurity|owasp|(?:white|allow|deny|black|block)-?list|satisfy|^proxy-ssl-verify$/;
 /** Named like guards, but without them no more requests get through. */
 const HARMLESS =

@@ -4,11 +4,11 @@ import { decodeText } from "../../../../common/text.ts";
 import { questionOf, signInUrl } from "../../../guards/auth-request.ts";
 import type { Question } from "../../../model/guards.ts";
 import type { ObjectIndex } from "../../../snapshot/object-index.ts";
-import { dataIn } from "../../../snapshot/scope.ts";
 import type { KnownVariables } from "../../../values/templates.ts";
-import { type Annotations, flag, isNot, list, oneOf } from "./annotations.ts";
+import { type Annotations, flag, list, oneOf } from "./annotations.ts";
 import { readVerdictCache } from "./auth-cache.ts";
 import { JUDGE_METHODS, type JudgeHeader, judgeHeader, readAuthSnippet } from "./auth-snippet.ts";
+import { ownData } from "./references.ts";
 
 const MAX_HEADERS = 64;
 
@@ -55,12 +55,9 @@ function headersIn(
   index: ObjectIndex,
   known: KnownVariables,
 ): JudgeHeader[] | Problem {
-  const name = text.startsWith(`${namespace}/`) ? text.slice(namespace.length + 1) : text;
-  if (name === "" || name.includes("/")) return isNot(text, `a ConfigMap of the Ingress's namespace, ${namespace}`);
-  const ref = { kind: "ConfigMap", namespace, name } as const;
-  const configMap = index.get(ref);
-  if (!configMap) return unsupported(`ConfigMap ${namespace}/${name} ${index.whyMissing(ref)}.`);
-  const data = [...dataIn(configMap)];
+  const found = ownData("ConfigMap", text, namespace, index);
+  if (isProblem(found)) return found;
+  const data = [...found.data];
   if (data.length > MAX_HEADERS) return unsupported(`It can set ${MAX_HEADERS} headers at most.`);
   const headers = data.map(([header, value]) => judgeHeader(header, decodeText(value).trim(), known));
   return headers.find(isProblem) ?? headers.flatMap((each) => (isProblem(each) ? [] : each));

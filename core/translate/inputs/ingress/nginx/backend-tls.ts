@@ -6,8 +6,8 @@ import { loadCertificate } from "../../../snapshot/certificates.ts";
 import { dataIn } from "../../../snapshot/scope.ts";
 import { type Annotations, isNot, oneOf } from "./annotations.ts";
 import { cipherList } from "./handshake.ts";
+import { permittedSecret, trustedIn } from "./references.ts";
 import type { AnnotationRow } from "./row.ts";
-import { permittedSecret, trustedIn } from "./secrets.ts";
 
 /** What `proxy-ssl-*` ask of connections to backends. */
 export interface ProxySsl {

@@ -1,14 +1,11 @@
-import { Buffer } from "node:buffer";
-import * as z from "zod";
 import { isProblem, type Problem, unsupported } from "../../../../common/problem.ts";
 import { decodeText } from "../../../../common/text.ts";
 import { checkRealm } from "../../../guards/basic-auth.ts";
 import type { BasicAuth } from "../../../model/guards.ts";
 import type { ObjectIndex } from "../../../snapshot/object-index.ts";
 import { readHtpasswd, unusableText } from "../../../values/htpasswd.ts";
-import { type Annotations, oneOf, ownSecretName } from "./annotations.ts";
-
-const dataSchema = z.record(z.string(), z.string()).catch({});
+import { type Annotations, oneOf } from "./annotations.ts";
+import { ownData } from "./references.ts";
 
 export function readBasicAuth(annotations: Annotations, namespace: string, index: ObjectIndex): BasicAuth | undefined {
   if (!annotations.values.has("auth-type")) return undefined;
@@ -18,8 +15,7 @@ export function readBasicAuth(annotations: Annotations, namespace: string, index
   const realm = annotations.optional("auth-realm", checkRealm);
   const unit = isMap ? "Entry" : "Line";
   const file = annotations.guarding("auth-secret", (text) => {
-    const name = ownSecretName(text, namespace);
-    const htpasswd = isProblem(name) ? name : passwordsIn(namespace, name, isMap, index);
+    const htpasswd = passwordsIn(text, namespace, isMap, index);
     if (isProblem(htpasswd)) return htpasswd;
     const read = readHtpasswd(htpasswd);
     if (read.users.length > 0) return read;
@@ -31,15 +27,10 @@ export function readBasicAuth(annotations: Annotations, namespace: string, index
   return { kind: "basic-auth", users: file.users.join("\n"), realm, hidesPassword: true };
 }
 
-function passwordsIn(namespace: string, name: string, isMap: boolean, index: ObjectIndex): string | Problem {
-  const ref = { kind: "Secret", namespace, name } as const;
-  const secret = index.get(ref);
-  if (!secret) return unsupported(`Secret ${namespace}/${name} ${index.whyMissing(ref)}.`);
-  const data = dataSchema.parse(secret.data);
-  const decoded = (key: string): string => decodeText(Buffer.from(data[key] ?? "", "base64"));
-  if (!isMap) return data.auth ? decoded("auth") : unsupported(`Secret ${namespace}/${name} has no key auth.`);
-  return Object.keys(data)
-    .sort()
-    .map((user) => `${user}:${decoded(user).trim()}`)
-    .join("\n");
+function passwordsIn(text: string, namespace: string, isMap: boolean, index: ObjectIndex): string | Problem {
+  const found = ownData("Secret", text, namespace, index);
+  if (isProblem(found)) return found;
+  if (isMap) return [...found.data].map(([user, hash]) => `${user}:${decodeText(hash).trim()}`).join("\n");
+  const file = found.data.get("auth");
+  return file?.length ? decodeText(file) : unsupported(`Secret ${namespace}/${found.name} has no key auth.`);
 }

@@ -5,16 +5,10 @@ import { checkHeaderName } from "../../../values/headers.ts";
 import { checkStartRegex } from "../../../values/paths.ts";
 import { type Annotations, flag, isGuarding, oneOf, wholeNumber } from "./annotations.ts";
 import { NGINX_NAMES } from "./names.ts";
-import type { AnnotationRow } from "./row.ts";
+import { type AnnotationRow, rowsBeside } from "./row.ts";
 import { reportUnknown, suggestion } from "./unknown.ts";
 
-const canaryRow = (names: string[], effect: string, differs?: string): AnnotationRow => ({
-  names,
-  support: "honoured",
-  effect,
-  ...(differs && { differs }),
-  goesWith: ["canary"],
-});
+const canaryRow = rowsBeside("canary");
 
 export const CANARY_ROWS: readonly AnnotationRow[] = [
   {

@@ -4,8 +4,8 @@ import { clientCertificate } from "../../../guards/client-certificate.ts";
 import type { ClientCertificate } from "../../../model/guards.ts";
 import type { ClassLookups } from "../../input.ts";
 import { type Annotations, flag, oneOf, wholeNumber } from "./annotations.ts";
+import { permittedSecret, trustedIn } from "./references.ts";
 import type { AnnotationRow } from "./row.ts";
-import { permittedSecret, trustedIn } from "./secrets.ts";
 
 /** With what the host's listener has to check. */
 export type OpenCheck = ClientCertificate & { maxIntermediates?: number };

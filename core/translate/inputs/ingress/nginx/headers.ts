@@ -1,5 +1,5 @@
 import { type KubeObject, namespaceOf } from "../../../../common/kube-object.ts";
-import { isProblem, isValid, type Problem, unsupported } from "../../../../common/problem.ts";
+import { isProblem, isValid, type Problem } from "../../../../common/problem.ts";
 import { groupCount } from "../../../../common/regex.ts";
 import type { HeaderEdit, Replacement } from "../../../model/header-edits.ts";
 import type { Header, MessageChanges } from "../../../model/messages.ts";
@@ -7,12 +7,12 @@ import type { Template } from "../../../model/templates.ts";
 import { combineChanges } from "../../../routing/handling.ts";
 import { plainText } from "../../../routing/templates.ts";
 import type { ObjectIndex } from "../../../snapshot/object-index.ts";
-import { dataIn } from "../../../snapshot/scope.ts";
 import { editedName, editing, headerValue } from "../../../values/header-edits.ts";
 import { requestChanges, responseChanges } from "../../../values/headers.ts";
 import { checkStartRegex } from "../../../values/paths.ts";
 import type { KnownVariables } from "../../../values/templates.ts";
 import { type Annotations, isNot } from "./annotations.ts";
+import { ownData } from "./references.ts";
 import { replacementOf, sparingAffinity } from "./replacements.ts";
 import type { AnnotationRow } from "./row.ts";
 import { type RuleFacts, ruleVariables } from "./rule-variables.ts";
@@ -122,13 +122,9 @@ function pairOf(text: string): string[] {
 
 function headersIn(text: string, ingress: KubeObject, index: ObjectIndex): readonly Header[] | Problem {
   if (text === "") return [];
-  const namespace = namespaceOf(ingress);
-  const name = text.startsWith(`${namespace}/`) ? text.slice(namespace.length + 1) : text;
-  if (name === "" || name.includes("/")) return isNot(text, `a ConfigMap of the Ingress's namespace, ${namespace}`);
-  const ref = { kind: "ConfigMap", namespace, name } as const;
-  const object = index.get(ref);
-  if (!object) return unsupported(`ConfigMap ${namespace}/${name} ${index.whyMissing(ref)}.`);
-  const set = [...dataIn(object)].map(([key, value]) => ({ name: key, value: value.toString().trim() }));
+  const found = ownData("ConfigMap", text, namespaceOf(ingress), index);
+  if (isProblem(found)) return found;
+  const set = [...found.data].map(([key, value]) => ({ name: key, value: value.toString().trim() }));
   const checked =
     set.map((header) => editedName(header.name)).find(isProblem) ?? responseChanges({ set, add: [], remove: [] });
   return isProblem(checked) ? checked : (checked.response?.set ?? []);

@@ -2,6 +2,7 @@ import { isProblem, type Problem, unsupported } from "../../../../common/problem
 import type { Replacement } from "../../../model/header-edits.ts";
 import { headerValue } from "../../../values/header-edits.ts";
 import type { KnownVariables } from "../../../values/templates.ts";
+import { DEFAULT_COOKIE } from "./affinity.ts";
 import type { Annotations } from "./annotations.ts";
 
 /** nginx's directives that replace text in a backend's headers. */
@@ -35,5 +36,5 @@ export function replacementOf(
 /** In nginx the cookie for affinity is set after the backend's have been changed. */
 export function sparingAffinity(replacement: Replacement, annotations: Annotations | undefined): Replacement {
   if (replacement.name === "redirect" || !annotations?.values.has("affinity")) return replacement;
-  return { ...replacement, except: [annotations.values.get("session-cookie-name") ?? "INGRESSCOOKIE"] };
+  return { ...replacement, except: [annotations.values.get("session-cookie-name") ?? DEFAULT_COOKIE] };
 }

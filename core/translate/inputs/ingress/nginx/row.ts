@@ -17,3 +17,14 @@ export interface AnnotationRow {
   /** It does nothing, in ingress-nginx too, without one of these. Left unread for that reason, it gives a note. */
   readonly goesWith?: readonly string[];
 }
+
+/** Makes the rows of annotations that are honoured beside `leader`. */
+export function rowsBeside(leader: string): (names: string[], effect: string, differs?: string) => AnnotationRow {
+  return (names, effect, differs) => ({
+    names,
+    support: "honoured",
+    effect,
+    ...(differs && { differs }),
+    goesWith: [leader],
+  });
+}

@@ -39,3 +39,19 @@ export function trustedIn({ namespace, name }: SecretRef, index: ObjectIndex, wi
   // Envoy reads lists among the authorities, and there they count when two Ingresses of a host are compared.
   return lists ? [found, ...lists].map(({ pem }) => pem).join("") : fault("has a ca.crl that is no revocation list");
 }
+
+/** The data of a Secret or a ConfigMap that must be in the Ingress's namespace, named as `name` or `namespace/name`. */
+export function ownData(
+  kind: "Secret" | "ConfigMap",
+  text: string,
+  namespace: string,
+  index: ObjectIndex,
+): { name: string; data: Map<string, Buffer> } | Problem {
+  const name = text.startsWith(`${namespace}/`) ? text.slice(namespace.length + 1) : text;
+  if (name === "" || name.includes("/")) return isNot(text, `a ${kind} of the Ingress's namespace, ${namespace}`);
+  const ref = { kind, namespace, name };
+  const object = index.get(ref);
+  return object
+    ? { name, data: dataIn(object) }
+    : unsupported(`${kind} ${namespace}/${name} ${index.whyMissing(ref)}.`);
+}
