@@ -37,7 +37,6 @@ export interface QuestionTexts {
   path: string;
   returnedHeaders: readonly string[];
   signIn?: string | undefined;
-  signInParameter?: string | undefined;
   known?: KnownVariables | undefined;
 }
 
@@ -60,7 +59,7 @@ export function questionOf({ path, known, ...texts }: QuestionTexts): Question |
   const returnedHeaders = [...new Set(copied.map((name) => name.toLowerCase()))];
   const reserved = returnedHeaders.find((name) => NOT_COPIED.test(name));
   if (reserved) return unsupported(`The header ${reserved} cannot be copied to the request.`);
-  const signIn = texts.signIn ? signInUrl(texts.signIn, texts.signInParameter, known) : undefined;
+  const signIn = texts.signIn ? signInUrl(texts.signIn, undefined, known) : undefined;
   if (isProblem(signIn)) return signIn;
   const problem = returnedHeaders.map(checkHeaderName).find(isProblem);
   return problem ?? { path: start, ...(rest.length > 0 && { pathRest: rest }), returnedHeaders, signIn };

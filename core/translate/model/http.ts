@@ -1,5 +1,5 @@
 import type { Guard } from "./guards.ts";
-import type { Header, MessageChanges, UrlTemplate } from "./messages.ts";
+import type { Header, MessageChanges } from "./messages.ts";
 import type { Policy, PolicyAttachment } from "./policies.ts";
 import type { Template, Variable } from "./templates.ts";
 import type { Upstream } from "./upstreams.ts";
@@ -178,7 +178,7 @@ export type ErrorPage = {
 export interface Respond {
   readonly kind: "respond";
   readonly status: number;
-  readonly location?: UrlTemplate | undefined;
+  readonly location?: Template | undefined;
   /** Present if it stands in for a backend, and is no refusal. */
   readonly direct?: { readonly page?: Page };
   /** Why the proxy answers, for `explain`. */

@@ -1,5 +1,4 @@
 import type { HeaderEdit } from "./header-edits.ts";
-import type { Template } from "./templates.ts";
 
 export interface Header {
   readonly name: string;
@@ -21,8 +20,6 @@ export interface MessageChanges {
   /** The Host that the backend receives. */
   readonly host?: string | undefined;
 }
-
-export type UrlTemplate = Template;
 
 /** What a check can know of a request without the proxy. */
 export interface RequestFacts {

@@ -26,7 +26,7 @@ function gatewayName(gateway: KubeObject): string {
   return objectKey(gateway).replace(/^Gateway\//, "");
 }
 
-export function concerns({ gateway }: Patch, object: KubeObject): boolean {
+function concerns({ gateway }: Patch, object: KubeObject): boolean {
   return gateway === undefined || gateway === gatewayName(object);
 }
 

@@ -9,7 +9,7 @@ import type { ListenerPort, PortMapping, SitePlan } from "../model/proxies.ts";
 import { PORTS_ANNOTATION, readAnnotation } from "../snapshot/records.ts";
 import { asksForSidecar, SIDECAR_PORTS } from "./platform.ts";
 
-export const FIRST_UNPRIVILEGED = 1024;
+const FIRST_UNPRIVILEGED = 1024;
 /** From here on Linux picks source ports, so a connection to a backend could hold the port that a listener needs. */
 const FIRST_EPHEMERAL = 32768;
 /** Keeps the record of ports within the 256 KiB that an object's annotations may take. */

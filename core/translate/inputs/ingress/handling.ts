@@ -9,7 +9,7 @@ import { encodePath } from "./paths.ts";
 import type { IngressRule } from "./served-ingress.ts";
 import { splitsOf } from "./splits.ts";
 
-export function answering(status: number): Handling {
+function answering(status: number): Handling {
   return { action: { kind: "respond", status }, changes: {}, guards: [] };
 }
 

@@ -25,7 +25,7 @@ import { TELEMETRY_ROWS } from "./telemetry.ts";
 export const CATALOGUE: Readonly<Record<string, readonly AnnotationRow[]>> = {
   "Paths and redirects": [REDIRECT_ROWS, SNIPPET_ROWS].flat(),
   "Addresses and limits": [POLICY_ROWS, LIMIT_ROWS].flat(),
-  "Signing in": [SIGN_IN_ROWS].flat(),
+  "Signing in": SIGN_IN_ROWS,
   "TLS and hosts": [HANDSHAKE_ROWS, CLIENT_CERTIFICATE_ROWS, BACKEND_TLS_ROWS, OTHER_NAME_ROWS].flat(),
   Headers: [HEADER_ROWS, CORS_ROWS].flat(),
   "Canaries and balancing": [CANARY_ROWS, AFFINITY_ROWS, BALANCING_ROWS, NEXT_UPSTREAM_ROWS].flat(),

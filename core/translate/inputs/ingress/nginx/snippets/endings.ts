@@ -9,11 +9,12 @@ import type { Template } from "../../../../model/templates.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
 import { type AccessRule, guardOf, namedIn } from "./access.ts";
 import { BYTES_PER_STEP } from "./budgets.ts";
+import { withHeaders } from "./header-levels.ts";
+import type { Level } from "./levels.ts";
 import { inUrl, Outputs } from "./outputs.ts";
 import { type Block, REDIRECT_STATUSES, Refusal } from "./program.ts";
 import { type Destination, pathOf, proxyPassOf } from "./proxy-pass.ts";
 import type { Home, Reply, Run } from "./run.ts";
-import { type Level, withSettings } from "./settings.ts";
 import { constantOf, isPath, joined, type Text, whole } from "./texts.ts";
 
 interface Fate {
@@ -54,7 +55,7 @@ export function endingOf(run: Run, namespace: string, declared: ReadonlySet<stri
   const known = knownAfter(run, outputs, declared);
   const levels = blocks.filter((block) => block.settings.length > 0 || block.block === "location");
   const guards = (fate.phase === "content" && home?.block.nginx?.guards) || [];
-  const tried = withSettings({ action: fate.answer ?? FORWARDING, changes: {}, guards }, levels, known);
+  const tried = withHeaders({ action: fate.answer ?? FORWARDING, changes: {}, guards }, levels, known);
   const { at } = blocks.findLast(({ settings }) => settings[0]) ?? run.inquiry;
   if (isProblem(tried)) throw new Refusal(at, tried);
   const captures: readonly Capture[] = outputs.captures;
@@ -69,7 +70,7 @@ export function endingOf(run: Run, namespace: string, declared: ReadonlySet<stri
     isGap: fate.phase === "unclaimed",
     key,
     finish(handling): Handling {
-      const finished = withSettings(captures.length > 0 ? { ...handling, captures } : handling, levels, known);
+      const finished = withHeaders(captures.length > 0 ? { ...handling, captures } : handling, levels, known);
       if (isProblem(finished)) at.origin.refuse(finished);
       return isProblem(finished) ? { action: { kind: "respond", status: 503 }, changes: {}, guards: [] } : finished;
     },

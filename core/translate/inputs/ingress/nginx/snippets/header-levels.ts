@@ -24,6 +24,10 @@ const FORWARDING = [
 
 type Edits = HeaderEdit[] | Problem;
 
+/**
+ * `levels` go from the server inwards, and end with the last `if` that held. `known` has the variables as the request
+ * leaves them, since nginx fills a setting in when it uses it.
+ */
 export function withHeaders(handling: Handling, levels: readonly Level[], known: KnownVariables): Handling | Problem {
   const inputs = named(levels, "more_set_input_headers", "more_clear_input_headers");
   const [firstInput] = inputs;

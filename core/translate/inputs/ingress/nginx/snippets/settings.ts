@@ -1,17 +1,13 @@
 // A setting is a directive that steers no request, such as `add_header`. The walk over a snippet hands each to
-// `checkSetting` once, and for each way that a request can take, it gives `withSettings` those that are then in force.
+// `checkSetting` once, and for each way that a request can take, it gives `withHeaders` those that are then in force.
 import { isProblem, type Problem } from "../../../../../common/problem.ts";
-import type { Handling } from "../../../../model/http.ts";
 import type { KnownVariables } from "../../../../values/templates.ts";
 import { type Directive, directiveProblem } from "../grammar.ts";
 import { REPLACING } from "../replacements.ts";
 import { editsOf, isAllowedInIf, isHeaderDirective } from "./header-directives.ts";
-import { withHeaders } from "./header-levels.ts";
 import type { Level } from "./levels.ts";
 import { isLimit, limitOf } from "./limits.ts";
 import { checkSubFilter, isOfSubFilter } from "./sub-filter.ts";
-
-export type { Level };
 
 /** They tune logs, buffers and connections, which are the proxy's own business here. */
 const WITHOUT_EFFECT = new Set(
@@ -51,12 +47,4 @@ export function checkSetting(directive: Directive, block: Level["block"], known:
   if (isOfSubFilter(directive)) return checkSubFilter(directive, known);
   const read = isLimit(directive) ? limitOf(directive) : editsOf(directive, known);
   return isProblem(read) ? read : undefined;
-}
-
-/**
- * `levels` go from the server inwards, and end with the last `if` that held. `known` has the variables as the request
- * leaves them, since nginx fills a setting in when it uses it.
- */
-export function withSettings(handling: Handling, levels: readonly Level[], known: KnownVariables): Handling | Problem {
-  return withHeaders(handling, levels, known);
 }
