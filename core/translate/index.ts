@@ -5,9 +5,10 @@
 export { type Rendering, type Resolution, render, report, resolve, type Translated, translate } from "./translate.ts";
 export { type ReadableTranslation, readable, withoutKeys } from "./readable.ts";
 
-// What is known of ingress-nginx's annotations, for their reference.
+// What is known of ingress-nginx's annotations, for their reference and for a migration.
 export { PREFIX as NGINX_PREFIX } from "./inputs/ingress/nginx/annotations.ts";
 export { CATALOGUE, ROWS } from "./inputs/ingress/nginx/catalogue.ts";
+export { isAnnotationOn, nginxAnnotation } from "./inputs/ingress/nginx/lookup.ts";
 export { ALIASES, DOCUMENTED } from "./inputs/ingress/nginx/names.ts";
 export type { AnnotationRow } from "./inputs/ingress/nginx/row.ts";
 

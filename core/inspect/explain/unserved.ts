@@ -3,6 +3,7 @@ import { ANY_HOST, covers } from "../../common/hostnames.ts";
 import { type KubeObject, objectKey } from "../../common/kube-object.ts";
 import { placementsIn } from "../../traffic/placements.ts";
 import type { HttpRequest } from "../../traffic/request.ts";
+import { isAnnotationOn } from "../../translate/index.ts";
 import type { Deployed } from "../../translate/model/proxies.ts";
 import type { Diagnostic } from "../../translate/model/translation.ts";
 import { mayMatch, ruleOf, type WrittenRule, writtenRulesOf } from "../subject/written-rules.ts";
@@ -81,8 +82,8 @@ function whyDropped(rule: string, diagnostics: readonly Diagnostic[]): string | 
   return found?.slice(found.indexOf(": ") + 2);
 }
 
-function isCanary({ metadata }: KubeObject, diagnostics: readonly Diagnostic[]): boolean {
-  return metadata.annotations?.["nginx.ingress.kubernetes.io/canary"] === "true" && diagnostics.length === 0;
+function isCanary(object: KubeObject, diagnostics: readonly Diagnostic[]): boolean {
+  return isAnnotationOn(object, "canary") && diagnostics.length === 0;
 }
 
 function isFault({ severity, reason }: Diagnostic): boolean {

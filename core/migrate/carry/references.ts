@@ -2,7 +2,7 @@ import { uniqueBy } from "../../common/collections.ts";
 import { covers, serviceNamedBy } from "../../common/hostnames.ts";
 import { isFields, type KubeObject, listIn, namespaceOf, objectKey } from "../../common/kube-object.ts";
 import { NETWORKING_GROUP } from "../../common/names.ts";
-import { NGINX_PREFIX } from "../../translate/index.ts";
+import { nginxAnnotation } from "../../translate/index.ts";
 import { isBefore } from "../read/controllers.ts";
 import { ofKind, refNamed } from "../read/inventory.ts";
 import type { Draft } from "./draft.ts";
@@ -11,9 +11,6 @@ import { grant } from "./manifests.ts";
 const AUTH_URL = /^(https?):\/\/([a-z0-9.-]+?)\.?(?::(\d+))?(?:[/?]|\$\{?(?:request_)?uri|$)/i;
 /** A tenant wrote the URL, and these lead into the proxy's own pod or namespace, or to its node's credentials. */
 const NOT_A_JUDGE = /^(?:[^.]+$|127\.|0\.|169\.254\.|metadata\.)/;
-
-const annotationOf = ({ metadata }: KubeObject, name: string): string =>
-  metadata.annotations?.[NGINX_PREFIX + name]?.trim() ?? "";
 
 /** ingress-nginx let an Ingress reach outside its namespace. Wakegate needs the class's word for each such use. */
 export function carryReferences(draft: Draft): void {
@@ -42,7 +39,7 @@ function carryAuthHosts(draft: Draft, services: ReadonlyMap<string, KubeObject>)
     ...new Set(draft.ingresses.flatMap(({ spec }) => listIn(spec, "rules").map(({ host }) => `${host}`))),
   ];
   const hosts = draft.ingresses.flatMap((ingress) => {
-    const [, scheme = "", written, digits] = AUTH_URL.exec(annotationOf(ingress, "auth-url")) ?? [];
+    const [, scheme = "", written, digits] = AUTH_URL.exec(nginxAnnotation(ingress, "auth-url")) ?? [];
     const host = written?.toLowerCase();
     if (!host || NOT_A_JUDGE.test(host)) return [];
     const port = digits ?? (scheme.length > "http".length ? 443 : 80);
@@ -65,7 +62,7 @@ function carryAuthHosts(draft: Draft, services: ReadonlyMap<string, KubeObject>)
 function carrySecrets(draft: Draft): void {
   const foreign = (annotation: string): { namespace: string; name: string; user: string }[] =>
     draft.ingresses.flatMap((ingress) => {
-      const ref = refNamed(annotationOf(ingress, annotation));
+      const ref = refNamed(nginxAnnotation(ingress, annotation));
       return ref && ref.namespace !== namespaceOf(ingress) ? { ...ref, user: namespaceOf(ingress) } : [];
     });
   const authorities = foreign("auth-tls-secret").map(({ namespace, name }) => ({ namespace, name }));
