@@ -6,6 +6,10 @@ import { templateText } from "../translate/routing/templates.ts";
 
 const REPLACED = { redirect: "redirects", "cookie-domain": "cookie domains", "cookie-path": "cookie paths" };
 
+/** A number stands for a group of a pattern. */
+export const substitutionText = (parts: readonly (string | number)[]): string =>
+  parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("");
+
 export function editText(edit: HeaderEdit): Phrase {
   const { statuses, types, isPresent, isForwarded } = edit;
   return joined(
@@ -33,7 +37,7 @@ function changeText(edit: HeaderEdit): Phrase {
     case "set-date":
       return `set ${edit.name} to ${edit.seconds} s from now`;
     case "set-groups":
-      return `set ${edit.name}=${edit.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")} of ${edit.pattern}`;
+      return `set ${edit.name}=${substitutionText(edit.parts)} of ${edit.pattern}`;
     case "substitute": {
       const rules = edit.rules.map(({ from, to }) => joined([valueText(from), "by", valueText(to)], " "));
       const how = [edit.isOnce ? "once" : "everywhere", edit.keepsValidators && "keeping Last-Modified"];

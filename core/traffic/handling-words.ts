@@ -20,7 +20,7 @@ import { pageText } from "../translate/routing/pages.ts";
 import { templateText } from "../translate/routing/templates.ts";
 import { backendName, connectionText, failoverText } from "../translate/routing/words.ts";
 import { httpDestination } from "./destinations.ts";
-import { editText } from "./edit-words.ts";
+import { editText, substitutionText } from "./edit-words.ts";
 import { testText } from "./match-words.ts";
 
 export const guardsText = (guards: readonly Guard[]): Phrase => joined(guards.map(describeGuard), "; ");
@@ -76,7 +76,7 @@ function rewriteText(path: NonNullable<Forward["path"]>): string {
   if (path.replace === "target")
     return `to ${templateText(path.query?.length ? [...path.path, "?", ...path.query] : path.path)}`;
   if (path.replace !== "captures") return `${path.replace} to ${path.value || "/"}`;
-  return `${path.pattern} to ${path.parts.map((part) => (typeof part === "number" ? `$${part}` : part)).join("")}`;
+  return `${path.pattern} to ${substitutionText(path.parts)}`;
 }
 
 function describeForward({ backends, path, timeouts, retry, mirrors, session }: Forward): Description {

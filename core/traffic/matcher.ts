@@ -1,6 +1,7 @@
 import { append, memoize } from "../common/collections.ts";
 import { ANY_HOST, closestHostname, coveringHostnames } from "../common/hostnames.ts";
 import type { PathMatch } from "../translate/model/http.ts";
+import type { VirtualHost } from "../translate/model/listeners.ts";
 import { fromStart } from "../translate/routing/patterns.ts";
 import { wholeMatcher } from "./patterns.ts";
 
@@ -153,4 +154,8 @@ export class Matcher<Rule> {
 /** Of the listeners on a port, the one that gets a host's requests. */
 export function closest<T>(host: string, byHostname: ReadonlyMap<string, T>): T | undefined {
   return byHostname.get(closestHostname(host, byHostname) ?? ANY_HOST);
+}
+
+export function virtualHostFor(host: string, all: readonly VirtualHost[]): VirtualHost | undefined {
+  return closest(host, new Map(all.map((each) => [each.domain, each])));
 }

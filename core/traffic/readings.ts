@@ -10,7 +10,7 @@ import {
 } from "../translate/routing/spellings.ts";
 import { entriesOf } from "../translate/routing/virtual-hosts.ts";
 import { winnerOn } from "./candidates.ts";
-import { closest } from "./matcher.ts";
+import { virtualHostFor } from "./matcher.ts";
 import type { HttpRequest } from "./request.ts";
 
 /** The paths that the request is routed by and passed on with, or why it is refused. `all` are the virtual hosts of its port. */
@@ -21,8 +21,7 @@ export function routedPath(
 ): Pick<HttpRequest, "path" | "sentPath"> | { why: string } {
   const { path } = request;
   if (!/\/\/|[%;]/.test(request.sentPath)) return { path, sentPath: request.sentPath };
-  const hosts = new Map(all.map((host) => [host.domain, host]));
-  const host = closest(request.host, hosts);
+  const host = virtualHostFor(request.host, all);
   const { matters, guards } = pathSensitivity(host ? entriesOf(host) : [], listener.guards);
   const sentPath = matters ? request.sentPath.replace(/^\/+/, "/") : request.sentPath;
   if (matters && climbs(path)) return { why: "a backend could read .. in the path, and so leave the rule" };

@@ -12,7 +12,7 @@ import { barredPaths } from "../translate/routing/barred-paths.ts";
 import { capturePattern } from "../translate/routing/patterns.ts";
 import { climbs } from "../translate/routing/spellings.ts";
 import { entriesOf } from "../translate/routing/virtual-hosts.ts";
-import { closest } from "./matcher.ts";
+import { virtualHostFor } from "./matcher.ts";
 import { groupsOf, matchesWhole } from "./patterns.ts";
 import { clientScheme, type HttpRequest, withoutPort } from "./request.ts";
 import { filledText, variableValue } from "./variables.ts";
@@ -58,7 +58,7 @@ export function withCaptures(request: HttpRequest, { captures }: Handling): Http
 
 /** The path that the entry would make of the request's, if the proxy refuses that. `hosts` are those of its port. */
 export function barredPath(entry: HttpEntry, hosts: readonly VirtualHost[], request: HttpRequest): string | undefined {
-  const host = closest(request.host, new Map(hosts.map((each) => [each.domain, each])));
+  const host = virtualHostFor(request.host, hosts);
   const barred = host && barredPaths(entriesOf(host))(entry);
   if (!barred || !matchesWhole(capturePattern(barred.rewrite), request.path)) return undefined;
   const path = changedPath(barred.rewrite, entry.match.path, { ...request, query: "" });

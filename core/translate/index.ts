@@ -43,7 +43,7 @@ export { DEFAULTED_ANNOTATIONS } from "./profile/controller-wide.ts";
 export { CURVES } from "./profile/tls.ts";
 export { selectCiphers } from "./values/cipher-lists.ts";
 
-// Whether a NetworkPolicy is about the pods that a migration replaces.
+// Which pods and namespaces the selectors choose that a migration meets.
 export { labelSelector } from "./inputs/gateway-api/gateway-schema.ts";
 export { selects } from "./snapshot/namespaces.ts";
 

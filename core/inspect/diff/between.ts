@@ -1,4 +1,4 @@
-import { isFields, type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
+import { fieldsOf, type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { LOADED_CONDITION } from "../../common/names.ts";
 import { project } from "../../reconcile/plan/compare.ts";
 import { compareTraffic } from "../../traffic/compare.ts";
@@ -31,7 +31,7 @@ function objectWrites(before: Inspected, after: Inspected): Write[] {
 
 /** Each object's status after a pass. */
 function statusesOf({ index: { snapshot }, translation }: Inspected): Map<string, object> {
-  const statuses = new Map(snapshot.objects.map((each) => [objectKey(each), isFields(each.status) ? each.status : {}]));
+  const statuses = new Map(snapshot.objects.map((each) => [objectKey(each), fieldsOf(each.status)]));
   for (const { object, status } of translation.statuses) {
     statuses.set(refKey(object), { ...statuses.get(refKey(object)), ...status });
   }

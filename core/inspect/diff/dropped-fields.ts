@@ -1,4 +1,4 @@
-import { isFields } from "../../common/kube-object.ts";
+import { fieldsOf, isFields } from "../../common/kube-object.ts";
 import { entryPaths, fieldPath, leavesOf } from "./fields.ts";
 import type { FieldChange } from "./schema.ts";
 
@@ -11,7 +11,7 @@ function positionOf(list: unknown, key: Record<string, unknown>): number {
 
 /** What an apply of `desired` removes: the fields that the last one set, by its `fieldsV1`, and this one lacks. */
 export function droppedFields(owned: unknown, live: unknown, desired: unknown, path = ""): FieldChange[] {
-  const steps = Object.entries(isFields(owned) ? owned : {}).filter(([step]) => step !== ".");
+  const steps = Object.entries(fieldsOf(owned)).filter(([step]) => step !== ".");
   if (steps.length === 0) {
     return desired === undefined ? [...leavesOf(live, path)].map(([at, before]) => ({ path: at, before })) : [];
   }

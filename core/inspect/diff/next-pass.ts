@@ -1,5 +1,5 @@
 import { uniqueBy } from "../../common/collections.ts";
-import { isFields, type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
+import { fieldsOf, type KubeObject, objectKey, refKey } from "../../common/kube-object.ts";
 import { FIELD_MANAGER } from "../../common/names.ts";
 import { project } from "../../reconcile/plan/compare.ts";
 import { planDeletions, planObject } from "../../reconcile/plan/objects.ts";
@@ -45,7 +45,7 @@ export async function nextPassWrites(inspected: Inspected, { settings, lastAppli
     const key = refKey(object);
     const live = seen.get(key);
     if (!live || !needsWrite({ live, status }, lastApplied?.statuses.get(key))) return [];
-    const stored = isFields(live.status) ? live.status : {};
+    const stored = fieldsOf(live.status);
     const fields = fieldChanges({ status: stored }, { status: { ...stored, ...status } });
     return [{ object: key, action: "status", fields }];
   });

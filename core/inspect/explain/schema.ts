@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { HEADER_NAME } from "../../common/header-names.ts";
+import { isIpAddress } from "../../common/hostnames.ts";
 import { filesSchema } from "../subject/subject.ts";
 import { waitingSchema } from "../subject/waiting.ts";
 
@@ -15,12 +16,7 @@ const urlSchema = z
     "Must be an http or https URL without a user, such as https://shop.example/cart",
   );
 const methodSchema = z.string().regex(/^[A-Z][A-Z-]{0,31}$/, "Must be a method in capitals, such as POST");
-const addressSchema = z
-  .string()
-  .refine(
-    (text) => /^[\da-f:.]+$/i.test(text) && z.union([z.ipv4(), z.ipv6()]).safeParse(text).success,
-    "Must be an IP address",
-  );
+const addressSchema = z.string().refine(isIpAddress, "Must be an IP address");
 const headerSchema = z
   .object({
     name: z.string().regex(HEADER_NAME, "Must be a header's name"),

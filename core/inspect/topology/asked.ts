@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ANY_HOST } from "../../common/hostnames.ts";
+import { namedClassOf } from "../../common/ingress-class.ts";
 import { fieldsOf, type KubeObject, namespaceOf, refKey } from "../../common/kube-object.ts";
 import { writtenRulesOf } from "../subject/written-rules.ts";
 import type { Asked, TopologyBackend, TopologyRule } from "./schema.ts";
@@ -41,9 +42,11 @@ function backendsAt(object: KubeObject, place: string): TopologyBackend[] {
 }
 
 function parentsOf(object: KubeObject): string[] {
-  const { parentRefs, fleet, gatewayRef, ingressClassName } = fieldsOf(object.spec);
-  const className = ingressClassName ?? object.metadata.annotations?.["kubernetes.io/ingress.class"];
-  if (object.kind === "Ingress") return typeof className === "string" ? [`IngressClass/${className}`] : [];
+  if (object.kind === "Ingress") {
+    const className = namedClassOf(object);
+    return className ? [`IngressClass/${className}`] : [];
+  }
+  const { parentRefs, fleet, gatewayRef } = fieldsOf(object.spec);
   return refsIn(parentRefs, fleet, gatewayRef).map(
     ({ kind = "Gateway", namespace = namespaceOf(object), name, sectionName, port }) =>
       [refKey({ kind, namespace, name }), sectionName && `listener ${sectionName}`, port && `port ${port}`]

@@ -1,5 +1,5 @@
 import { sortedBy } from "../../common/collections.ts";
-import { type Fields, isFields, type KubeObject } from "../../common/kube-object.ts";
+import { type Fields, fieldsOf, isFields, type KubeObject } from "../../common/kube-object.ts";
 import { isProblem, parseOr } from "../../common/problem.ts";
 import { type Profile, proxyProfileSpecSchema } from "../../translate/index.ts";
 import type { Controller } from "../read/controllers.ts";
@@ -65,10 +65,7 @@ export class Draft {
     const { objects: [found] = [], unreadable: [refusal] = [] } = ref
       ? await this.inventory.read([{ kind: "ConfigMap", ...ref }])
       : { unreadable: [{ message: "its name is not known as namespace/name" }] };
-    if (found)
-      return Object.fromEntries(
-        Object.entries(isFields(found.data) ? found.data : {}).map(([key, value]) => [key, `${value}`]),
-      );
+    if (found) return Object.fromEntries(Object.entries(fieldsOf(found.data)).map(([key, value]) => [key, `${value}`]));
     if (refusal) this.tell(name, "guard lost", `ConfigMap ${text} could not be read: ${refusal.message}.`);
     else this.tell(name, isNeeded ? "guard lost" : "needs nothing", `ConfigMap ${text} does not exist.`);
     return {};
@@ -122,9 +119,9 @@ function usualReport(name: string, value: string): SettingReport {
 
 /** What is undefined, or holds nothing else, is left out. */
 function merged(base: unknown, more: Fields): Fields {
-  const sum = new Map(Object.entries(isFields(base) ? base : {}));
+  const sum = new Map(Object.entries(fieldsOf(base)));
   for (const [key, value] of Object.entries(more)) {
-    const next = isFields(value) && !Array.isArray(value) ? merged(sum.get(key), value) : value;
+    const next = isFields(value) ? merged(sum.get(key), value) : value;
     const isEmpty = next === undefined || (typeof next === "object" && Object.keys(next ?? {}).length === 0);
     if (!isEmpty) sum.set(key, next);
   }

@@ -1,4 +1,4 @@
-import { isFields, type KubeObject, listIn, namespaceOf, objectKey } from "../../common/kube-object.ts";
+import { fieldsOf, isFields, type KubeObject, listIn, namespaceOf, objectKey } from "../../common/kube-object.ts";
 import { INSTALLED_PROFILE } from "../../translate/index.ts";
 import type { Workload } from "../read/controllers.ts";
 import { ofKind } from "../read/inventory.ts";
@@ -38,7 +38,7 @@ function scales(autoscaler: KubeObject, workload: KubeObject): boolean {
 }
 
 function carryAutoscaler(draft: Draft, { spec }: KubeObject): void {
-  const { minReplicas, maxReplicas, targetCPUUtilizationPercentage: older } = isFields(spec) ? spec : {};
+  const { minReplicas, maxReplicas, targetCPUUtilizationPercentage: older } = fieldsOf(spec);
   const cpu = listIn(spec, "metrics")
     .map(({ resource }) => resource)
     .filter(isFields)
@@ -52,6 +52,6 @@ function carryAutoscaler(draft: Draft, { spec }: KubeObject): void {
 /** A cluster that needs its own image or pod security for one proxy needs them for this one. */
 export function inheritInstalled(draft: Draft): void {
   const installed = draft.inventory.objects.find((object) => objectKey(object) === `ProxyProfile/${INSTALLED_PROFILE}`);
-  const { image, imagePullSecrets, podSecurityContext } = isFields(installed?.spec) ? installed.spec : {};
+  const { image, imagePullSecrets, podSecurityContext } = fieldsOf(installed?.spec);
   draft.carry("image", { image, imagePullSecrets, podSecurityContext });
 }

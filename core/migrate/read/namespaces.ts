@@ -1,5 +1,6 @@
 import type { KubeObject } from "../../common/kube-object.ts";
 import { NAMESPACE_NAME_LABEL } from "../../common/names.ts";
+import { selects } from "../../translate/index.ts";
 import type { Controller } from "./controllers.ts";
 
 const TERM = /^(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w\s.,-]*)\))?$/;
@@ -32,9 +33,6 @@ export function isWatched(
   namespace: KubeObject | undefined,
 ): boolean {
   const labels = new Map(Object.entries({ ...namespace?.metadata.labels, [NAMESPACE_NAME_LABEL]: name }));
-  return requirements.every(({ key, operator, values }) => {
-    const value = labels.get(key);
-    const holds = value !== undefined && (values?.includes(value) ?? true);
-    return holds === (operator === "In" || operator === "Exists");
-  });
+  const matchExpressions = requirements.map((each) => ({ values: [], ...each }));
+  return selects({ matchLabels: {}, matchExpressions }, labels);
 }
