@@ -15,10 +15,11 @@ const keysOf = (...objects: Fields[]): string[] => [...new Set(objects.flatMap(O
 const below = (path: string, key: string): string => (path ? `${path}.${key}` : key);
 
 function ofSets(live: string[], wanted: string[]): Difference[] {
-  const only = (these: string[], those: string[]): string[] => [...new Set(these)].filter((it) => !those.includes(it));
+  const without = (these: string[], those: string[]): string[] =>
+    [...new Set(these)].filter((it) => !those.includes(it));
   return [
-    ...only(wanted, live).map((what): Difference => ({ change: "add", what })),
-    ...only(live, wanted).map((what): Difference => ({ change: "remove", what })),
+    ...without(wanted, live).map((what): Difference => ({ change: "add", what })),
+    ...without(live, wanted).map((what): Difference => ({ change: "remove", what })),
   ];
 }
 

@@ -16,7 +16,8 @@ import { originPattern } from "../../translate/routing/patterns.ts";
 import { sessionsWith } from "../../translate/routing/sessions.ts";
 import { backendName } from "../../translate/routing/words.ts";
 import { guardCheck, type Judged, policyChecks, untilRefusal } from "./checks.ts";
-import { byWeight, outcome, redirect, respond, standInFor, type Unsent, verbatim, whyUnreachable } from "./outcomes.ts";
+import { standInFor, whyUnreachable } from "./outages.ts";
+import { byWeight, outcome, redirect, respond, type Unsent, verbatim } from "./outcomes.ts";
 import type { Outcome } from "./schema.ts";
 
 interface Visit {

@@ -3,7 +3,8 @@ import type { HttpRequest } from "../../traffic/request.ts";
 import type { ObjectIndex } from "../../translate/index.ts";
 import { backendName } from "../../translate/routing/words.ts";
 import { guardCheck, untilRefusal } from "./checks.ts";
-import { byWeight, close, outcome, whyUnreachable } from "./outcomes.ts";
+import { whyUnreachable } from "./outages.ts";
+import { byWeight, close, outcome } from "./outcomes.ts";
 import type { Outcome } from "./schema.ts";
 
 type Stream = Extract<Arrival, { kind: "stream" }>;
