@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { Order, Standing } from "../../core/common/fleet-policies.ts";
 import { type Offer, type Offers, UNHEARD } from "../../core/common/offers.ts";
+import { anySignal } from "../../core/common/signals.ts";
 import { answer } from "../../core/inspect/questions.ts";
 import { QuestionError, type Subject } from "../../core/inspect/subject/subject.ts";
 import { describeError, hasStatus } from "../../core/kube/errors.ts";
@@ -146,8 +147,8 @@ class Client implements Uplink {
   }
 
   async #reply(subject: Omit<Subject, "links">, { topic, question }: Question): Promise<Answer["reply"]> {
-    const signals = [AbortSignal.timeout(ANSWER_MS), subject.connection?.signal].filter((each) => each !== undefined);
-    const connection = subject.connection && { ...subject.connection, signal: AbortSignal.any(signals) };
+    const signal = anySignal(AbortSignal.timeout(ANSWER_MS), subject.connection?.signal);
+    const connection = subject.connection && { ...subject.connection, signal };
     try {
       return {
         answer: {

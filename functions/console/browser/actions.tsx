@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { messageOf } from "../../../core/common/error-message.ts";
 import type { ClusterInfo } from "../../api/schemas.ts";
 import { call, clusterPath } from "./state/api.ts";
-import { messageOf } from "./state/use-load.ts";
 
 interface Message {
   text: string;

@@ -1,3 +1,4 @@
+import { anySignal } from "../../../../core/common/signals.ts";
 import { currentToken, signOut } from "./session.ts";
 
 export const clusterPath = (name: string): string => `clusters/${encodeURIComponent(name)}`;
@@ -19,7 +20,7 @@ async function exchange(path: string, init: RequestInit, timeoutMs: number): Pro
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), timeoutMs);
   try {
-    const signal = AbortSignal.any(init.signal ? [init.signal, late.signal] : [late.signal]);
+    const signal = anySignal(init.signal ?? undefined, late.signal);
     const reply = await fetch(`v1/${path}`, { ...init, signal });
     const isJson = reply.headers.get("content-type")?.includes("json");
     return [reply, isJson ? await reply.json() : undefined];

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { messageOf } from "../../../../core/common/error-message.ts";
 
 export interface Loaded<T> {
   /** The last value stays while the next one loads, and after a failure. */
@@ -11,8 +12,6 @@ export interface Loaded<T> {
 }
 
 type Loader<T> = (signal: AbortSignal, showPart: (value: T) => void) => Promise<T>;
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** Loads at first, on `reload`, and whenever `version` changes. A reply that was overtaken is dropped. */
 export function useLoad<T>(load: Loader<T>, version?: unknown): Loaded<T> {
