@@ -111,9 +111,9 @@ describe("in the cluster", () => {
   });
 
   test("the service account tries the write policy, and says that it may not read the webhook", async () => {
-    const lines = await asWorker();
-    expect(lines).toContain("ok rbac: The write policy confines");
-    expect(lines.match(/^(?!ok ).*/gm)).toEqual([
+    // The API server loads a new policy a moment after it is stored.
+    await eventually(async () => expect(await asWorker()).toContain("ok rbac: The write policy confines"));
+    expect((await asWorker()).match(/^(?!ok ).*/gm)).toEqual([
       "unknown doorbell: These credentials may not read the webhook and its CA.",
     ]);
   });

@@ -47,7 +47,8 @@ test("a Gateway gets its Secret, its account, then its Deployment and Service, t
 test("a settled cluster gets no write, and the store two", async () => {
   await settledShop();
   rig.table.commands.length = 0;
-  expect((await rig.pass()).writes).toEqual([]);
+  // A slow pass would renew a shorter lock, which is one more write.
+  expect((await rig.pass({ timing: { lockMs: 120_000 } })).writes).toEqual([]);
   expect(storeWrites(rig.table)).toHaveLength(2);
 });
 

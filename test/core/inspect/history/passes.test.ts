@@ -61,7 +61,8 @@ test("an entry names the trigger, the objects and generations behind it, and the
 test("an idle resync adds no entry, and makes no call for the history", async () => {
   await rig.pass();
   rig.table.commands.length = 0;
-  await rig.pass();
+  // A slow pass would renew a shorter lock, which is one more call.
+  await rig.pass({ timing: { lockMs: 120_000 } });
   expect(rig.table.commands).toEqual(["GetItem", "UpdateItem", "GetItem", "UpdateItem"]);
 });
 

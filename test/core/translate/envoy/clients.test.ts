@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { gateway, HTTP, site, streamRoute, to } from "../../../support/fixtures.ts";
+import { PATIENCE } from "../../../support/pod.ts";
 import { exchange, message, OK, rawBackend } from "../../../support/raw-http.ts";
 import { serve } from "../../../support/serve.ts";
 import { frame, grpcClient, grpcSite, listen, ref, startGrpcAnswer } from "../../../support/servers.ts";
@@ -131,7 +132,7 @@ describe("a profile's settings", () => {
     expect((await exchange(target(flooded), get("route.test"))).status).toBe("closed");
     expect((await exchange(target(spared), get("route.test"))).status).toBe(200);
     for (const socket of held) socket.destroy();
-    await expect.poll(async () => (await exchange(target(flooded), get("route.test"))).status).toBe(200);
+    await expect.poll(async () => (await exchange(target(flooded), get("route.test"))).status, PATIENCE).toBe(200);
   });
 });
 

@@ -108,7 +108,8 @@ test.each([
   ["a UDP listener has port 443", [{ name: "udp", port: 443, protocol: "UDP" }], {}],
 ])("it is off where %s", (why, more, spec, gatewaySpec = {}) => {
   const { proxies, diagnostics } = translated(world([https("any", undefined, "edge"), ...more], spec, gatewaySpec));
-  expect(JSON.stringify(proxies[0].envoy)).not.toMatch(/quic|alt-svc/);
+  // With its punctuation, since a random key's base64 can spell the word.
+  expect(JSON.stringify(proxies[0].envoy)).not.toMatch(/[._-]quic|quic[._-]|alt-svc/);
   expect(proxies[0].services[0].spec.ports).toHaveLength(1 + more.length);
   expect(diagnostics.map(({ message }) => message).join()).toContain(`takes no HTTP/3: ${why}`);
 });

@@ -218,6 +218,7 @@ describe("a hop", () => {
   });
 
   test("carries a WebSocket", async () => {
+    await settlesOn("sockets-east.test", "sockets");
     const headers = { connection: "upgrade", upgrade: "websocket", "sec-websocket-key": "a" };
     const [, socket] = await once(open(west, "sockets-east.test", { headers }).end(), "upgrade");
     socket.write("ping");

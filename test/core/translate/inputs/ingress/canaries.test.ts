@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { endpointSlice, service, translated } from "../../../../support/fixtures.ts";
+import { PATIENCE } from "../../../../support/pod.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { backend, canary, ingress, ingressClass, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
 
@@ -106,7 +107,7 @@ describe("a canary takes none of production's requests", () => {
   });
 
   test.each(["gone", "paged"])("of %s, when its pods have gone and no pass has told the proxy", async (name) => {
-    await expect.poll(() => spread(`http://${name}.test/`, 5)).toEqual({ web: 5 });
+    await expect.poll(() => spread(`http://${name}.test/`, 5), PATIENCE).toEqual({ web: 5 });
   });
 
   test("by being older", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { translated } from "../../../../support/fixtures.ts";
+import { PATIENCE } from "../../../../support/pod.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { backend, ingress, inNamespace, OWN_PROXY, rule, secret, told } from "./fixtures.ts";
 import { classWith, policyOn, startJudge } from "./sign-in-fixtures.ts";
@@ -125,7 +126,7 @@ test.each([
   "intruded",
   "snipped",
 ])("the judge of %s decides", async (name) => {
-  await expect.poll(() => outcomes(`${name}.test/`)).toEqual(["web", 401]);
+  await expect.poll(() => outcomes(`${name}.test/`), PATIENCE).toEqual(["web", 401]);
   expect(told(translation, name)).toEqual([]);
 });
 

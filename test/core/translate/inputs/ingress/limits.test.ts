@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { afterAll, describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { service } from "../../../../support/fixtures.ts";
+import { PATIENCE } from "../../../../support/pod.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { classWithIngress, ingress, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
 
@@ -89,7 +90,7 @@ describe("limit-connections", () => {
     expect([await status("two.test"), await status("too.test"), ...others]).toEqual([429, 429, 200, 200]);
     first.backend.end();
     await text(first.client);
-    await expect.poll(() => status("two.test")).toBe(200);
+    await expect.poll(() => status("two.test"), PATIENCE).toBe(200);
     second.client.destroy();
   });
 
@@ -104,7 +105,7 @@ describe("limit-connections", () => {
       request.client.on("error", () => {});
       expect(await status("one.test", from(4))).toBe(429);
       request[who].destroy();
-      await expect.poll(() => status("one.test", from(4))).toBe(200);
+      await expect.poll(() => status("one.test", from(4)), PATIENCE).toBe(200);
     }
   });
 

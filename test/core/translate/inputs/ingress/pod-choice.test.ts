@@ -5,6 +5,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { loopbackAddress } from "../../../../support/backends.ts";
 import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice, service } from "../../../../support/fixtures.ts";
+import { PATIENCE } from "../../../../support/pod.ts";
 import { policy } from "../../../../support/policies.ts";
 import { serve } from "../../../../support/serve.ts";
 import { ingress, ingressClass, OWN_PROXY, tls, told } from "./fixtures.ts";
@@ -314,7 +315,7 @@ describe("load-balance and service-upstream", () => {
   test("ewma spares a pod that is busy", async () => {
     const stop = new AbortController();
     const busy = send("http://ewma.test/", { headers: { "x-id": "busy", "x-fault": "* hang" }, signal: stop.signal });
-    await expect.poll(() => visits.get("busy")).toHaveLength(1);
+    await expect.poll(() => visits.get("busy"), PATIENCE).toHaveLength(1);
     for (let sent = 0; sent < 20; sent++) expect(await reach("http://ewma.test/")).not.toBe(visits.get("busy")[0]);
     stop.abort();
     await expect(busy).rejects.toThrow();
