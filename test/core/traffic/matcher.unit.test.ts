@@ -62,7 +62,7 @@ test("each request of a rule goes to the winner for that rule, or to one that is
   expect(shadowed).toBeGreaterThan(10);
 });
 
-test("rules that are indexed by their conditions give the winner of a search through all, and few are tried", () => {
+test("rules that are indexed by their conditions give the winner of a search through all, and few are tried", async () => {
   const conditions = fc.subarray(["method GET", "a=1", "a=2", "b=1"]);
   const conditional = fc.tuple(rule, conditions).map(([each, needs]) => ({ ...each, needs }));
   const indexed = (rules) =>
@@ -71,7 +71,7 @@ test("rules that are indexed by their conditions give the winner of a search thr
       scopeOf,
       ({ needs }) => needs,
     );
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.array(conditional, { maxLength: 12 }),
       fc.constantFrom(...HOSTS),

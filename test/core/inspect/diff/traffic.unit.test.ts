@@ -26,6 +26,7 @@ import {
   to,
 } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
+import { SEED } from "../../../support/soak.ts";
 import { classWith } from "../../translate/proxy/world.ts";
 
 const SERVICES = ["web", "cart-v1", "cart-v2"].map((name) => service(name));
@@ -324,9 +325,9 @@ describe("tables", () => {
     const kinds = compareTraffic({ gateways: [] }, stored).flatMap(({ source }) => source?.split("/")[0] ?? []);
     expect(new Set(kinds)).toEqual(new Set(["HTTPRoute", "Ingress", "StaticRoute", "Exposure"]));
     const shuffled = fc.shuffledSubarray(objects, { minLength: objects.length });
-    fc.assert(
+    await fc.assert(
       fc.property(shuffled, (order) => JSON.stringify(tableOf(order)) === JSON.stringify(table)),
-      { numRuns: 10 },
+      { seed: SEED, numRuns: 10 },
     );
   });
 

@@ -2,6 +2,7 @@ import { BlockList } from "node:net";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { judgeRanges } from "../../../../core/translate/values/ranges.ts";
+import { SEED } from "../../../support/soak.ts";
 
 const familyOf = (address: string) => (address.includes(":") ? "ipv6" : "ipv4");
 // Few addresses, so that ranges often nest and repeat.
@@ -22,7 +23,7 @@ function holding(ranges, client: string) {
   });
 }
 
-test("the narrowest range that holds a client gives the verdict of all the lists", () => {
+test("the narrowest range that holds a client gives the verdict of all the lists", async () => {
   const property = fc.property(
     fc.array(fc.record({ allow: list, deny: list }), { maxLength: 3 }),
     address,
@@ -35,5 +36,5 @@ test("the narrowest range that holds a client gives the verdict of all the lists
       expect(Math.sign(narrowest(admitted) - narrowest(refused))).toBe(passes ? 1 : -1);
     },
   );
-  fc.assert(property, { numRuns: 500 });
+  await fc.assert(property, { seed: SEED, numRuns: 500 });
 });
