@@ -14,8 +14,8 @@ const under = (name: string, authorization: object, rest: object = { jwt }) => [
 ];
 const allow = (conditions = {}) => ({ action: "Allow", ...conditions });
 const deny = (conditions = {}) => ({ action: "Deny", ...conditions });
-const only = (conditions: object) => ({ rules: [allow(conditions)] });
-const except = (conditions: object) => ({ rules: [deny(conditions)], defaultAction: "Allow" });
+const allowing = (conditions: object) => ({ rules: [allow(conditions)] });
+const denying = (conditions: object) => ({ rules: [deny(conditions)], defaultAction: "Allow" });
 const claim = (name: string, ...values: string[]) => ({ claims: [{ name, values }] });
 const header = (name: string, ...values: string[]) => ({ headers: [{ name, values }] });
 
@@ -24,21 +24,21 @@ const objects = [
   gateway(),
   ...(await backends("web")),
   ...under("nobody", {}),
-  ...under("group", only(claim("groups", "admin", "o.s"))),
+  ...under("group", allowing(claim("groups", "admin", "o.s"))),
   ...under(
     "nested",
-    only({ claims: [...claim("realm.roles", "a").claims, ...claim("https://c.test/ok", "true").claims] }),
+    allowing({ claims: [...claim("realm.roles", "a").claims, ...claim("https://c.test/ok", "true").claims] }),
   ),
-  ...under("level", only(claim("level", "3"))),
-  ...under("banned", except(claim("sub", "eve"))),
-  ...under("unverified", only(claim("sub", "ann")), {}),
-  ...under("scopes", only({ scopes: ["cart:read", "a.b"] })),
-  ...under("team", only(header("X-Team", "red", "b.ue"))),
-  ...under("not-team", except(header("x-team", "red"))),
-  ...under("user", only(header("x-user", "ann"))),
-  ...under("keyed", only(header("x-key", "opensesame"))),
-  ...under("host", only(header("Host", "host.test"))),
-  ...under("not-host", except(header("host", "not-host.test"))),
+  ...under("level", allowing(claim("level", "3"))),
+  ...under("banned", denying(claim("sub", "eve"))),
+  ...under("unverified", allowing(claim("sub", "ann")), {}),
+  ...under("scopes", allowing({ scopes: ["cart:read", "a.b"] })),
+  ...under("team", allowing(header("X-Team", "red", "b.ue"))),
+  ...under("not-team", denying(header("x-team", "red"))),
+  ...under("user", allowing(header("x-user", "ann"))),
+  ...under("keyed", allowing(header("x-key", "opensesame"))),
+  ...under("host", allowing(header("Host", "host.test"))),
+  ...under("not-host", denying(header("host", "not-host.test"))),
   ...under("ordered", {
     rules: [
       deny({ name: "guests", addresses: ["127.1.9.0/24"] }),
@@ -48,13 +48,13 @@ const objects = [
       allow(),
     ],
   }),
-  ...under("typo", except({ addresses: ["127.0.0.0/33"] })),
-  ...under("limited", only({ methods: ["GET"] }), {
+  ...under("typo", denying({ addresses: ["127.0.0.0/33"] })),
+  ...under("limited", allowing({ methods: ["GET"] }), {
     jwt,
     rateLimit: { limits: [{ requests: 1, unit: "Hour", per: "Claim", claim: "sub" }] },
   }),
   site("lifted", to("web", "/", { name: "all" })),
-  policy("lifted", "lifted", { jwt, authorization: only(header("x-user", "ann")) }),
+  policy("lifted", "lifted", { jwt, authorization: allowing(header("x-user", "ann")) }),
   policy("all", "HTTPRoute/lifted/all", { jwt: { providers: [] } }),
   site("parts", to("web"), to("web", "/open", { name: "open" })),
   policy("parts", "parts", { authorization: {} }),

@@ -29,7 +29,7 @@ function answer(request, response) {
 }
 
 const h2c = await listen("h2c", answer, { h2c: true });
-const only = (name: string, ...algorithms: string[]) => [
+const compressing = (name: string, ...algorithms: string[]) => [
   site(name, to("texts")),
   policy(name, name, { compression: { algorithms } }),
 ];
@@ -43,10 +43,10 @@ const { open } = await serve([
   ...(await backends("web")),
   site("all", to("texts"), to("web", "/socket"), to("h2c", "/h2c")),
   grpcSite("rpc", { backendRefs: [ref("rpc")] }),
-  ...only("gzip", "Gzip"),
-  ...only("ordered", "Gzip", "Brotli", "Gzip"),
-  ...only("crowded", "Zstd", "Gzip"),
-  ...only("lifted"),
+  ...compressing("gzip", "Gzip"),
+  ...compressing("ordered", "Gzip", "Brotli", "Gzip"),
+  ...compressing("crowded", "Zstd", "Gzip"),
+  ...compressing("lifted"),
   site("page", to("missing")),
   policy("page", "page", { directResponse: { status: 200, body: TEXT } }),
   site("error", to("missing")),

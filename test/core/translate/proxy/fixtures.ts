@@ -39,8 +39,8 @@ export function render({
   const [plan] = planProxies([request(owner, ports, profile)], { objects: live }, DEFAULT_SETTINGS);
   const proxy = renderProxy(plan, envoy, pods);
   const objects = objectsOf(proxy);
-  const only = (kind: string) => objects.findLast((object) => object.kind === kind) as KubeObject;
-  return { plan, proxy, objects, head: only("Secret"), deployment: only("Deployment"), service: only("Service") };
+  const lastOf = (kind: string) => objects.findLast((object) => object.kind === kind) as KubeObject;
+  return { plan, proxy, objects, head: lastOf("Secret"), deployment: lastOf("Deployment"), service: lastOf("Service") };
 }
 
 /** What the pod template would mount from these objects. */

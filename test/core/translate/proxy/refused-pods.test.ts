@@ -11,7 +11,7 @@ afterAll(() => node?.stop());
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const ON_PODS = [{ apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] }];
-const only = (namespace) => ({ matchLabels: { "kubernetes.io/metadata.name": namespace } });
+const selecting = (namespace) => ({ matchLabels: { "kubernetes.io/metadata.name": namespace } });
 
 /** Each makes the API server refuse a namespace's new proxy pods, and returns the path whose deletion lifts that. */
 const REFUSALS = {
@@ -42,7 +42,7 @@ const REFUSALS = {
   },
   async policy(name) {
     const validations = [{ expression: "'team' in object.metadata.labels", message: "Every pod needs a team." }];
-    const matchConstraints = { resourceRules: ON_PODS, namespaceSelector: only(name) };
+    const matchConstraints = { resourceRules: ON_PODS, namespaceSelector: selecting(name) };
     await rig.cluster.apply([
       {
         apiVersion: ADMISSION,
