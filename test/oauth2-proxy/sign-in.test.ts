@@ -2,8 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { ingress, inNamespace, OWN_PROXY, tls } from "../core/translate/inputs/ingress/fixtures.ts";
-import { classWith } from "../core/translate/inputs/ingress/sign-in-fixtures.ts";
+import { classWithIngress, ingress, inNamespace, OWN_PROXY, tls } from "../core/translate/inputs/ingress/fixtures.ts";
 import { loopbackAddress } from "../support/backends.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { service } from "../support/fixtures.ts";
@@ -57,7 +56,7 @@ const { translation, open } = await serve(
     own,
     certificate,
     ...[central, certificate].map((each) => inNamespace("auth", each)),
-    ...classWith({ ingress: { authHosts: ["central.auth.svc"] } }),
+    ...classWithIngress({ authHosts: ["central.auth.svc"] }),
     ingress("app", { ...on("app.shop.test"), nginx: DOCUMENTED }),
     ingress("oauth2-proxy", { ...on("app.shop.test"), paths: { "/oauth2": "oauth2-proxy" } }),
     ingress("admin", {

@@ -88,17 +88,11 @@ describe("in the cluster", () => {
   });
 
   test("a sound cluster passes every check, is not written to, and the doorbell's secret is not shown", async () => {
-    const { metadata, spec } = (await rig.get("deployments", shop, "gw-wakegate")).spec.template;
-    await rig.cluster.apply([
-      { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: shop, name: "default" } },
-      { apiVersion: "v1", kind: "Pod", metadata: { ...metadata, namespace: shop, name: "proxy" }, spec },
-      doorbellWebhook(doorbell),
-      slice(shop, "web", true),
-    ]);
-    const setStatus = (plural, name, status) =>
-      rig.cluster.request("PATCH", `${pathTo(plural, shop, name)}/status`, { status });
-    await setStatus("pods", "proxy", { phase: "Running", conditions: [{ type: "Ready", status: "True" }] });
-    await setStatus("services", "gw-wakegate", { loadBalancer: { ingress: [{ ip: "127.0.0.9" }] } });
+    await rig.addReadyPod(shop);
+    await rig.cluster.apply([doorbellWebhook(doorbell), slice(shop, "web", true)]);
+    await rig.cluster.request("PATCH", `${pathTo("services", shop, "gw-wakegate")}/status`, {
+      status: { loadBalancer: { ingress: [{ ip: "127.0.0.9" }] } },
+    });
 
     const requests = [];
     const lines = await examine({ as: observed(user.connection, requests) });

@@ -4,6 +4,7 @@ import { OLDEST_RELEASE } from "../../../infra/programs/gateway-api-crds.ts";
 import { findGatewayApiCrds } from "../../../infra/programs/index.ts";
 import { ISSUER_CERTIFICATE } from "../../support/certificates.ts";
 import { conditionOf, eventually, gateway, route, usePasses } from "../../support/passes.ts";
+import { configMap } from "../translate/inputs/ingress/fixtures.ts";
 
 const GROUP = "gateway.networking.k8s.io";
 const object = (version, kind, namespace, spec) => ({
@@ -59,12 +60,7 @@ describe.each([
         targetRefs: [{ group: "", kind: "Service", name: "web" }],
         validation,
       }),
-      {
-        apiVersion: "v1",
-        kind: "ConfigMap",
-        metadata: { namespace: shop, name: "ca" },
-        data: { "ca.crt": ISSUER_CERTIFICATE },
-      },
+      configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }, shop),
     ]);
     const ingress = [{ ip: "192.0.2.1" }];
     await rig.pass();

@@ -13,6 +13,7 @@ import {
   reply,
   route,
   service,
+  slice,
   usePasses,
 } from "../../support/passes.ts";
 import { liftDeadlines } from "../../support/store.ts";
@@ -81,14 +82,7 @@ test("a headless Service's endpoints are followed once a route names it", async 
     await rig.cluster.apply(route(shop, "direct", "pods"));
     await eventually(async () => expect(await resolved(shop, "direct")).toBeDefined());
     const before = await revision();
-    await rig.cluster.apply({
-      apiVersion: "discovery.k8s.io/v1",
-      kind: "EndpointSlice",
-      metadata: { namespace: shop, name: "pods-1", labels: { "kubernetes.io/service-name": "pods" } },
-      addressType: "IPv4",
-      ports: [{ name: "http", port: 8080 }],
-      endpoints: [{ addresses: ["192.0.2.7"] }],
-    });
+    await rig.cluster.apply(slice(shop, "pods", true));
     await eventually(async () => expect(await revision()).not.toBe(before));
   });
 });

@@ -4,7 +4,17 @@ import { readLock, ring } from "../../../core/store/lock.ts";
 import { clusterPartition, queryItems, updateItem } from "../../../core/store/table.ts";
 import { renderEnvoy } from "../../../core/translate/envoy/render.ts";
 import { Markers } from "../../leaks/search.ts";
-import { eventually, gateway, namespaceNamed, pathTo, reply, route, service, usePasses } from "../../support/passes.ts";
+import {
+  eventually,
+  gateway,
+  namespaceNamed,
+  pathTo,
+  reply,
+  route,
+  service,
+  slice,
+  usePasses,
+} from "../../support/passes.ts";
 import { storeWrites } from "../../support/store.ts";
 import { certificate, fill, foreignIngress, ingress } from "./busy-cluster.ts";
 
@@ -198,14 +208,7 @@ test("backends are checked without a translation, until one gains or loses its l
   expect(selectors[0]).not.toContain("other-");
 
   for (const ready of [true, false]) {
-    await apply({
-      apiVersion: "discovery.k8s.io/v1",
-      kind: "EndpointSlice",
-      metadata: { namespace: "ours", name: "app-7", labels: { "kubernetes.io/service-name": "app-7" } },
-      addressType: "IPv4",
-      ports: [{ name: "http", port: 8080 }],
-      endpoints: [{ addresses: ["192.0.2.7"], conditions: { ready } }],
-    });
+    await apply(slice("ours", "app-7", ready));
     const unready = (await check()).report.diagnostics.filter(({ reason }) => reason === "NoReadyEndpoints");
     expect([unready.length > 0, unready.some(({ object }) => object.name === "app-7")]).toEqual([true, !ready]);
   }

@@ -3,6 +3,7 @@ import { OPTIONAL_KINDS } from "../../../core/common/kinds.ts";
 import { readLock } from "../../../core/store/lock.ts";
 import { ISSUER_CERTIFICATE } from "../../support/certificates.ts";
 import { conditionOf, GATEWAY_API, gateway, pathTo, reply, route, service, usePasses } from "../../support/passes.ts";
+import { configMap } from "../translate/inputs/ingress/fixtures.ts";
 
 const rig = usePasses();
 let shop, table;
@@ -86,12 +87,7 @@ test("nor does it reach a new backend, or one that had TLS, without the right to
   await rig.cluster.apply([
     service(shop, "vault"),
     route(shop, "vault", "vault"),
-    {
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { namespace: shop, name: "ca" },
-      data: { "ca.crt": ISSUER_CERTIFICATE },
-    },
+    configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }, shop),
     object(GATEWAY_API, "BackendTLSPolicy", "vault", {
       targetRefs: [{ group: "", kind: "Service", name: "vault" }],
       validation: { hostname: "vault.internal", caCertificateRefs: [{ group: "", kind: "ConfigMap", name: "ca" }] },

@@ -7,8 +7,6 @@ import { DEFAULT_SETTINGS } from "../../../../core/common/settings.ts";
 import { diffFiles } from "../../../../core/inspect/diff/diff.ts";
 import { compareTraffic } from "../../../../core/traffic/compare.ts";
 import { trafficChangeSchema, trafficTableSchema } from "../../../../core/traffic/schema.ts";
-import { trafficTable } from "../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../core/translate/translate.ts";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import {
   createdIn,
@@ -27,15 +25,13 @@ import {
 } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { SEED } from "../../../support/soak.ts";
+import { tableOf } from "../../traffic/tables.ts";
 import { classWith } from "../../translate/proxy/world.ts";
 
 const SERVICES = ["web", "cart-v1", "cart-v2"].map((name) => service(name));
 const EDGE = gateway();
 const [first, second] = await Promise.all([keyPair("shop.test"), keyPair("shop.test")]);
 
-function tableOf(objects) {
-  return trafficTable(render(resolve({ objects, offline: true }, DEFAULT_SETTINGS)));
-}
 const changes = (before, after, common = [EDGE]) =>
   compareTraffic(...[before, after].map((objects) => tableOf([...common, ...SERVICES, ...objects])));
 const sentences = (...sides) => changes(...sides).map(({ text }) => text);

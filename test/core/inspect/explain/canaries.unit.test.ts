@@ -1,11 +1,8 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../../../core/common/settings.ts";
-import { compareTraffic } from "../../../../core/traffic/compare.ts";
-import { trafficTable } from "../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../core/translate/translate.ts";
 import { endpointSlice, service } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
+import { changesBetween } from "../../traffic/tables.ts";
 import { classWithIngress, ingress, ingressClass } from "../../translate/inputs/ingress/fixtures.ts";
 import { askerOf } from "./ask.ts";
 
@@ -18,12 +15,7 @@ const canary = (nginx = {}) =>
   });
 const md5 = (text: string) => createHash("md5").update(text).digest("hex");
 
-function changes(before, after) {
-  const [first, second] = [before, after].map((objects) =>
-    trafficTable(render(resolve({ objects: [...COMMON, ...objects], offline: true }, DEFAULT_SETTINGS))),
-  );
-  return compareTraffic(first, second).map(({ text }) => text);
-}
+const changes = (before, after) => changesBetween([...COMMON, ...before], [...COMMON, ...after]);
 
 test("explain follows an affinity cookie to its side", () => {
   const ask = askerOf([...COMMON, ingress("app", { nginx: { affinity: "cookie" } }), canary()]);

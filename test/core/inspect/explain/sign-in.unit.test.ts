@@ -1,11 +1,7 @@
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../../../core/common/settings.ts";
-import { compareTraffic } from "../../../../core/traffic/compare.ts";
-import { trafficTable } from "../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../core/translate/translate.ts";
 import { service } from "../../../support/fixtures.ts";
-import { ingress, secret } from "../../translate/inputs/ingress/fixtures.ts";
-import { classWith } from "../../translate/inputs/ingress/sign-in-fixtures.ts";
+import { changesBetween } from "../../traffic/tables.ts";
+import { classWithIngress, ingress, secret } from "../../translate/inputs/ingress/fixtures.ts";
 import { askerOf } from "./ask.ts";
 
 const COMMON = [service("web"), service("judge"), service("other"), secret("users", { auth: "ann:{PLAIN}a" })];
@@ -14,12 +10,7 @@ const serving = (name = "judge") => ingress("judge", { host: "app.test", paths: 
 const checksOf = (objects, question = {}) =>
   askerOf([...COMMON, ...objects])("http://app.test/", question).answers[0].outcomes[0].checks;
 
-function sentences(...sides) {
-  const [before, after] = sides.map((objects) =>
-    trafficTable(render(resolve({ objects: [...COMMON, ...objects], offline: true }, DEFAULT_SETTINGS))),
-  );
-  return compareTraffic(before, after).map(({ text }) => text);
-}
+const sentences = (before, after) => changesBetween([...COMMON, ...before], [...COMMON, ...after]);
 
 test.each([
   ["10.0.0.1", [], "passes"],
@@ -53,7 +44,7 @@ test("explain and diff tell that the backend does not get the password", () => {
 
 test("explain names the host that is asked through DNS for $host", () => {
   const app = ingress("app", { paths: { "/app": "web" }, nginx: { "auth-url": "https://$host/oauth2/auth" } });
-  const { answers } = askerOf([...COMMON, ...classWith({ ingress: { authHosts: ["app.test"] } }), app])(
+  const { answers } = askerOf([...COMMON, ...classWithIngress({ authHosts: ["app.test"] }), app])(
     "http://app.test/app",
   );
   expect(answers[0].outcomes[0].checks.at(-1).text).toMatch(/^ask app.test:443 TLS to app.test verified/);

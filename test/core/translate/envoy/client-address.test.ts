@@ -1,22 +1,17 @@
 import { describe, expect, test } from "vitest";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { gateway, gatewayVerdicts, HTTP, https, site, to, translated } from "../../../support/fixtures.ts";
+import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { classWith, gatewayWith } from "../proxy/world.ts";
 
-const policy = (name: string, spec: object) => ({
-  apiVersion: "wakegate.dev/v1alpha1",
-  kind: "RoutePolicy",
-  metadata: { name, namespace: "shop" },
-  spec: { targetRefs: [{ kind: "HTTPRoute", name }], ...spec },
-});
 const objects = [
   ...(await backends("web")),
   tlsSecret("edge", await keyPair("open.test")),
   gateway([HTTP, https("edge", undefined)]),
   ...["open", "office", "limited"].map((name) => site(name, to("web"))),
-  policy("office", { addresses: { allow: ["203.0.113.0/24", "2001:db8::/32"] } }),
-  policy("limited", { rateLimit: { limits: [{ requests: 1, unit: "Hour", per: "Client" }] } }),
+  policy("office", "office", { addresses: { allow: ["203.0.113.0/24", "2001:db8::/32"] } }),
+  policy("limited", "limited", { rateLimit: { limits: [{ requests: 1, unit: "Hour", per: "Client" }] } }),
 ];
 const [HOP, DIRECT] = ["127.0.1.1", "127.0.2.1"];
 const behind = (more: object) =>

@@ -6,6 +6,7 @@ import { describe, expect, test, vi } from "vitest";
 import { filters, gateway, requestHeaders, site, to } from "../../../support/fixtures.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { listen, ref } from "../../../support/servers.ts";
+import { ingress, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { staticRoute, toService } from "../inputs/static-route/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
@@ -54,39 +55,8 @@ const objects = [
     to("chat", "/", { filters: [{ type: "RequestMirror", requestMirror: { backendRef: ref("copies") } }] }),
   ),
   staticRoute("static", toService("closing")),
-  {
-    apiVersion: "networking.k8s.io/v1",
-    kind: "IngressClass",
-    metadata: { name: "edge" },
-    spec: {
-      controller: "wakegate.dev/controller",
-      parameters: {
-        apiGroup: "gateway.networking.k8s.io",
-        kind: "Gateway",
-        scope: "Namespace",
-        namespace: "shop",
-        name: "edge",
-      },
-    },
-  },
-  {
-    apiVersion: "networking.k8s.io/v1",
-    kind: "Ingress",
-    metadata: { name: "closing", namespace: "shop" },
-    spec: {
-      ingressClassName: "edge",
-      rules: [
-        {
-          host: "ingress.test",
-          http: {
-            paths: [
-              { path: "/", pathType: "Prefix", backend: { service: { name: "closing", port: { number: 8080 } } } },
-            ],
-          },
-        },
-      ],
-    },
-  },
+  SHARING_EDGE,
+  ingress("ingress", { paths: { "/": "closing" } }),
 ];
 
 async function ask({ open }, url: string, options = {}, body = undefined) {

@@ -1,11 +1,10 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync, readlinkSync } from "node:fs";
 import { request } from "node:https";
 import { expect, test } from "vitest";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { filters, gateway, HTTP, https, listenerSet, redirect, route, translated } from "../../../support/fixtures.ts";
-import { startPod } from "../../../support/pod.ts";
+import { inotifyInstances, startPod } from "../../../support/pod.ts";
 
 const NAMES = Array.from({ length: 2_000 }, (_, at) => `site${String(at).padStart(4, "0")}`);
 /** A Gateway or a ListenerSet holds at most 64 listeners. */
@@ -18,17 +17,6 @@ const TEMPLATE = new X509Certificate(FIRST.chain).raw.toString("latin1");
 function secretFor(name) {
   const chain = new X509Certificate(Buffer.from(TEMPLATE.replaceAll(NAMES[0], name), "latin1")).toString();
   return tlsSecret(name, { ...FIRST, chain });
-}
-
-function inotifyInstances(pid) {
-  const folder = `/proc/${pid}/fd`;
-  return readdirSync(folder).filter((fd) => {
-    try {
-      return readlinkSync(`${folder}/${fd}`).includes("inotify");
-    } catch {
-      return false; // A connection closed since the listing.
-    }
-  }).length;
 }
 
 test("a Gateway serves 2,000 certificates by server name, with fewer than 32 subscriptions", {

@@ -27,6 +27,7 @@ import {
 import { PATIENCE, startPod } from "../../../support/pod.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { greeting, nextMessage, streamBackend, tlsGreeting } from "../../../support/streams.ts";
+import { configMap } from "../inputs/ingress/fixtures.ts";
 
 const shared = [
   ...(await backends("web")),
@@ -63,12 +64,7 @@ describe("passthrough, termination and HTTPS on one port", async () => {
     tls("on-https", "site", "a", ["www.test"]),
     { ...tls("nameless", "any", "a", []), apiVersion: "gateway.networking.k8s.io/v1alpha2" },
     route("site", { rules: [to("web")] }),
-    {
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { name: "ca", namespace: "shop" },
-      data: { "ca.crt": ISSUER_CERTIFICATE },
-    },
+    configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }),
     {
       apiVersion: "gateway.networking.k8s.io/v1",
       kind: "BackendTLSPolicy",

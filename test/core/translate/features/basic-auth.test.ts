@@ -5,8 +5,8 @@ import { filters, gateway, requestHeaders, site, to } from "../../../support/fix
 import { basic, HTPASSWD, LONGEST_PASSWORD, MD5_CRYPT, OTHER_LENGTHS, PASSWORD } from "../../../support/htpasswd.ts";
 import { from, policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
-import { secret } from "../inputs/ingress/fixtures.ts";
-import { ingress, SHARING_CLASS } from "./fixtures.ts";
+import { SHARING_EDGE, secret } from "../inputs/ingress/fixtures.ts";
+import { ingress } from "./fixtures.ts";
 
 const [web] = await backends("web");
 
@@ -34,7 +34,7 @@ describe("passwords", async () => {
   const ownCredential = filters(requestHeaders({ set: [{ name: "Authorization", value: "Bearer backend" }] }));
   const { send, reach } = await serve([
     ...ALL,
-    SHARING_CLASS,
+    SHARING_EDGE,
     file("lengths", { ...OTHER_LENGTHS.map(([, hash]) => hash), des: HTPASSWD.d }),
     file("changed", { B: OTHER_LENGTHS[1][1] }),
     file("calm", { ann: HTPASSWD.B }),

@@ -1,16 +1,5 @@
 import { statusOf, verdicts } from "../../../support/fixtures.ts";
 
-/** The class `wakegate`, on the Gateway `shop/edge`. */
-export const SHARING_CLASS = {
-  apiVersion: "networking.k8s.io/v1",
-  kind: "IngressClass",
-  metadata: { name: "wakegate" },
-  spec: {
-    controller: "wakegate.dev/controller",
-    parameters: { apiGroup: "gateway.networking.k8s.io", kind: "Gateway", name: "edge", namespace: "shop" },
-  },
-};
-
 /** For the host `<name>.test`. The annotations are ingress-nginx's, without their prefix. */
 export function ingress(name: string, backend: string, annotations = {}, spec = {}) {
   const prefixed = Object.entries(annotations).map(([key, value]) => [`nginx.ingress.kubernetes.io/${key}`, value]);

@@ -11,7 +11,7 @@ import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, listen } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
-import { secret } from "../inputs/ingress/fixtures.ts";
+import { configMap, secret } from "../inputs/ingress/fixtures.ts";
 
 const [corp, partner] = [tokenIssuer("corp", "RS256"), tokenIssuer("partner")];
 const [edwards, wide, impostor] = [tokenIssuer("edwards", "EdDSA"), tokenIssuer("wide", "ES384"), tokenIssuer("corp")];
@@ -30,12 +30,6 @@ const sealed = createServer({ cert: chain, key }, (_, response) => response.end(
 await once(sealed.listen(8080, loopbackAddress()), "listening");
 afterAll(() => void sealed.close());
 
-const configMap = (name: string, data: object) => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name, namespace: "shop" },
-  data,
-});
 const under = (name: string, providers: object[], rest = {}) => [
   site(name, to("web")),
   policy(name, name, { jwt: { providers, ...rest } }),

@@ -10,15 +10,10 @@ import { from, policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { deadService, grpcClient, grpcSite, listen, ref } from "../../../support/servers.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
-import { ingress, SHARING_CLASS } from "./fixtures.ts";
+import { configMap, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
+import { ingress } from "./fixtures.ts";
 
 const LARGE = `<!doctype html><p>Gleich zurück: 100%REQ(host)% ]]${"-".repeat(250_000)}`;
-const configMap = (name: string, data: object) => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name, namespace: "shop" },
-  data,
-});
 const fromLarge = { bodyFrom: { configMap: { name: "large" } } };
 const CORS = filters({ type: "CORS", cors: { allowOrigins: ["https://app.test"], allowMethods: ["PUT"] } });
 const ORIGIN = { origin: "https://app.test" };
@@ -63,7 +58,7 @@ const failing = [
 
 const served = [
   gateway([HTTP, https("secure", "app.test"), ...[81, 82].map((port) => ({ ...HTTP, name: `port-${port}`, port }))]),
-  SHARING_CLASS,
+  SHARING_EDGE,
   tlsSecret("secure", await keyPair("app.test")),
   ...(await backends("web")),
   await listen("failing", fail),

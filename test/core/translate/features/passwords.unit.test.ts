@@ -3,11 +3,11 @@ import { readHtpasswd } from "../../../../core/translate/values/htpasswd.ts";
 import { gateway, service, site, to, translated } from "../../../support/fixtures.ts";
 import { basic, HTPASSWD } from "../../../support/htpasswd.ts";
 import { policy } from "../../../support/policies.ts";
+import { ref } from "../../../support/servers.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
 import { secret } from "../inputs/ingress/fixtures.ts";
 
 const secretRefs = [{ name: "it" }];
-const ref = (name: string, rest = {}) => ({ name, port: 8080, ...rest });
 const objectsWith = (spec: object, data = {}) => [
   gateway(),
   service("web"),

@@ -9,14 +9,15 @@ import { from, policy } from "../../../support/policies.ts";
 import { serve } from "../../../support/serve.ts";
 import { grpcClient, grpcSite, ref } from "../../../support/servers.ts";
 import { H2C, serviceOf, startWorkload, startWorkloads } from "../../../support/workloads.ts";
-import { ingress, SHARING_CLASS } from "./fixtures.ts";
+import { configMap, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
+import { ingress } from "./fixtures.ts";
 
 const PATIENCE = { timeout: 30_000, interval: 50 };
 const HEALTHZ = { http: { path: "/healthz?deep" }, interval: "1s", timeout: "10s", unhealthyThreshold: 1 };
 const SPARE = { service: ref("spare") };
 const COOKIE_SESSION = { sessionPersistence: { type: "Cookie", sessionName: "pod" } };
 
-const objects = [gateway([{ ...HTTP, allowedRoutes: { namespaces: { from: "All" } } }]), SHARING_CLASS];
+const objects = [gateway([{ ...HTTP, allowedRoutes: { namespaces: { from: "All" } } }]), SHARING_EDGE];
 
 /** The host `<name>.test`, under a policy, with the pods a, b and so on. `front` answers at the cluster IP. */
 async function app(name: string, spec: object, { count = 2, h2c = false, rule = {}, serviceSpec = {} } = {}) {
@@ -152,12 +153,7 @@ await once(secure.listen(8080, secureAddress), "listening");
 afterAll(() => void secure.close());
 objects.push(
   ...serviceOf("secure", [{ address: secureAddress }], { clusterIP: secureAddress }),
-  {
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    metadata: { name: "ca", namespace: "shop" },
-    data: { "ca.crt": ISSUER_CERTIFICATE },
-  },
+  configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }),
   {
     apiVersion: "gateway.networking.k8s.io/v1",
     kind: "BackendTLSPolicy",

@@ -4,9 +4,10 @@ import { policy } from "../../../support/policies.ts";
 import { ref } from "../../../support/servers.ts";
 import { serviceOf } from "../../../support/workloads.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
+import { SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { staticRoute, toService } from "../inputs/static-route/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
-import { ingress, SHARING_CLASS } from "./fixtures.ts";
+import { ingress } from "./fixtures.ts";
 
 const pods = (count: number) => Array.from({ length: count }, (_, at) => ({ address: `127.0.${at >> 8}.${at & 255}` }));
 const SPARE = { fallback: { service: ref("spare") } };
@@ -83,7 +84,7 @@ describe("timeouts", () => {
   });
 
   test("of a StaticRoute and of an annotation win", () => {
-    const base = [gateway(), SHARING_CLASS, service("web"), policy("it", "Gateway/edge", spec)];
+    const base = [gateway(), SHARING_EDGE, service("web"), policy("it", "Gateway/edge", spec)];
     const fixed = staticRoute("web", { hosts: ["web.test"], ...toService("web"), timeouts: { request: "20s" } });
     expect(actionOf([...base, fixed]).timeout).toBe("20s");
     const annotated = [...base, ingress("web", "web", { "proxy-connect-timeout": "30" })];

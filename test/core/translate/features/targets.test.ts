@@ -9,9 +9,10 @@ import { backends, serve } from "../../../support/serve.ts";
 import { frame, grpcClient, grpcSite, listen, ref, startGrpcAnswer } from "../../../support/servers.ts";
 import { datagramBackend, greeting, streamBackend, tlsGreeting } from "../../../support/streams.ts";
 import { exposure, portRange } from "../inputs/exposure/fixtures.ts";
+import { SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { staticRoute, toService } from "../inputs/static-route/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
-import { ancestorsOf, ENFORCED, ingress, policyVerdicts, SHARING_CLASS } from "./fixtures.ts";
+import { ancestorsOf, ENFORCED, ingress, policyVerdicts } from "./fixtures.ts";
 
 const [FRIEND, BANNED_BY_GATEWAY, BANNED_BY_LISTENER, BANNED_BY_ROUTE] = [1, 2, 3, 4].map((n) => `127.1.0.${n}`);
 const deny = (address: string) => ({ addresses: { deny: [address] } });
@@ -29,7 +30,7 @@ const { translation, send, reach, open, target } = await serve([
     {},
     portRange("20000-20000"),
   ),
-  ...[SHARING_CLASS, tlsSecret("https", await keyPair("edge.test")), tlsSecret("own", await keyPair("certified.test"))],
+  ...[SHARING_EDGE, tlsSecret("https", await keyPair("edge.test")), tlsSecret("own", await keyPair("certified.test"))],
   ...(await backends("web")),
   ...[await streamBackend("shell"), await streamBackend("vault", { tls: true }), await datagramBackend("dns")],
   await listen("calls", (request, response) => request.pipe(startGrpcAnswer(response)), { h2c: true }),

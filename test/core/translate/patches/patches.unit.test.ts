@@ -6,7 +6,7 @@ import { readable } from "../../../../core/translate/index.ts";
 import { keyPair, tlsSecret } from "../../../support/certificates.ts";
 import { gateway, HTTP, https, NOW, site, statusOf, to, translated } from "../../../support/fixtures.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
-import { ingress, ingressClass } from "../inputs/ingress/fixtures.ts";
+import { configMap, ingress, ingressClass } from "../inputs/ingress/fixtures.ts";
 import { mounted } from "../proxy/fixtures.ts";
 import { classWith, gatewayIn, gatewayWith, profile, run } from "../proxy/world.ts";
 import { add, patchedWith, SHOP, stamp } from "./fixtures.ts";
@@ -196,12 +196,7 @@ test("patches and revocation lists outlast their profile, and routes stay curren
   const [ofClass, own] = classWith({ patches: [TIMEOUT], tls: { revocationLists: [{ name: "absent" }] } });
   const validation = { caCertificateRefs: [{ group: "", kind: "ConfigMap", name: "ca" }] };
   const edge = gateway([https("home", undefined)], { tls: { frontend: { default: { validation } } } });
-  const authority = {
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    metadata: { name: "ca", namespace: "shop" },
-    data: { "ca.crt": pair.chain },
-  };
+  const authority = configMap("ca", { "ca.crt": pair.chain });
   const rest = [ofClass, authority, tlsSecret("home", pair), ...SHOP.slice(1)];
   let last = run([own, edge, ...rest]);
   for (const name of ["second", "third"]) {

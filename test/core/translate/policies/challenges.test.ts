@@ -5,8 +5,8 @@ import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
-import { ingress, SHARING_CLASS } from "../features/fixtures.ts";
-import { tls } from "../inputs/ingress/fixtures.ts";
+import { ingress } from "../features/fixtures.ts";
+import { SHARING_EDGE, tls } from "../inputs/ingress/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
 const FOLDER = "/.well-known/acme-challenge";
@@ -23,7 +23,7 @@ function solver(host: string, pathType: string) {
 }
 
 const WORLD = [
-  ...[gateway([HTTP, https("https", undefined)]), tlsSecret("https", await keyPair("bare.test")), SHARING_CLASS],
+  ...[gateway([HTTP, https("https", undefined)]), tlsSecret("https", await keyPair("bare.test")), SHARING_EDGE],
   ...(await backends("web", "solver")),
   ...[ingress("exact", "web"), solver("exact", "Exact")],
   ...[ingress("loose", "web"), solver("loose", "ImplementationSpecific")],

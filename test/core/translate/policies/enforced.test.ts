@@ -4,8 +4,8 @@ import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
 import { listen, ref } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
-import { ingress, SHARING_CLASS } from "../features/fixtures.ts";
-import { secret } from "../inputs/ingress/fixtures.ts";
+import { ingress } from "../features/fixtures.ts";
+import { SHARING_EDGE, secret } from "../inputs/ingress/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
 // What a tenant can write, against what its class enforces.
@@ -24,7 +24,7 @@ describe("fields that are no guards", async () => {
   const externalAuth = { protocol: "HTTP", backendRef: ref("judge"), http: {} };
   const { send } = await serve([
     ...classWith({ policy: { enforced } }),
-    ...[gateway(), SHARING_CLASS, web, judge],
+    ...[gateway(), SHARING_EDGE, web, judge],
     site("external", to("web", "/", filters({ type: "ExternalAuth", externalAuth }))),
     ingress("asking", "web", { "auth-url": "http://judge.shop.svc:8080/", "auth-response-headers": noLimit.name }),
     site("stated", to("web", "/", { timeouts: { request: "0s" } })),

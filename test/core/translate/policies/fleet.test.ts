@@ -7,9 +7,9 @@ import { backends, serve } from "../../../support/serve.ts";
 import { greeting, streamBackend } from "../../../support/streams.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
-import { ingress, SHARING_CLASS } from "../features/fixtures.ts";
+import { ingress } from "../features/fixtures.ts";
 import { exposure, TCP, WILDCARD } from "../inputs/exposure/fixtures.ts";
-import { classWithIngress, OWN_PROXY } from "../inputs/ingress/fixtures.ts";
+import { classWithIngress, OWN_PROXY, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { staticRoute, toService } from "../inputs/static-route/fixtures.ts";
 import { classWith } from "../proxy/world.ts";
 
@@ -21,7 +21,7 @@ const under = (name: string, spec: object) => [site(name, to("web")), policy(nam
 
 /** Every way to publish a Service on the Gateway. The TCP listener is an Exposure's. */
 const EVERY_INPUT = [
-  ...[gateway([HTTP, { ...WILDCARD, name: "apps" }, TCP]), SHARING_CLASS, web, shell],
+  ...[gateway([HTTP, { ...WILDCARD, name: "apps" }, TCP]), SHARING_EDGE, web, shell],
   ...[site("route", to("web")), ingress("ingress", "web"), staticRoute("static", toService("web"))],
   exposure("web", { host: "exposed.apps.test" }),
   exposure("shell", { serviceRef: { name: "shell", port: 8080 }, protocol: "ssh" }),

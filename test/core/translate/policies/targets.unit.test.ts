@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { createdIn, gateway, route, service, site, to, translated } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { askerOf } from "../../inspect/explain/ask.ts";
-import { ancestorsOf, ENFORCED, ingress, policyVerdicts, SHARING_CLASS } from "../features/fixtures.ts";
+import { ancestorsOf, ENFORCED, ingress, policyVerdicts } from "../features/fixtures.ts";
+import { SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 
 const labelled = (name: string, labels: object, namespace = "shop") =>
   route(
@@ -87,7 +88,7 @@ describe("a policy that narrower settings override", () => {
   });
 
   test("names an Ingress whose annotation does", () => {
-    const objects = [SHARING_CLASS, ingress("large", "web", { "proxy-body-size": "8m" })];
+    const objects = [SHARING_EDGE, ingress("large", "web", { "proxy-body-size": "8m" })];
     expect(enforcedOf("org", ...objects)).toEqual(overridden("Ingress/shop/large overrides maxRequestBodyBytes."));
   });
 

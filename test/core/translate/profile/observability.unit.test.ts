@@ -1,9 +1,6 @@
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../../../core/common/settings.ts";
-import { compareTraffic } from "../../../../core/traffic/compare.ts";
-import { trafficTable } from "../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../core/translate/translate.ts";
 import { gateway, service } from "../../../support/fixtures.ts";
+import { changesBetween } from "../../traffic/tables.ts";
 import { ingress, ingressClass, told } from "../inputs/ingress/fixtures.ts";
 import { serviceGrant } from "../inputs/static-route/fixtures.ts";
 import { classWith, gatewayWith, profile, run, running } from "../proxy/world.ts";
@@ -113,15 +110,11 @@ test("an edited record does not lead into another namespace", () => {
 });
 
 test("diff tells of each setting", () => {
-  const tableOf = (spec) =>
-    trafficTable(render(resolve({ objects: gatewayWith(spec), offline: true }, DEFAULT_SETTINGS)));
   const after = {
     metrics: { enabled: true },
     tracing: otel(),
     accessLog: { enabled: true, filter: { minStatus: 500 } },
   };
-  const text = compareTraffic(tableOf({}), tableOf(after))
-    .map((change) => change.text)
-    .join("\n");
+  const text = changesBetween(gatewayWith({}), gatewayWith(after)).join("\n");
   for (const words of ["metrics", "name=otel", "minStatus=500"]) expect(text).toContain(words);
 });

@@ -1,5 +1,6 @@
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { gateway, HTTP, https } from "../../../../support/fixtures.ts";
+import { configMap } from "../ingress/fixtures.ts";
 import { ownKind } from "../static-route/fixtures.ts";
 import { exposure } from "./fixtures.ts";
 
@@ -17,12 +18,7 @@ export const LISTENERS = [HTTP, https("tls", "*.hop.test", "tls", 8443)];
 export const BASICS = [
   gateway(LISTENERS),
   tlsSecret("tls", await keyPair("*.hop.test")),
-  {
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    metadata: { name: "ca", namespace: "shop" },
-    data: { "ca.crt": ISSUER_CERTIFICATE },
-  },
+  configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }),
   keySecret(),
 ];
 

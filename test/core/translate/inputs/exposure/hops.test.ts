@@ -1,14 +1,16 @@
 import { createHash, createHmac } from "node:crypto";
 import { once } from "node:events";
 import { buffer } from "node:stream/consumers";
-import { afterAll, afterEach, describe, expect, test, vi } from "vitest";
+import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { hopAuthority, hopSecret } from "../../../../../core/translate/routing/hops.ts";
 import { startBackend } from "../../../../support/backends.ts";
 import { gateway, https, route, site, to } from "../../../../support/fixtures.ts";
 import { keptCopy } from "../../../../support/fleet-policies.ts";
 import { mortalBackend } from "../../../../support/hops.ts";
+import { eventually } from "../../../../support/passes.ts";
 import { policy } from "../../../../support/policies.ts";
 import { frame, grpcClient, grpcSite, listen, startGrpcAnswer } from "../../../../support/servers.ts";
+import { ingress, SHARING_EDGE } from "../ingress/fixtures.ts";
 import { ownKind } from "../static-route/fixtures.ts";
 import { answerers, CLIENT, clusterOf, open, send } from "./hop-clusters.ts";
 import { BASICS, exposureRef, KEY, keySecret, LISTENERS, offering, remote } from "./hop-fixtures.ts";
@@ -16,7 +18,6 @@ import { BASICS, exposureRef, KEY, keySecret, LISTENERS, offering, remote } from
 const ALLOWED = "127.0.0.55";
 const BLOCKED = "127.0.0.66";
 const BARRED = "127.0.0.88";
-const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 50 });
 
 const [inWest, inEast] = await Promise.all([mortalBackend("web", "west"), mortalBackend("web", "east")]);
 const sockets = await startBackend("sockets");
@@ -70,37 +71,8 @@ const WEST = [
   grpcSite("calls", { backendRefs: [exposureRef("calls-east")] }),
   ...["shared", "untrusted", "sockets-east", "locked-east"].map((name) => policy(name, name, { fallback: {} })),
   policy("calls", "GRPCRoute/calls", { fallback: {} }),
-  {
-    apiVersion: "networking.k8s.io/v1",
-    kind: "Ingress",
-    metadata: { name: "old", namespace: "shop" },
-    spec: {
-      ingressClassName: "shared",
-      rules: [
-        {
-          host: "old.test",
-          http: {
-            paths: [{ path: "/", pathType: "Prefix", backend: { service: { name: "web", port: { number: 8080 } } } }],
-          },
-        },
-      ],
-    },
-  },
-  {
-    apiVersion: "networking.k8s.io/v1",
-    kind: "IngressClass",
-    metadata: { name: "shared" },
-    spec: {
-      controller: "wakegate.dev/controller",
-      parameters: {
-        apiGroup: "gateway.networking.k8s.io",
-        kind: "Gateway",
-        scope: "Namespace",
-        namespace: "shop",
-        name: "edge",
-      },
-    },
-  },
+  ingress("old"),
+  SHARING_EDGE,
 ];
 
 const [west, east] = [clusterOf("west", WEST), clusterOf("east", EAST)];

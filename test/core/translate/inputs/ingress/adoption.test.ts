@@ -11,7 +11,7 @@ import { isRelevant } from "../../../../../core/snapshot/relevance.ts";
 import { endpointSlice } from "../../../../support/fixtures.ts";
 import { bringUp, namespaceNamed, service, usePasses } from "../../../../support/passes.ts";
 import { profile } from "../../proxy/world.ts";
-import { ingress, ingressClass } from "./fixtures.ts";
+import { ingressClass, stored } from "./fixtures.ts";
 
 // One migration, step by step. Each test goes on from the one before.
 
@@ -44,11 +44,6 @@ const workload = async () =>
   [...(await rig.get("services", SYSTEM)).items, ...(await rig.get("deployments", SYSTEM)).items].map(
     ({ metadata }) => `${metadata.uid} ${metadata.resourceVersion}`,
   );
-
-function stored(name: string, options = {}) {
-  const object = ingress(name, { paths: { "/": "web:http" }, ...options });
-  return { ...object, metadata: { ...object.metadata, creationTimestamp: undefined } };
-}
 
 /** As ingress-nginx does each minute. The API server keeps the time of a write in whole seconds. */
 async function nginxWrites(ingress = [{ ip: THEIRS }], names = SERVED) {

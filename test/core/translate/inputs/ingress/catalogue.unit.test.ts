@@ -7,7 +7,7 @@ import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice, service, translated } from "../../../../support/fixtures.ts";
 import { HTPASSWD } from "../../../../support/htpasswd.ts";
 import { profile } from "../../proxy/world.ts";
-import { ingress, ingressClass, noted, secret, tls, told } from "./fixtures.ts";
+import { configMap, ingress, ingressClass, noted, secret, tls, told } from "./fixtures.ts";
 import { SAMPLES } from "./samples.ts";
 
 const pair = await keyPair("app.test");
@@ -28,7 +28,7 @@ const around = [
   secret("authority", { "ca.crt": pair.chain, "tls.crt": pair.chain, "tls.key": pair.key }),
   secret("users", { auth: `ann:${hash}` }),
   secret("by-name", { ann: hash }),
-  { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "headers", namespace: "shop" }, data: { "X-Extra": "1" } },
+  configMap("headers", { "X-Extra": "1" }),
 ];
 
 function outcome(nginx: Record<string, string>) {

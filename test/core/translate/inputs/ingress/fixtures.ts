@@ -18,6 +18,7 @@ export function classWithIngress(ingress: object, fields = {}): KubeObject[] {
   ];
 }
 
+/** The class `wakegate`, on the Gateway `shop/edge`. */
 export const SHARING_EDGE = ingressClass("wakegate", {
   parameters: {
     apiGroup: "gateway.networking.k8s.io",
@@ -70,6 +71,12 @@ export function ingress(
   };
 }
 
+/** For an API server, which sets the age itself. Its backend is the port `http` of the Service `web`. */
+export function stored(name: string, options = {}) {
+  const object = ingress(name, { paths: { "/": "web:http" }, ...options });
+  return { ...object, metadata: { ...object.metadata, creationTimestamp: undefined } };
+}
+
 export const canary = (name: string, nginx: object, rest = {}) =>
   ingress(`${name}-canary`, {
     host: `${name}.test`,
@@ -83,6 +90,10 @@ export const tls = (secretName: string | undefined, ...hosts: string[]) => [{ se
 export function secret(name: string, values: Record<string, string>, namespace = "shop"): KubeObject {
   const data = Object.fromEntries(Object.entries(values).map(([key, value]) => [key, btoa(value)]));
   return { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, data };
+}
+
+export function configMap(name: string, data: object, namespace = "shop"): KubeObject {
+  return { apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace }, data };
 }
 
 export const inNamespace = (namespace: string, object: KubeObject) => ({

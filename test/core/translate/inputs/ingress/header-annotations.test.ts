@@ -2,16 +2,10 @@ import { describe, expect, test } from "vitest";
 import { translated } from "../../../../support/fixtures.ts";
 import { exchange, message, rawBackend } from "../../../../support/raw-http.ts";
 import { serve } from "../../../../support/serve.ts";
-import { ingress, ingressClass, noted, OWN_PROXY, told } from "./fixtures.ts";
+import { configMap, ingress, ingressClass, noted, OWN_PROXY, told } from "./fixtures.ts";
 
 let returned = [];
 const web = await rawBackend("web", () => message("HTTP/1.1 200 OK", ["Content-Length: 0", ...returned]));
-const configMap = (name: string, data, namespace = "shop") => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name, namespace },
-  data,
-});
 const TENANTS = { "ImplementationSpecific /(t\\d+)/(.*)": "web" };
 
 const objects = [

@@ -3,13 +3,11 @@ import { once } from "node:events";
 import { connect } from "node:tls";
 import { SubjectAlternativeNameExtension } from "@peculiar/x509";
 import { describe, expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../../../../core/common/settings.ts";
-import { trafficTable } from "../../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../../core/translate/translate.ts";
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { gateway, HTTP, https, route, to, translated } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { askerOf } from "../../../inspect/explain/ask.ts";
+import { tableOf } from "../../../traffic/tables.ts";
 import {
   classWithIngress,
   ingress,
@@ -278,8 +276,7 @@ test("an Ingress cannot add to the ciphers that its class lists", async () => {
 test("diff and the history see a host's ciphers, depth and connections", async () => {
   const nginx = { "ssl-ciphers": AES256, "auth-tls-secret": "ca", "auth-tls-verify-depth": "3" };
   const objects = [...withDefault(), CA, await certified("default", ["a.test"], "infra"), ingress("a", { nginx })];
-  const rendering = render(resolve({ objects: [...services, ...objects], offline: true }, DEFAULT_SETTINGS));
-  const text = JSON.stringify(trafficTable(rendering));
+  const text = JSON.stringify(tableOf([...services, ...objects]));
   for (const words of [`ciphers=${AES256}`, "at most 3", '"also on connections for":"any"'])
     expect(text).toContain(words);
 });

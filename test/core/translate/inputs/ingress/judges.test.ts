@@ -1,10 +1,11 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { translated } from "../../../../support/fixtures.ts";
+import { grant, translated } from "../../../../support/fixtures.ts";
 import { PATIENCE } from "../../../../support/pod.ts";
+import { policy } from "../../../../support/policies.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { backend, ingress, inNamespace, OWN_PROXY, rule, secret, told } from "./fixtures.ts";
-import { classWith, policyOn, startJudge } from "./sign-in-fixtures.ts";
+import { backend, classWithIngress, ingress, inNamespace, OWN_PROXY, rule, secret, told } from "./fixtures.ts";
+import { startJudge } from "./judge.ts";
 
 // `web` answers 200 for any path, so it would let everybody in if it were ever taken for the judge.
 const [web] = await backends("web");
@@ -22,15 +23,6 @@ const intruding = (name: string, rest = {}) =>
     paths: { "Exact /oauth2/auth": "web" },
     ...rest,
   });
-const grant = (namespace: string, name: string) => ({
-  apiVersion: "gateway.networking.k8s.io/v1beta1",
-  kind: "ReferenceGrant",
-  metadata: { name: "ingresses", namespace },
-  spec: {
-    from: [{ group: "networking.k8s.io", kind: "Ingress", namespace: "shop" }],
-    to: [{ group: "", kind: "Service", name }],
-  },
-});
 const SERVICES = [web, judge].flatMap((each) =>
   ["shop", "team", "granting", "central"].map((namespace) => inNamespace(namespace, each)),
 );
@@ -43,9 +35,9 @@ const addresses = { "sso.example": judge.spec.clusterIP };
 const { translation, send, reach } = await serve(
   [
     ...SERVICES,
-    ...classWith({ ingress: { authHosts: ["judge.central.svc", "sso.example:8080", "loop.test"] } }),
-    grant("granting", "judge"),
-    grant("team", "web"),
+    ...classWithIngress({ authHosts: ["judge.central.svc", "sso.example:8080", "loop.test"] }),
+    grant("granting", "Ingress", { kind: "Service", name: "judge" }),
+    grant("team", "Ingress", { kind: "Service", name: "web" }),
     secret("users", { auth: "ann:{PLAIN}secret" }),
 
     guarded("short", "http://judge.shop:8080/"),
@@ -103,7 +95,7 @@ const { translation, send, reach } = await serve(
     serving("either"),
     ...[guarded("fenced"), serving("fenced", { nginx: { "allowlist-source-range": "127.0.0.2" } })],
     ...[guarded("locked"), serving("locked", { nginx: { "auth-type": "basic", "auth-secret": "users" } })],
-    ...[guarded("tokens"), serving("tokens"), policyOn("tokens-judge", JWT)],
+    ...[guarded("tokens"), serving("tokens"), policy("tokens-judge", "Ingress/tokens-judge", JWT)],
   ],
   { ...OWN_PROXY, lookUp: (name: string) => addresses[name] && [addresses[name]] },
 );
@@ -220,7 +212,7 @@ describe("a judge that the proxy serves", () => {
   test("is sought through DNS, with a warning, if no rule has its path and the class lists its host", () => {
     expect(told(translation, "alone")[0]).toContain("add alone.test to spec.ingress.authHosts");
     const it = guarded("it", OWN_HOST, { paths: { "/app": "web" } });
-    const listed = translated([...SERVICES, ...classWith({ ingress: { authHosts: ["it.test"] } }), it]);
+    const listed = translated([...SERVICES, ...classWithIngress({ authHosts: ["it.test"] }), it]);
     expect(told(listed, "it")).toEqual([expect.stringMatching(/^JudgeElsewhere: .*it.test\/oauth2\/auth/)]);
   });
 
@@ -250,7 +242,7 @@ describe("a judge that the proxy serves", () => {
     ["the class's", { defaultBackend: { namespace: "shop", name: "web" } }, []],
   ])("is not %s fallback by way of DNS either", (_name, settings, others) => {
     const it = guarded("it", "https://it.test/oauth2/auth", { paths: { "/app": "web" } });
-    const objects = [...SERVICES, ...classWith({ ingress: { authHosts: ["it.test"], ...settings } }), it, ...others];
+    const objects = [...SERVICES, ...classWithIngress({ authHosts: ["it.test"], ...settings }), it, ...others];
     expect(told(translated(objects), "it")).toEqual([expect.stringMatching(/^NotServed: .*Only a default/)]);
   });
 });

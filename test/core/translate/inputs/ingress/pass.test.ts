@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice } from "../../../../support/fixtures.ts";
 import { namespaceNamed, pathTo, service, usePasses } from "../../../../support/passes.ts";
-import { ingress, secret, tls } from "./fixtures.ts";
+import { secret, stored, tls } from "./fixtures.ts";
 
 const rig = usePasses({ crds: "none" });
 const INGRESSES = "/apis/networking.k8s.io/v1/namespaces/shop/ingresses";
@@ -12,11 +12,6 @@ const addresses = async () =>
   Object.fromEntries(
     (await list(INGRESSES)).map(({ metadata, status }) => [metadata.name, status.loadBalancer.ingress]),
   );
-
-function stored(name: string, options = {}) {
-  const object = ingress(name, { paths: { "/": "web:http" }, ...options });
-  return { ...object, metadata: { ...object.metadata, creationTimestamp: undefined } };
-}
 
 async function settle() {
   expect((await rig.pass()).report.failures).toEqual([]);

@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { translated } from "../../../../support/fixtures.ts";
+import { policy } from "../../../../support/policies.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { listen } from "../../../../support/servers.ts";
-import { ingress, inNamespace, noted, OWN_PROXY, secret, told } from "./fixtures.ts";
-import { classWith, policyOn, startJudge } from "./sign-in-fixtures.ts";
+import { classWithIngress, configMap, ingress, inNamespace, noted, OWN_PROXY, secret, told } from "./fixtures.ts";
+import { startJudge } from "./judge.ts";
 
 const services = await backends("web");
 const { judge, asked } = await startJudge();
@@ -48,13 +49,8 @@ const { translation, send, reach } = await serve(
     judge,
     failing,
     secret("users", { auth: HTPASSWD }),
-    {
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { name: "more", namespace: "shop" },
-      data: { "X-Tenant": "a 100% 'b'", "X-Path": "$uri" },
-    },
-    ...classWith({ ingress: { noAuthLocations: ["/open"] } }),
+    configMap("more", { "X-Tenant": "a 100% 'b'", "X-Path": "$uri" }),
+    ...classWithIngress({ noAuthLocations: ["/open"] }),
     asking("exact"),
     asking("method", {
       "auth-method": "POST",
@@ -98,7 +94,7 @@ const { translation, send, reach } = await serve(
     }),
     ingress("any-alone", { nginx: ANY }),
     ingress("any-policy", { nginx: { ...ANY, ...BASIC } }),
-    policyOn("any-policy", { addresses: { allow: ["127.0.0.1"] } }),
+    policy("any-policy", "Ingress/any-policy", { addresses: { allow: ["127.0.0.1"] } }),
     ingress("any-part", { nginx: { ...ANY, ...BASIC }, paths: { "/admin": "web" } }),
     ingress("any-rest", { host: "any-part.test" }),
   ],
@@ -365,7 +361,7 @@ describe("a class's sign-in", async () => {
   const { send, reach } = await serve(
     [
       ...common,
-      ...classWith({ ingress: { globalAuth, noAuthLocations: ["/healthz"] } }),
+      ...classWithIngress({ globalAuth, noAuthLocations: ["/healthz"] }),
       ingress("plain", { paths: { "/": "web", "/healthz": "web" } }),
       ingress("exempt", { nginx: { "enable-global-auth": "false" } }),
       ingress("unclear", { nginx: { "enable-global-auth": "no" } }),
@@ -399,7 +395,7 @@ describe("a class's sign-in", async () => {
   });
 
   test("with a mistake closes the Ingresses that it would guard, and names the field", () => {
-    const broken = classWith({ ingress: { globalAuth: { ...globalAuth, snippet: "deny all;" } } });
+    const broken = classWithIngress({ globalAuth: { ...globalAuth, snippet: "deny all;" } });
     const result = translated([...common, ...broken, ingress("plain"), asking("own")]);
     expect(told(result, "plain")).toEqual([expect.stringMatching(/^NotServed: .*globalAuth\.snippet .*"deny"/)]);
     expect(told(result, "own")).toEqual([]);
@@ -407,7 +403,7 @@ describe("a class's sign-in", async () => {
 
   test("warns of connections that it cannot see into", () => {
     const through = ingress("through", { nginx: { "ssl-passthrough": "true" } });
-    const result = translated([...common, ...classWith({ ingress: { globalAuth } }), through]);
+    const result = translated([...common, ...classWithIngress({ globalAuth }), through]);
     expect(told(result, "through")).toEqual([expect.stringMatching(/^SignInSkipped: /)]);
   });
 });

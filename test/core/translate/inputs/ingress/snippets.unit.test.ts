@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../../../../core/common/settings.ts";
 import { compareTraffic } from "../../../../../core/traffic/compare.ts";
-import { trafficTable } from "../../../../../core/traffic/table.ts";
-import { render, resolve } from "../../../../../core/translate/translate.ts";
 import { service, translated } from "../../../../support/fixtures.ts";
 import { askerOf } from "../../../inspect/explain/ask.ts";
+import { tableOf } from "../../../traffic/tables.ts";
 import { ingress, ingressClass, inNamespace, noted, told } from "./fixtures.ts";
 
 const objectsWith = (nginx, paths = { "/": "web", "/api": "web" }) => [
@@ -139,7 +137,7 @@ test("diff tells of a new condition, and hides a value that lets a request in", 
   const [before, after] = [
     { "ssl-redirect": "true" },
     { "configuration-snippet": "if ($arg_k != hunter2) { return 403; }" },
-  ].map((nginx) => trafficTable(render(resolve({ objects: objectsWith(nginx), offline: true }, DEFAULT_SETTINGS))));
+  ].map((nginx) => tableOf(objectsWith(nginx)));
   const texts = compareTraffic(before, after).map(({ text }) => text);
   expect(texts).toContainEqual(expect.stringMatching(/app\.test\/api moves from .* to a 403 response/));
   expect(JSON.stringify([after, texts])).toContain("$arg_k");

@@ -15,6 +15,7 @@ import {
 import { backends, serve } from "../../../../support/serve.ts";
 import { listen } from "../../../../support/servers.ts";
 import { classWith } from "../../proxy/world.ts";
+import { configMap } from "../ingress/fixtures.ts";
 import { hostsAt, serviceGrant, staticRoute, staticVerdicts, toService } from "./fixtures.ts";
 
 const [web, other] = await backends("web", "other");
@@ -31,12 +32,7 @@ const secure = createServer({ cert: chain, key }, ({ headers, socket }, response
 await once(secure.listen(8443, secureAddress), "listening");
 afterAll(() => void secure.close());
 
-const issuer = {
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name: "issuer", namespace: "shop" },
-  data: { "ca.crt": ISSUER_CERTIFICATE },
-};
+const issuer = configMap("issuer", { "ca.crt": ISSUER_CERTIFICATE });
 const caCertificateRef = { name: "issuer" };
 const overTls = (host: string, tls: object) => ({ upstream: { host, port: 8443, tls } });
 const elsewhere = (namespace: string) => ({ ...other, metadata: { name: "other", namespace } });
