@@ -1,17 +1,22 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { connect, createServer as createHttp2Server } from "node:http2";
+import type { Server } from "node:net";
 import { afterAll } from "vitest";
 import { loopbackAddress } from "./backends.ts";
 import { route, service } from "./fixtures.ts";
 
-/** Runs a handler on port 8080 of an address of its own until the file's tests end. */
-export async function listen(name: string, handler, { h2c = false } = {}) {
+/** Runs a server on an address of its own until the file's tests end, and gives that address. */
+export async function runServer(server: Server, port = 8080) {
   const address = loopbackAddress();
-  const server = h2c ? createHttp2Server(handler) : createServer(handler);
-  await once(server.listen(8080, address), "listening");
+  await once(server.listen(port, address), "listening");
   afterAll(() => void server.close());
-  return service(name, { clusterIP: address });
+  return address;
+}
+
+/** Runs a handler in the same way, and gives its Service. */
+export async function listen(name: string, handler, { h2c = false } = {}) {
+  return service(name, { clusterIP: await runServer(h2c ? createHttp2Server(handler) : createServer(handler)) });
 }
 
 /** Nothing listens at its address. */

@@ -1,10 +1,8 @@
 import "reflect-metadata";
-import { once } from "node:events";
 import { createServer } from "node:https";
 import * as x509 from "@peculiar/x509";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { selfSigned } from "../../../../infra/certificates.ts";
-import { loopbackAddress } from "../../../support/backends.ts";
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../support/certificates.ts";
 import {
   endpointSlice,
@@ -24,6 +22,7 @@ import {
   verdicts,
 } from "../../../support/fixtures.ts";
 import { serve } from "../../../support/serve.ts";
+import { runServer } from "../../../support/servers.ts";
 import { exposed, exposure, WILDCARD } from "../inputs/exposure/fixtures.ts";
 import { ingress, told } from "../inputs/ingress/fixtures.ts";
 import { staticRoute, staticVerdicts, toService } from "../inputs/static-route/fixtures.ts";
@@ -33,7 +32,6 @@ const names = [
   { type: "url", value: "spiffe://shop/api" },
 ];
 const { chain, key } = await keyPair("api.internal", { extensions: [new x509.SubjectAlternativeNameExtension(names)] });
-const address = loopbackAddress();
 const server = createServer(
   { cert: chain, key, ca: ISSUER_CERTIFICATE, requestCert: true, rejectUnauthorized: false, minVersion: "TLSv1.3" },
   ({ socket }, response) => {
@@ -41,8 +39,7 @@ const server = createServer(
     response.end(JSON.stringify({ sni: socket.servername, client: socket.getPeerCertificate().subject?.CN }));
   },
 );
-await once(server.listen(8080, address), "listening");
-afterAll(() => void server.close());
+const address = await runServer(server);
 
 const inShop = (kind, name, fields) => ({ apiVersion: "v1", kind, metadata: { name, namespace: "shop" }, ...fields });
 const authorities = [

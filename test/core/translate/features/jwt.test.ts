@@ -3,13 +3,12 @@ import { once } from "node:events";
 import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
 import { SignJWT, UnsecuredJWT } from "jose";
-import { afterAll, expect, test } from "vitest";
-import { loopbackAddress } from "../../../support/backends.ts";
+import { expect, test } from "vitest";
 import { ISSUER_CERTIFICATE, keyPair } from "../../../support/certificates.ts";
 import { gateway, service, site, to } from "../../../support/fixtures.ts";
 import { policy } from "../../../support/policies.ts";
 import { backends, serve } from "../../../support/serve.ts";
-import { deadService, listen } from "../../../support/servers.ts";
+import { deadService, listen, runServer } from "../../../support/servers.ts";
 import { tokenIssuer } from "../../../support/tokens.ts";
 import { configMap, secret } from "../inputs/ingress/fixtures.ts";
 
@@ -27,8 +26,7 @@ const keyServer = await listen("keys", (request, response) => {
 });
 const { chain, key } = await keyPair("sealed.shop.svc");
 const sealed = createServer({ cert: chain, key }, (_, response) => response.end(corp.jwks));
-await once(sealed.listen(8080, loopbackAddress()), "listening");
-afterAll(() => void sealed.close());
+const sealedAddress = await runServer(sealed);
 
 const under = (name: string, providers: object[], rest = {}) => [
   site(name, to("web")),
@@ -48,7 +46,7 @@ const { send, reach, open } = await serve([
   other,
   keyServer,
   deadService("dead"),
-  service("sealed", { clusterIP: sealed.address().address }),
+  service("sealed", { clusterIP: sealedAddress }),
   configMap("keys", { "keys.json": corp.jwks }),
   configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }),
   secret("keys", { jwks: JSON.stringify({ kty: "oct", k: shared.toString("base64url") }), note: "" }),

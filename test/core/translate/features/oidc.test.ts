@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:tls";
 import { decodeJwt } from "jose";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { forward } from "../../../../infra/local/sockets.ts";
-import { loopbackAddress } from "../../../support/backends.ts";
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../support/certificates.ts";
 import {
   filters,
@@ -20,7 +19,7 @@ import {
 import { policy } from "../../../support/policies.ts";
 import { CLIENT_SECRET, secretOf, startProvider } from "../../../support/provider.ts";
 import { backends, serve } from "../../../support/serve.ts";
-import { deadService, listen } from "../../../support/servers.ts";
+import { deadService, listen, runServer } from "../../../support/servers.ts";
 import { PAGE, userAgent } from "../../../support/user-agent.ts";
 import { serviceOf, startWorkloads } from "../../../support/workloads.ts";
 import { profile, profileRef } from "../proxy/world.ts";
@@ -62,7 +61,6 @@ const counted = [];
 const counter = await listen("counter", (request, response) => response.end(String(counted.push(request.url))));
 
 const pair = await keyPair("sealed.shop.svc");
-const sealedAddress = loopbackAddress();
 const sealed = createServer({ cert: pair.chain, key: pair.key }, (socket) =>
   forward(
     socket.on("error", () => socket.destroy()),
@@ -70,8 +68,7 @@ const sealed = createServer({ cert: pair.chain, key: pair.key }, (socket) =>
     8080,
   ),
 );
-await once(sealed.listen(8080, sealedAddress), "listening");
-afterAll(() => void sealed.close());
+const sealedAddress = await runServer(sealed);
 const overTls = (name: string, authority: string) => [
   secretOf(name, { "ca.crt": authority }),
   ...guarded(name, {

@@ -1,13 +1,11 @@
-import { once } from "node:events";
 import { createServer } from "node:https";
 import { createServer as createTcpServer } from "node:net";
-import { afterAll, describe, expect, test, vi } from "vitest";
-import { loopbackAddress } from "../../../support/backends.ts";
+import { describe, expect, test, vi } from "vitest";
 import { ISSUER_CERTIFICATE, keyPair } from "../../../support/certificates.ts";
 import { gateway, grant, HTTP, route, service, site, to } from "../../../support/fixtures.ts";
 import { from, policy } from "../../../support/policies.ts";
 import { serve } from "../../../support/serve.ts";
-import { grpcClient, grpcSite, ref } from "../../../support/servers.ts";
+import { grpcClient, grpcSite, ref, runServer } from "../../../support/servers.ts";
 import { H2C, serviceOf, startWorkload, startWorkloads } from "../../../support/workloads.ts";
 import { configMap, SHARING_EDGE } from "../inputs/ingress/fixtures.ts";
 import { ingress } from "./fixtures.ts";
@@ -54,10 +52,9 @@ for (const [name, annotations] of [
 }
 
 const mute = createTcpServer((socket) => socket.on("error", () => socket.destroy()).resume());
-await once(mute.listen(8080, loopbackAddress()), "listening");
-afterAll(() => void mute.close());
+const muteAddress = await runServer(mute);
 objects.push(
-  service("mute", { clusterIP: mute.address().address }),
+  service("mute", { clusterIP: muteAddress }),
   ingress("mute", "mute", { "backend-protocol": "HTTPS" }),
   policy("mute", "Ingress/mute", { timeouts: { connect: "20ms", request: "4s" } }),
 );
@@ -148,9 +145,7 @@ const { chain, key } = await keyPair("api.internal");
 const secure = createServer({ cert: chain, key }, (_request, response) =>
   response.setHeader("x-backend", "secure").end("{}"),
 );
-const secureAddress = loopbackAddress();
-await once(secure.listen(8080, secureAddress), "listening");
-afterAll(() => void secure.close());
+const secureAddress = await runServer(secure);
 objects.push(
   ...serviceOf("secure", [{ address: secureAddress }], { clusterIP: secureAddress }),
   configMap("ca", { "ca.crt": ISSUER_CERTIFICATE }),

@@ -7,7 +7,7 @@ import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice, service } from "../../../../support/fixtures.ts";
 import { policy } from "../../../../support/policies.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { listen } from "../../../../support/servers.ts";
+import { listen, runServer } from "../../../../support/servers.ts";
 import { canary, ingress, inNamespace, OWN_PROXY, tls, told } from "./fixtures.ts";
 
 const services = await backends("web", "api", "next");
@@ -15,12 +15,10 @@ const h2c = await startBackend("h2c", { h2c: true });
 afterAll(h2c.stop);
 
 const { chain: cert, key } = await keyPair("unrelated.test");
-const secureAddress = loopbackAddress();
 const secure = createSecureServer({ cert, key, allowHTTP1: true }, (request, response) => {
   response.writeHead(200, { "x-backend": "secure" }).end(JSON.stringify({ version: request.httpVersion }));
 });
-await once(secure.listen(8080, secureAddress), "listening");
-afterAll(() => void secure.close());
+const secureAddress = await runServer(secure);
 
 const sink = await listen("sink", (request, response) => request.resume().on("end", () => response.end()));
 const wordy = await listen("wordy", (_request, response) =>

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { afterAll, describe, expect, test } from "vitest";
-import { loopbackAddress } from "../../../../support/backends.ts";
+import { describe, expect, test } from "vitest";
 import { service } from "../../../../support/fixtures.ts";
 import { PATIENCE } from "../../../../support/pod.ts";
 import { backends, serve } from "../../../../support/serve.ts";
+import { runServer } from "../../../../support/servers.ts";
 import { classWithIngress, ingress, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
 
 /** `/held` sends its headers and waits, and `/N` answers with N bytes. */
@@ -15,9 +15,7 @@ const files = createServer({ keepAliveTimeout: 0 }, (request, response) => {
   held.push(response);
   response.flushHeaders();
 });
-const filesAddress = loopbackAddress();
-await once(files.listen(8080, filesAddress), "listening");
-afterAll(() => void files.close());
+const filesAddress = await runServer(files);
 
 const ONCE_MORE = { "limit-rpm": "1", "limit-burst-multiplier": "3" };
 const FILES = { paths: { "/": "files" } };

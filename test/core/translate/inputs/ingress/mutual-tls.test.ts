@@ -1,12 +1,10 @@
-import { once } from "node:events";
 import { createServer } from "node:https";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { authority } from "../../../../support/authorities.ts";
-import { loopbackAddress } from "../../../../support/backends.ts";
 import { ISSUER_CERTIFICATE, keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { grant, service } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { listen } from "../../../../support/servers.ts";
+import { listen, runServer } from "../../../../support/servers.ts";
 import { classWithIngress, ingress, OWN_PROXY, secret, tls, told } from "./fixtures.ts";
 
 const asked = [];
@@ -44,9 +42,8 @@ async function sealedBackend(name: string, host: string) {
     };
     response.writeHead(200, { "x-backend": name }).end(JSON.stringify(seen));
   });
-  await once(server.listen(8080, loopbackAddress()), "listening");
-  afterAll(() => void server.close());
-  return service(name, { clusterIP: server.address().address });
+  const address = await runServer(server);
+  return service(name, { clusterIP: address });
 }
 
 const mutual = (name: string, nginx = {}, rest = {}) =>

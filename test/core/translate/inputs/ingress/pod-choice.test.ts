@@ -1,13 +1,12 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
-import { afterAll, describe, expect, test } from "vitest";
-import { loopbackAddress } from "../../../../support/backends.ts";
+import { describe, expect, test } from "vitest";
 import { keyPair, tlsSecret } from "../../../../support/certificates.ts";
 import { endpointSlice, service } from "../../../../support/fixtures.ts";
 import { PATIENCE } from "../../../../support/pod.ts";
 import { policy } from "../../../../support/policies.ts";
 import { serve } from "../../../../support/serve.ts";
+import { runServer } from "../../../../support/servers.ts";
 import { ingress, ingressClass, OWN_PROXY, tls, told } from "./fixtures.ts";
 
 /** By a request's `x-id`, the pods that have seen it. */
@@ -25,9 +24,7 @@ async function startPod(name: string) {
     if (fails) return void response.writeHead(Number(how)).end();
     response.writeHead(200, { "x-backend": name }).end(JSON.stringify({ headers: request.headers }));
   });
-  const address = loopbackAddress();
-  await once(server.listen(8080, address), "listening");
-  afterAll(() => void server.close());
+  const address = await runServer(server);
   return [name, address] as const;
 }
 

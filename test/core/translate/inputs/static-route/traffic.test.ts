@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:https";
-import { afterAll, expect, test } from "vitest";
-import { loopbackAddress } from "../../../../support/backends.ts";
+import { expect, test } from "vitest";
 import { ISSUER_CERTIFICATE, keyPair } from "../../../../support/certificates.ts";
 import {
   ACCEPTED_ROUTE,
@@ -13,7 +12,7 @@ import {
   to,
 } from "../../../../support/fixtures.ts";
 import { backends, serve } from "../../../../support/serve.ts";
-import { listen } from "../../../../support/servers.ts";
+import { listen, runServer } from "../../../../support/servers.ts";
 import { classWith } from "../../proxy/world.ts";
 import { configMap } from "../ingress/fixtures.ts";
 import { hostsAt, serviceGrant, staticRoute, staticVerdicts, toService } from "./fixtures.ts";
@@ -22,15 +21,13 @@ const [web, other] = await backends("web", "other");
 let tries = 0;
 const flaky = await listen("flaky", (_, response) => response.writeHead(++tries % 3 === 0 ? 200 : 503).end());
 
-const secureAddress = loopbackAddress();
 const { chain, key } = await keyPair("secure.example");
 const secure = createServer({ cert: chain, key }, ({ headers, socket }, response) =>
   response
     .writeHead(200, { "x-backend": "secure" })
     .end(JSON.stringify({ host: headers.host, sni: socket.servername })),
 );
-await once(secure.listen(8443, secureAddress), "listening");
-afterAll(() => void secure.close());
+const secureAddress = await runServer(secure, 8443);
 
 const issuer = configMap("issuer", { "ca.crt": ISSUER_CERTIFICATE });
 const caCertificateRef = { name: "issuer" };
