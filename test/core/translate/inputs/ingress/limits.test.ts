@@ -3,7 +3,6 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { service } from "../../../../support/fixtures.ts";
-import { PATIENCE } from "../../../../support/pod.ts";
 import { backends, serve } from "../../../../support/serve.ts";
 import { runServer } from "../../../../support/servers.ts";
 import { classWithIngress, ingress, noted, OWN_PROXY, rule, told } from "./fixtures.ts";
@@ -75,6 +74,9 @@ describe("limit-rpm", () => {
 });
 
 describe("limit-connections", () => {
+  // Many requests would have Lua collect its garbage, which could free a count that had leaked.
+  const FEW_TRIES = { timeout: 10_000, interval: 500 };
+
   async function hold(host: string, options = {}) {
     const [response] = await once(open(`http://${host}/held`, options).end(), "response");
     expect(response.statusCode).toBe(200);
@@ -88,7 +90,7 @@ describe("limit-connections", () => {
     expect([await status("two.test"), await status("too.test"), ...others]).toEqual([429, 429, 200, 200]);
     first.backend.end();
     await text(first.client);
-    await expect.poll(() => status("two.test"), PATIENCE).toBe(200);
+    await expect.poll(() => status("two.test"), FEW_TRIES).toBe(200);
     second.client.destroy();
   });
 
@@ -103,7 +105,7 @@ describe("limit-connections", () => {
       request.client.on("error", () => {});
       expect(await status("one.test", from(4))).toBe(429);
       request[who].destroy();
-      await expect.poll(() => status("one.test", from(4)), PATIENCE).toBe(200);
+      await expect.poll(() => status("one.test", from(4)), FEW_TRIES).toBe(200);
     }
   });
 
