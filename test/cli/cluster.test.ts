@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
-import { freePort, startListener } from "../../infra/local/sockets.ts";
+import { startListener } from "../../infra/local/sockets.ts";
 import { manifests } from "../../infra/manifests/index.ts";
 import { runCommand } from "../support/command.ts";
 import { eventually, gateway, namespaceNamed, pathTo, service } from "../support/passes.ts";
@@ -15,8 +15,8 @@ import {
   WEBHOOK,
 } from "./cluster-fleet.ts";
 
-const deadPort = await freePort();
-const hangsUp = await startListener("127.0.0.1", deadPort, (socket) => socket.destroy());
+const hangsUp = await startListener("127.0.0.1", 0, (socket) => socket.destroy());
+const deadPort = hangsUp.port;
 afterAll(() => hangsUp.close());
 
 const fleet = useFleet(2);

@@ -6,6 +6,7 @@ import { parse } from "yaml";
 import { connect } from "../../cli/options/connect.ts";
 import { toYaml } from "../../cli/terminal/yaml.ts";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
+import { send } from "../../core/kube/http.ts";
 import { migrate } from "../../core/migrate/migrate.ts";
 import { readCluster } from "../../core/migrate/read/cluster.ts";
 import { app, configMap, controller, WEB_PORTS } from "../core/migrate/fixtures.ts";
@@ -13,7 +14,7 @@ import { secret } from "../core/translate/inputs/ingress/fixtures.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { runCommand } from "../support/command.ts";
 import { service } from "../support/fixtures.ts";
-import { namespaceNamed, observed, usePasses } from "../support/passes.ts";
+import { eventually, namespaceNamed, observed, pathTo, usePasses } from "../support/passes.ts";
 
 const OPTIONS = { settings: DEFAULT_SETTINGS, now: new Date() };
 const folder = await mkdtemp(join(tmpdir(), "wakegate-migrate-"));
@@ -139,6 +140,8 @@ describe("on a cluster", async () => {
 
   async function asReader(name: string, resources: string[]) {
     const { connection } = await connect({ kubeconfig: await reader(name, resources) });
+    // A new role binding takes a moment to count, and until then everything would seem unreadable.
+    await eventually(() => send(connection, { path: pathTo("services") }));
     const { isSafe, ingresses, controllers } = await migrate(await readCluster(connection), OPTIONS);
     const lost = controllers.flatMap((each) => each.settings).filter(({ outcome }) => outcome === "guard lost");
     return { isSafe, verdicts: ingresses.map(({ verdict }) => verdict), lost: lost.map((setting) => setting.name) };

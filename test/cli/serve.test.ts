@@ -27,7 +27,8 @@ const hasStatus = async (name) =>
   expect((await cluster.request("GET", pathTo("httproutes", "shop", name))).status?.parents).toHaveLength(1);
 
 async function serving(...args) {
-  const serve = await startServeCommand([...kubeconfig, ...args]);
+  // A pass that finds nothing to write is logged only at this level.
+  const serve = await startServeCommand([...kubeconfig, ...args], { WAKEGATE_LOG_LEVEL: "debug" });
   onTestFinished(() => serve.stop());
   await serve.logged("pass ended");
   return serve;
@@ -66,7 +67,6 @@ describe("serve", () => {
   });
 
   test("works by schedule when the doorbell cannot be reached", async () => {
-    await cluster.apply(route("shop", "waiting"));
     await serving(
       "--resync-seconds",
       "1",
@@ -81,7 +81,6 @@ describe("serve", () => {
 
   test("registers its cluster again when the table is wiped", async () => {
     const table = await store.newTable();
-    await cluster.apply(route("shop", "before-wipe"));
     await serving("--dynamodb-endpoint", store.endpoint(), "--table", table.name);
     const [registered] = await Array.fromAsync(listClusters(table));
     await removeCluster(table, registered);

@@ -193,9 +193,12 @@ test("the sealing key is rotated with no outage, and the doorbell keeps its cert
 });
 
 test("/metrics counts passes by cluster", async () => {
-  const text = await (await fetch(`${serving.apiUrl}/metrics`)).text();
-  expect(text).toMatch(/^wakegate_passes_total\{cluster="east",result="finished"\} [1-9]/m);
-  expect(text).toMatch(/^wakegate_clusters 9$/m);
+  // A pass is counted a moment after its status shows.
+  await eventually(async () => {
+    const text = await (await fetch(`${serving.apiUrl}/metrics`)).text();
+    expect(text).toMatch(/^wakegate_passes_total\{cluster="east",result="finished"\} [1-9]/m);
+    expect(text).toMatch(/^wakegate_clusters 9$/m);
+  });
 });
 
 test("the OpenAPI document comes from the schemas", async () => {

@@ -47,7 +47,7 @@ function overHttp3(name, port, context) {
 }
 
 test.each([
-  ["a date that is not one", raw.indexOf("170d", "hex") + 4, 0x01],
+  ["a date that is not one", raw.indexOf("301e170d", "hex") + 6, 0x01],
   ["a name that is not marked as constructed", raw.indexOf("3016311430", "hex"), 0x10],
   ["unused bits in its key", raw.indexOf("010703420004", "hex") + 4, 1],
   ["an unknown version", raw.indexOf("a003020102", "hex") + 4, 7],

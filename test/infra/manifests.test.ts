@@ -72,7 +72,9 @@ beforeAll(async () => {
   }).listen(0, "127.0.0.1");
   await once(doorbell, "listening");
   const url = `https://127.0.0.1:${(doorbell.address() as AddressInfo).port}/ring`;
-  await cluster.apply(manifests({ controllerName, doorbell: { url, caBundle: btoa(certificate.cert) } }));
+  const objects = manifests({ controllerName, doorbell: { url, caBundle: btoa(certificate.cert) } });
+  // The profile among them is refused until its CRD is served.
+  await vi.waitFor(() => cluster.apply(objects), PATIENCE);
 
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
   await cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", labels } });

@@ -157,6 +157,8 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
     await expectNoLeak();
     await cluster.request("DELETE", pathTo("gateways", "shop", "refused"));
     await cluster.request("DELETE", `/apis/${admission.apiVersion}/validatingadmissionpolicybindings/quotes`);
+    // A rotation creates a Secret, so the refusals must have ended.
+    await eventually(probe);
   });
 
   test("when requests to the admin API and the doorbell are refused", async () => {

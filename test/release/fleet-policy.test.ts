@@ -98,7 +98,9 @@ async function expectUntouchedBy(mishap) {
 
 beforeAll(async () => {
   [cluster, table] = await Promise.all([startTestControlPlane({ crds: "standard" }), store.newTable()]);
-  await cluster.apply(await release.run("manifests"));
+  const oldManifests = await release.run("manifests");
+  // The profile among them is refused until its CRD is served.
+  await eventually(() => cluster.apply(oldManifests));
   const shop = [namespaceNamed("shop"), service("shop", "web"), gateway("shop"), route("shop", "home")];
   await eventually(() => cluster.apply(shop));
   await release.run(`reconcile --kubeconfig ${cluster.kubeconfigPath}`);

@@ -107,7 +107,8 @@ async function pass() {
 beforeAll(async () => {
   cluster = await startTestControlPlane({ crds: "experimental" });
   oldManifests = await release.run("manifests");
-  await cluster.apply(oldManifests);
+  // The profile among them is refused until its CRD is served.
+  await eventually(() => cluster.apply(oldManifests));
   await eventually(() =>
     cluster.apply([
       namespaceNamed("shop"),

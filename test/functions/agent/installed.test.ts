@@ -54,9 +54,11 @@ test.each([false, true])("its pod is admitted under the restricted level (stay: 
   await request("PATCH", `/api/v1/${SYSTEM}`, { metadata: { labels } });
   const { spec } = withAgent({ stay }).at(-1);
   const pod = { metadata: { name: "tried" }, spec: (spec.jobTemplate?.spec ?? spec).template.spec };
-  await request("POST", `/api/v1/${SYSTEM}/pods?dryRun=All`, pod);
   const unconfined = { ...pod, spec: { ...pod.spec, securityContext: {} } };
-  await expect(request("POST", `/api/v1/${SYSTEM}/pods?dryRun=All`, unconfined)).rejects.toThrow("restricted");
+  const admit = (tried) => request("POST", `/api/v1/${SYSTEM}/pods?dryRun=All`, tried);
+  // Admission takes a moment to see the namespace's label.
+  await eventually(() => expect(admit(unconfined)).rejects.toThrow("restricted"));
+  await admit(pod);
 });
 
 test("one run of the CronJob sees a new proxy through to Programmed, and then ends", async () => {
