@@ -1,43 +1,40 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { inspect } from "node:util";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { installedAgent } from "../../cli/install/agent.ts";
 import { connect } from "../../cli/options/connect.ts";
-import { startServe } from "../../cli/serve/start.ts";
 import { MANIFEST_VERSION_LABEL } from "../../core/common/manifest-version.ts";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { startAgent } from "../../functions/agent/agent.ts";
 import { openUplink } from "../../functions/agent/client.ts";
 import { callPath } from "../../functions/agent-api/protocol.ts";
 import { translateSettingsFrom } from "../../functions/services/environment.ts";
+import { CRON_JOB, DEPLOYMENT } from "../functions/agent/pod.ts";
+import { keepingLogger } from "../leaks/logger.ts";
 import { plantedObjects } from "../leaks/planted.ts";
 import { Markers } from "../leaks/search.ts";
 import { startCommand } from "../support/command.ts";
+import { useFiles } from "../support/files.ts";
 import { route, to } from "../support/fixtures.ts";
-import { ADMIN_TOKEN, apiClient, fleetEnv } from "../support/fleet.ts";
-import { eventually, namespaceNamed, pathTo, QUICK, usePasses } from "../support/passes.ts";
+import { ADMIN_TOKEN, fleetEnv } from "../support/fleet.ts";
+import { policyDocument } from "../support/fleet-policies.ts";
+import { serveFleet } from "../support/functions.ts";
+import { eventually, namespaceNamed, pathTo, usePasses } from "../support/passes.ts";
+import { itemsOf } from "../support/store.ts";
 import { exists, SYSTEM, WEBHOOK } from "./cluster-fleet.ts";
 
 // One cluster's life with an agent. No node runs its pods, so the test starts what the command has installed.
 
-const CRON_JOB = "/apis/batch/v1/namespaces/wakegate-system/cronjobs/wakegate-agent";
-const DEPLOYMENT = "/apis/apps/v1/namespaces/wakegate-system/deployments/wakegate-agent";
 const rig = usePasses({ crds: "standard" });
 const markers = new Markers();
 const env = fleetEnv();
-const [printed, logs, stops] = [[], [], []];
-const log = (...entry) => logs.push(inspect(entry, { depth: null, maxStringLength: null }));
-const logger = { debug: log, info: log, warn: log, error: log, child: (fields) => log(fields) && logger };
+const [printed, stops] = [[], []];
+const { logger, logs } = keepingLogger();
+const { save } = useFiles();
 let admin;
 let serving;
 let table;
 let api;
 
-const items = async () => (await table.client.send(new ScanCommand({ TableName: table.name }))).Items;
-const record = async () => (await items()).find(({ pk }) => pk.S === "clusters");
+const record = async () => (await itemsOf(table)).find(({ pk }) => pk.S === "clusters");
 const info = async () => (await api("GET", "/v1/clusters/one")).body;
 const routeAt = (name) => route(name, { rules: [to("api", `/${name}`)] });
 const isServed = async (name) => (await rig.get("httproutes", "shop", name)).status !== undefined;
@@ -60,10 +57,9 @@ async function startFleet({ hasMoved = false } = {}) {
   const port = serving && !hasMoved ? Number(new URL(await doorbellUrl()).port) : 0;
   await serving?.stop();
   if (!hasMoved) table = await rig.store.newTable();
-  const stored = { table: table.name, dynamodbEndpoint: rig.store.endpoint() };
   const settings = { ...DEFAULT_SETTINGS, proxyReplicas: 2 };
-  serving = await startServe({ ...stored, port, env, logger, settings, timing: QUICK });
-  api = apiClient(serving.apiUrl);
+  serving = await serveFleet(rig.store, table, { port, env, logger, settings });
+  ({ api } = serving);
 }
 
 function start(line) {
@@ -186,11 +182,8 @@ describe("a cluster with an agent", { timeout: 240_000 }, () => {
   });
 
   test("obeys a fleet policy, and keeps it when the fleet is out of reach", async () => {
-    const file = join(await mkdtemp(join(tmpdir(), "wakegate-policy-")), "baseline.json");
-    onTestFinished(() => rm(dirname(file), { recursive: true }));
     const spec = { selector: "env=prod", profile: { image: "mirror.test/envoy:fleet" } };
-    const policy = { apiVersion: "wakegate.dev/v1alpha1", kind: "FleetPolicy", metadata: { name: "baseline" }, spec };
-    await writeFile(file, JSON.stringify(policy));
+    const file = save("baseline.json", JSON.stringify(policyDocument(spec)));
     const images = async () => {
       const { items } = await rig.cluster.request(
         "GET",
@@ -314,7 +307,7 @@ describe("a cluster with an agent", { timeout: 240_000 }, () => {
     expect([(await asking.ends(1)).stdout, await isServed("held")]).toEqual([expect.stringContaining("held"), false]);
 
     await api("PATCH", "/v1/clusters/one", { paused: false });
-    const rings = async () => (await items()).find(({ sk }) => sk.S === "lock").rings.N;
+    const rings = async () => (await itemsOf(table)).find(({ sk }) => sk.S === "lock").rings.N;
     const before = await rings();
     const resyncing = start("cluster resync one --wait");
     await eventually(async () => expect(await rings()).not.toBe(before));
@@ -333,7 +326,7 @@ describe("a cluster with an agent", { timeout: 240_000 }, () => {
 
   test("has leaked no secret", async () => {
     const { data } = await rig.cluster.request("GET", `${SYSTEM}/secrets/wakegate-agent-uplink`);
-    const places = { table: await items(), logs, printed, replies: api.replies, memory: data };
+    const places = { table: await itemsOf(table), logs, printed, replies: api.replies, memory: data };
     expect(Object.entries(places).flatMap(([place, all]) => markers.foundIn(all).map((name) => [place, name]))).toEqual(
       [],
     );
@@ -356,6 +349,6 @@ describe("a cluster with an agent", { timeout: 240_000 }, () => {
   test("is uninstalled, the agent first", async () => {
     const { objects } = JSON.parse((await run("cluster remove one --uninstall --kubeconfig @user -o json")).stdout);
     expect(objects[0]).toEqual({ object: "CronJob/wakegate-system/wakegate-agent", outcome: "deleted" });
-    expect((await items()).filter(({ pk }) => /^(cluster|names)/.test(pk.S))).toEqual([]);
+    expect((await itemsOf(table)).filter(({ pk }) => /^(cluster|names)/.test(pk.S))).toEqual([]);
   });
 });

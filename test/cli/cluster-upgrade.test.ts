@@ -20,12 +20,8 @@ const PROXY = pathTo("deployments", "shop", "gw-wakegate");
 const PINNED = "mirror.example.com/envoy:v1.39.9";
 const LIMIT = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/maxRequestBodyBytes";
 
-const sockets = new Set();
-const silent = await startListener("127.0.0.1", 0, (socket) => sockets.add(socket.on("error", () => {})));
-afterAll(() => {
-  for (const socket of sockets) socket.destroy();
-  return silent.close();
-});
+const silent = await startListener("127.0.0.1", 0, () => {});
+afterAll(silent.close);
 
 const fleet = useFleet(2);
 const { run, json } = fleet;

@@ -1,13 +1,10 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, test } from "vitest";
+import { test } from "vitest";
 import { diffSchema } from "../../core/inspect/diff/schema.ts";
 import { runCommand } from "../support/command.ts";
+import { useFiles } from "../support/files.ts";
 import { gateway, route, service, site, to } from "../support/fixtures.ts";
 
-const folder = await mkdtemp(join(tmpdir(), "wakegate-diff-"));
-afterAll(() => rm(folder, { recursive: true }));
+const { folder, save } = useFiles();
 
 const common = [gateway(), service("cart-v1"), service("cart-v2")];
 const cart = site("shop", to("cart-v1", "/cart"));
@@ -21,7 +18,7 @@ const FILES = {
   ],
   loose: [cart],
 };
-for (const [name, objects] of Object.entries(FILES)) await writeFile(join(folder, name), JSON.stringify(objects));
+for (const [name, objects] of Object.entries(FILES)) save(name, JSON.stringify(objects));
 const run = (line, env) =>
   runCommand(["diff", ...line.split(" ").map((word) => word.replace(/^@/, `${folder}/`))], env);
 

@@ -1,11 +1,10 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { delimiter, join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
 import { findCluster } from "../../cli/options/find-cluster.ts";
 import { isFleetOnly } from "../../cli/serve/start.ts";
+import { useFiles } from "../support/files.ts";
 
-let folder;
+const { folder, save } = useFiles();
 const at = (name) => join(folder, name);
 const listOf = (...names) => names.map(at).join(delimiter);
 const serverAt = (port) => `https://127.0.0.1:${port}`;
@@ -20,8 +19,7 @@ const whole = (name, port, cluster = {}) => ({
 
 let pod;
 
-beforeAll(async () => {
-  folder = await mkdtemp(join(tmpdir(), "wakegate-find-"));
+beforeAll(() => {
   const files = {
     "home/.kube/config": whole("home", 1),
     a: whole("a", 2),
@@ -36,12 +34,10 @@ beforeAll(async () => {
     "pod/ca.crt": "the pod's CA",
   };
   for (const [name, content] of Object.entries(files)) {
-    await mkdir(dirname(at(name)), { recursive: true });
-    await writeFile(at(name), typeof content === "string" ? content : JSON.stringify(content));
+    save(name, typeof content === "string" ? content : JSON.stringify(content));
   }
   pod = { KUBERNETES_SERVICE_HOST: "::1", KUBERNETES_SERVICE_PORT: "5", WAKEGATE_SERVICE_ACCOUNT_DIR: at("pod") };
 });
-afterAll(() => rm(folder, { recursive: true }));
 
 test("the flag comes first, then KUBECONFIG, the home folder, and the pod", async () => {
   const home = { ...pod, HOME: at("home") };

@@ -1,7 +1,5 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readFile } from "node:fs/promises";
+import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { connect } from "../../cli/options/connect.ts";
 import { toYaml } from "../../cli/terminal/yaml.ts";
@@ -13,22 +11,17 @@ import { app, configMap, controller, WEB_PORTS } from "../core/migrate/fixtures.
 import { secret } from "../core/translate/inputs/ingress/fixtures.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
 import { runCommand } from "../support/command.ts";
+import { useFiles } from "../support/files.ts";
 import { service } from "../support/fixtures.ts";
 import { eventually, namespaceNamed, observed, pathTo, usePasses } from "../support/passes.ts";
 
 const OPTIONS = { settings: DEFAULT_SETTINGS, now: new Date() };
-const folder = await mkdtemp(join(tmpdir(), "wakegate-migrate-"));
-afterAll(() => rm(folder, { recursive: true }));
-
-async function file(name: string, text: string) {
-  await writeFile(join(folder, name), text);
-  return join(folder, name);
-}
+const { save } = useFiles();
 
 describe("on files", () => {
   test("it tells of settings and Ingresses, and a lost guard exits with 1 until it is accepted", async () => {
     const items = [...controller({ "enable-modsecurity": "true" }), service("web"), app("shop")];
-    const path = await file("list.yaml", toYaml({ apiVersion: "v1", kind: "List", items }));
+    const path = save("list.yaml", toYaml({ apiVersion: "v1", kind: "List", items }));
     const { code, stdout } = await runCommand(["migrate", "-f", path]);
     expect(code).toBe(1);
     expect(stdout).toMatch(/guard lost +enable-modsecurity +Wakegate has no web application firewall/);
@@ -50,11 +43,7 @@ describe("on files", () => {
   test("a NetworkPolicy that closes the controller's namespace is a lost guard", async () => {
     const metadata = { name: "closed", namespace: "edge" };
     const policy = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", metadata, spec: { podSelector: {} } };
-    const { code, stdout } = await runCommand([
-      "migrate",
-      "-f",
-      await file("closed.yaml", toYaml(...controller(), policy)),
-    ]);
+    const { code, stdout } = await runCommand(["migrate", "-f", save("closed.yaml", toYaml(...controller(), policy))]);
     expect([code, stdout]).toEqual([1, expect.stringContaining("--accept=NetworkPolicy")]);
   });
 
@@ -135,7 +124,7 @@ describe("on a cluster", async () => {
     });
     const config = parse(await readFile(rig.cluster.kubeconfigPath, "utf8"));
     config.users[0].user = { token: status.token };
-    return file(name, toYaml(config));
+    return save(name, toYaml(config));
   }
 
   async function asReader(name: string, resources: string[]) {

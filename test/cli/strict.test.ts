@@ -3,10 +3,10 @@ import { stringify } from "yaml";
 import { findGatewayApiCrds } from "../../infra/programs/index.ts";
 import { ingress } from "../core/translate/inputs/ingress/fixtures.ts";
 import { runCommand } from "../support/command.ts";
+import { useFiles } from "../support/files.ts";
 import { filters, gateway, requestHeaders, service, site, to } from "../support/fixtures.ts";
-import { useFiles } from "./input/saved-forms.ts";
 
-const save = useFiles();
+const { save } = useFiles();
 
 describe("translate --strict", () => {
   const base = [gateway(), service("web")];

@@ -1,23 +1,15 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { parseManifests } from "../../cli/input/manifests.ts";
 import { readSources } from "../../cli/input/read-objects.ts";
 import { keyPair, tlsSecret } from "../support/certificates.ts";
+import { useFiles } from "../support/files.ts";
 import { gateway, https, service, site, to } from "../support/fixtures.ts";
 
-const folder = mkdtempSync(join(tmpdir(), "wakegate-translate-"));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-function save(name, content) {
-  const path = join(folder, name);
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, content);
-  return path;
-}
+const { folder, save } = useFiles();
 
 const pair = await keyPair("a.test");
 const objects = [gateway([https("tls", "a.test")]), tlsSecret("tls", pair), service("web"), site("a", to("web"))];

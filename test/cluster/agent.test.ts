@@ -1,5 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { removeAgentObjects } from "../../cli/cluster/agent/objects.ts";
 import { installedAgent } from "../../cli/install/agent.ts";
@@ -9,7 +8,7 @@ import { Markers } from "../leaks/search.ts";
 import { runCommand, startServeCommand } from "../support/command.ts";
 import { ADMIN_TOKEN, fleetEnv } from "../support/fleet.ts";
 import { conditionOf, gateway, route } from "../support/passes.ts";
-import { useStore } from "../support/store.ts";
+import { itemsOf, useStore } from "../support/store.ts";
 import { backend, IMAGE, KUBECONFIG, NODE_IMAGE, soon, useCluster, visit } from "./cluster.ts";
 
 const cluster = useCluster();
@@ -110,9 +109,9 @@ test("an agent serves a route and shows in the fleet, with no credential in the 
   const markers = new Markers();
   markers.plant("the agent's token", (await installedAgent(cluster.connection())).fleet.token);
   markers.plant("the route", `HTTPRoute/${namespace}/home`);
-  const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
+  const items = await itemsOf(table);
   // The history is compressed, so finding the route shows that the search reads all of the table.
-  expect(markers.foundIn(Items)).toEqual(["the route"]);
+  expect(markers.foundIn(items)).toEqual(["the route"]);
   expect((await Array.fromAsync(listClusters(table))).map(({ access }) => access)).toEqual([undefined]);
   const tokens = await call("GET", `/api/v1/${SYSTEM}/secrets?fieldSelector=type=kubernetes.io/service-account-token`);
   expect(tokens.items).toEqual([]);

@@ -1,5 +1,5 @@
 import { keyPair, tlsSecret } from "../support/certificates.ts";
-import { gateway, namespaceNamed, route, service } from "../support/passes.ts";
+import { gateway, namespaceNamed, route, service, slice } from "../support/passes.ts";
 
 const to = (name, weight = 1) => ({ name, port: 80, weight });
 const under = (value) => [{ path: { type: "PathPrefix", value } }];
@@ -7,17 +7,7 @@ const on = (name, sectionName) => [{ namespace: "edge", name, sectionName }];
 const allowedRoutes = { namespaces: { from: "All" } };
 const HOST = "shop.example.com";
 
-function backend(namespace, name, ready = true) {
-  const slice = {
-    apiVersion: "discovery.k8s.io/v1",
-    kind: "EndpointSlice",
-    metadata: { namespace, name, labels: { "kubernetes.io/service-name": name } },
-    addressType: "IPv4",
-    ports: [{ name: "http", port: 8080 }],
-    endpoints: [{ addresses: ["192.0.2.1"], conditions: { ready } }],
-  };
-  return [service(namespace, name), slice];
-}
+const backend = (namespace, name, ready = true) => [service(namespace, name), slice(namespace, name, ready)];
 
 const shopRoute = (name, path, ...backendRefs) =>
   route("shop", name, name, {

@@ -1,16 +1,9 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { startServe } from "../../cli/serve/start.ts";
-import { createLogger } from "../../cli/terminal/logger.ts";
-import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
-import { clusterIdOf } from "../../core/kube/discovery.ts";
-import { startAgent } from "../../functions/agent/agent.ts";
-import { hashSecret } from "../../functions/doorbell/secret.ts";
-import { apiClient, fleetEnv } from "../support/fleet.ts";
 import { marking, policyDocument } from "../support/fleet-policies.ts";
-import { eventually, QUICK } from "../support/passes.ts";
+import { addAgent, serveFleet } from "../support/functions.ts";
+import { eventually } from "../support/passes.ts";
 import { sized } from "../support/soak.ts";
 import { useStore } from "../support/store.ts";
-import { testUplink } from "../support/uplink.ts";
 import { killingAtEveryWrite, killingOnce } from "./killers.ts";
 import { NAMES, startFleet, startServingMember } from "./three-clusters.ts";
 
@@ -76,26 +69,6 @@ async function expectRiseIn5xx(options) {
   expect(await expectToHaltAtTheFirst(FAILING, reason, { visits: 5, ...options })).toContain(503);
 }
 
-async function addAgent({ name, labels, connection }, url) {
-  const [clusterId, token] = [await clusterIdOf(connection), crypto.randomUUID()];
-  const agent = { clusterId, tokenHash: hashSecret(token), stay: true };
-  expect((await apiClient(url)("POST", "/v1/clusters", { name, labels, agent })).status).toBe(201);
-  const context = {
-    connection,
-    settings: DEFAULT_SETTINGS,
-    timing: QUICK,
-    logger: createLogger("silent"),
-    now: Date.now,
-  };
-  const stopping = new AbortController();
-  const openUplink = () => testUplink({ url, clusterId, token });
-  const { ended } = startAgent({ context, stay: true, stop: stopping.signal, openUplink });
-  onTestFinished(async () => {
-    stopping.abort();
-    await ended;
-  });
-}
-
 beforeAll(async () => {
   members = await Promise.all(NAMES.map(startServingMember));
   fleet = await startFleet(store, members);
@@ -148,17 +121,16 @@ test("with one worker killed and the queue lost, at each write in turn, both end
 });
 
 test("after the table is lost, `serve` shows what two clusters and an agent keep, replaces it and deletes it", async () => {
-  const table = await store.newTable();
-  const options = { table: table.name, dynamodbEndpoint: store.endpoint(), settings: DEFAULT_SETTINGS, timing: QUICK };
-  const serving = await startServe({ ...options, env: fleetEnv(), logger: createLogger("silent") });
+  const serving = await serveFleet(store, await store.newTable());
   onTestFinished(serving.stop);
-  const api = apiClient(serving.apiUrl);
+  const { api } = serving;
   const path = "/v1/fleet/policies/baseline";
   const until = (fields) => eventually(async () => expect(await api("GET", path)).toMatchObject(fields));
   for (const { name, labels, kubeconfig } of members.slice(0, 2)) {
     expect((await api("POST", "/v1/clusters", { name, labels, kubeconfig: kubeconfig() })).status).toBe(201);
   }
-  await addAgent(members[2], serving.apiUrl);
+  const { connection, name, labels } = members[2];
+  await addAgent(serving, connection, { name, labels });
   await until({ body: { phase: "unknown", counts: { kept: 3 } } });
   await allGet(stable);
 

@@ -1,13 +1,11 @@
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startServe } from "../../cli/serve/start.ts";
 import { createLogger } from "../../cli/terminal/logger.ts";
-import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { addCluster, getClusterByName, updateCluster } from "../../core/store/clusters.ts";
 import { createApp } from "../../functions/app.ts";
-import { ADMIN_TOKEN, apiClient, fleetEnv, kubeconfigOf, newKey, READ_TOKEN, startMember } from "../support/fleet.ts";
-import { eventually, pathTo, QUICK, route } from "../support/passes.ts";
-import { useStore } from "../support/store.ts";
+import { ADMIN_TOKEN, fleetEnv, kubeconfigOf, newKey, READ_TOKEN, startMember } from "../support/fleet.ts";
+import { serveFleet } from "../support/functions.ts";
+import { eventually, pathTo, route } from "../support/passes.ts";
+import { itemsOf, useStore } from "../support/store.ts";
 
 const store = useStore();
 const firstKey = newKey();
@@ -18,9 +16,8 @@ let api;
 
 async function restart(keys) {
   await serving?.stop();
-  const options = { table: table.name, dynamodbEndpoint: store.endpoint(), settings: DEFAULT_SETTINGS, timing: QUICK };
-  serving = await startServe({ ...options, env: fleetEnv(keys), logger: createLogger("silent") });
-  api = apiClient(serving.apiUrl);
+  serving = await serveFleet(store, table, { env: fleetEnv(keys) });
+  ({ api } = serving);
 }
 
 async function statusAfterResync(name) {
@@ -90,8 +87,8 @@ describe("registering", () => {
   ])("a cluster that %s is refused with the reason, and nothing is kept", async (_name, kubeconfig, error) => {
     const reply = await api("POST", "/v1/clusters", { name: "bad", kubeconfig: kubeconfig() });
     expect(reply).toEqual({ status: 422, body: { error: expect.stringMatching(error) } });
-    const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
-    expect(Items.map(({ pk }) => pk.S)).toEqual(["doorbells"]);
+    const items = await itemsOf(table);
+    expect(items.map(({ pk }) => pk.S)).toEqual(["doorbells"]);
   });
 
   test("a field that is wrong or unknown is named", async () => {
@@ -134,8 +131,8 @@ describe("registering", () => {
 
   test("no reply and no item holds the token", async () => {
     await api("GET", "/v1/clusters");
-    const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
-    expect(JSON.stringify([api.replies, Items])).not.toContain(member.token.split(".")[2]);
+    const items = await itemsOf(table);
+    expect(JSON.stringify([api.replies, items])).not.toContain(member.token.split(".")[2]);
     expect(api.replies.join()).not.toContain((await getClusterByName(table, "east")).access.auth.sealed);
   });
 });
@@ -217,8 +214,6 @@ test("a removed cluster leaves no item", async () => {
   expect((await api("DELETE", "/v1/clusters/east")).status).toBe(204);
   expect((await api("GET", "/v1/clusters/east")).status).toBe(404);
   await eventually(async () => {
-    expect(JSON.stringify((await table.client.send(new ScanCommand({ TableName: table.name }))).Items)).not.toContain(
-      id,
-    );
+    expect(JSON.stringify(await itemsOf(table))).not.toContain(id);
   });
 });

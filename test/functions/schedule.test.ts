@@ -1,8 +1,8 @@
-import { BatchWriteItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { BatchWriteItemCommand } from "@aws-sdk/client-dynamodb";
 import { expect, test } from "vitest";
 import { addCluster } from "../../core/store/clusters.ts";
 import { schedule } from "../../functions/schedule.ts";
-import { liftDeadlines, useStore } from "../support/store.ts";
+import { itemsOf, liftDeadlines, useStore } from "../support/store.ts";
 
 const store = useStore();
 
@@ -10,8 +10,8 @@ const store = useStore();
 async function tableWithFleet(size, resyncSeconds) {
   const table = await store.newTable();
   await addCluster(table, { id: "c0", name: "c0", resyncSeconds }, 0);
-  const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
-  const first = Items.find((item) => item.resyncSeconds);
+  const items = await itemsOf(table);
+  const first = items.find((item) => item.resyncSeconds);
   const copies = Array.from({ length: size - 1 }, (_, i) => {
     const id = { S: `c${i + 1}` };
     return { PutRequest: { Item: { ...first, sk: id, id, name: id } } };

@@ -7,6 +7,7 @@ import { TICKET_HEADER } from "../../functions/api/schemas.ts";
 import { createApp } from "../../functions/app.ts";
 import { tokensFrom } from "../../functions/services/environment.ts";
 import { ADMIN_TOKEN } from "../support/fleet.ts";
+import { policyDocument } from "../support/fleet-policies.ts";
 import { useStore } from "../support/store.ts";
 
 const TEAM = "the-token-of-team-a";
@@ -86,7 +87,7 @@ test.each([
 test("it cannot relabel a cluster out of a fleet policy, into one, or into another wave", async () => {
   const relabel = (labels, token) => call("PATCH", "/clusters/ours", { labels: { team: "a", ...labels } }, token);
   const spec = { selector: "zone=eu", waves: [{ selector: "tier=canary" }], enforced: { maxRequestBodyBytes: 1000 } };
-  const policy = { apiVersion: "wakegate.dev/v1alpha1", kind: "FleetPolicy", metadata: { name: "guard" }, spec };
+  const policy = policyDocument(spec, "guard");
   const refused = { status: 403, body: { error: expect.stringContaining("which fleet policies reach") } };
   expect(await call("PUT", "/fleet/policies/guard", policy, ADMIN_TOKEN)).toMatchObject({ status: 200 });
   expect(await relabel({ zone: "eu" })).toEqual(refused);

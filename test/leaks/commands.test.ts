@@ -1,13 +1,11 @@
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:https";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { afterAll, test } from "vitest";
 import { stringify } from "yaml";
 import { selfSigned } from "../../infra/certificates.ts";
 import { keyPair } from "../support/certificates.ts";
 import { runCommand } from "../support/command.ts";
+import { useFiles } from "../support/files.ts";
 import { kubeconfigOf } from "../support/fleet.ts";
 import { plantedObjects } from "./planted.ts";
 import { Markers } from "./search.ts";
@@ -25,11 +23,8 @@ const front = createServer(certificate, ({ headers }, response) =>
 await once(front, "listening");
 const address = `127.0.0.1:${front.address().port}`;
 
-const folder = await mkdtemp(join(tmpdir(), "wakegate-leaks-"));
-afterAll(() => {
-  front.close();
-  return rm(folder, { recursive: true });
-});
+afterAll(() => void front.close());
+const { folder, save } = useFiles();
 
 const kubeconfig = (user, cluster = {}) =>
   kubeconfigOf(
@@ -57,7 +52,7 @@ const FILES = {
   "password-in-server": kubeconfig({}, { server: `https://ann:${token}@${address}` }),
   "password-in-proxy": kubeconfig({ token }, { "proxy-url": `http://ann:${token}@${address}` }),
 };
-for (const [name, text] of Object.entries(FILES)) await writeFile(join(folder, name), text);
+for (const [name, text] of Object.entries(FILES)) save(name, text);
 
 /** The line, its exit code, and any variables. A new command needs only a line here. */
 const COMMANDS = [

@@ -1,16 +1,14 @@
 import { readFile } from "node:fs/promises";
-import { inspect } from "node:util";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startServe } from "../../cli/serve/start.ts";
 import { SERVICE_ACCOUNT_USER } from "../../core/common/names.ts";
-import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { clientPair, WEBHOOK } from "../cli/cluster-fleet.ts";
 import { runCommand } from "../support/command.ts";
 import { streamRoute } from "../support/fixtures.ts";
-import { apiClient, newKey, startMember } from "../support/fleet.ts";
-import { eventually, gateway, pathTo, QUICK } from "../support/passes.ts";
-import { useStore } from "../support/store.ts";
+import { newKey, startMember } from "../support/fleet.ts";
+import { serveFleet } from "../support/functions.ts";
+import { eventually, gateway, pathTo } from "../support/passes.ts";
+import { itemsOf, useStore } from "../support/store.ts";
+import { keepingLogger } from "./logger.ts";
 import { plantedObjects } from "./planted.ts";
 import { plantedFleetPolicy } from "./planted-fleet-policy.ts";
 import { Markers } from "./search.ts";
@@ -31,14 +29,11 @@ let client;
 
 const api = (method, path, body?, token = env.WAKEGATE_ADMIN_TOKENS) => client(method, path, body, token);
 const listed = async (path) => (await cluster.request("GET", path)).items;
-const items = async () => (await table.client.send(new ScanCommand({ TableName: table.name }))).Items;
 /** It holds what its document says, unsealed. */
 const isPolicyRevision = ({ pk }) => pk.S.startsWith("policy#");
 const statusOf = (name) => cluster.request("GET", pathTo("gateways", "shop", name)).then(({ status }) => status);
 const printed = [];
-const logs = [];
-const log = (...entry) => logs.push(inspect(entry, { depth: null, maxStringLength: null }));
-const logger = { debug: log, info: log, warn: log, error: log, child: (fields) => log(fields) && logger };
+const { logger, logs } = keepingLogger();
 
 async function run(line, code = 0) {
   const args = line.split(" ").map((word) => word.replace("@user", cluster.kubeconfigPath));
@@ -60,7 +55,7 @@ async function expectNoLeak() {
   const ours = (plural) => listed(`${pathTo(plural, "")}?labelSelector=app.kubernetes.io/managed-by=wakegate`);
   await api("GET", "/v1/clusters");
   const places = {
-    table: (await items()).filter((item) => !isPolicyRevision(item)),
+    table: (await itemsOf(table)).filter((item) => !isPolicyRevision(item)),
     logs,
     events: await listed("/api/v1/events"),
     statuses: [...gateways, ...(await Promise.all(others.map(listed))).flat()].map(({ status }) => status),
@@ -83,10 +78,8 @@ beforeAll(async () => {
   const [, userKey] = /client-key-data"?: "?([\w+/=]+)/.exec(await readFile(cluster.kubeconfigPath, "utf8"));
   markers.plant("user's key", atob(userKey));
   await cluster.apply(await plantedObjects(markers));
-  const stored = { table: table.name, dynamodbEndpoint: store.endpoint() };
-  serve = await startServe({ ...stored, env, logger, settings: DEFAULT_SETTINGS, timing: QUICK });
-  url = serve.apiUrl;
-  client = apiClient(url);
+  serve = await serveFleet(store, table, { env, logger });
+  ({ apiUrl: url, api: client } = serve);
 });
 afterAll(() => Promise.all([serve?.stop(), cluster?.stop()]));
 
@@ -122,7 +115,7 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
   test("and the search does see into the table's compressed state", async () => {
     const control = new Markers();
     control.plant("an object's key", "Deployment/shop/edge-wakegate");
-    expect(control.foundIn((await items()).flatMap(Object.values).flatMap(({ B }) => B ?? []))).toHaveLength(1);
+    expect(control.foundIn((await itemsOf(table)).flatMap(Object.values).flatMap(({ B }) => B ?? []))).toHaveLength(1);
   });
 
   test("when an admission policy quotes the Secret that it refuses", async () => {
@@ -214,7 +207,7 @@ describe("no secret leaks", { timeout: 180_000 }, () => {
     await Promise.all(lines.map((line) => run(line)));
     await expectNoLeak();
     const inline = ["credential in a fleet's patch", "fleet's token key"];
-    expect(markers.foundIn((await items()).filter(isPolicyRevision))).toEqual(inline);
+    expect(markers.foundIn((await itemsOf(table)).filter(isPolicyRevision))).toEqual(inline);
   });
 
   test("when the cluster is removed", async () => {

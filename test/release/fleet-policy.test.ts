@@ -1,8 +1,7 @@
-import { DeleteItemCommand, PutItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { DeleteItemCommand, PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { connectAsServiceAccount } from "../../cli/install/service-account.ts";
 import { connect } from "../../cli/options/connect.ts";
-import { startServe } from "../../cli/serve/start.ts";
 import { createLogger } from "../../cli/terminal/logger.ts";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { hasNewRings, readLock } from "../../core/store/lock.ts";
@@ -10,10 +9,11 @@ import { requestToken } from "../../functions/fleet/issuing.ts";
 import { moveRollouts } from "../../functions/rollout/step.ts";
 import { startNode } from "../../infra/local/node/index.ts";
 import { startTestControlPlane } from "../support/control-plane.ts";
-import { apiClient, fleetEnv, kubeconfigOf } from "../support/fleet.ts";
+import { fleetEnv, kubeconfigOf } from "../support/fleet.ts";
 import { marking, policyDocument } from "../support/fleet-policies.ts";
-import { eventually, gateway, namespaceNamed, pathTo, QUICK, route, service } from "../support/passes.ts";
-import { useStore } from "../support/store.ts";
+import { serveFleet } from "../support/functions.ts";
+import { eventually, gateway, namespaceNamed, pathTo, route, service } from "../support/passes.ts";
+import { itemsOf, useStore } from "../support/store.ts";
 import { useLastRelease } from "./last-release.ts";
 import { statusAt } from "./traffic.ts";
 
@@ -40,12 +40,10 @@ const written = async () => [
   (await deployment()).metadata.generation,
   (await cluster.request("GET", pathTo("secrets", "shop", "gw-wakegate"))).data,
 ];
-const items = async () => (await table.client.send(new ScanCommand({ TableName: table.name }))).Items;
 
 async function serve() {
-  const stored = { table: table.name, dynamodbEndpoint: store.endpoint() };
-  functions = await startServe({ ...stored, env, logger, settings: DEFAULT_SETTINGS, timing: QUICK });
-  api = apiClient(functions.apiUrl);
+  functions = await serveFleet(store, table, { env });
+  ({ api } = functions);
 }
 
 async function register() {
@@ -58,7 +56,7 @@ async function register() {
 async function replaceTable(replacement) {
   await functions.stop();
   const TableName = table.name;
-  for (const { pk, sk } of await items())
+  for (const { pk, sk } of await itemsOf(table))
     await table.client.send(new DeleteItemCommand({ TableName, Key: { pk, sk } }));
   for (const Item of replacement) await table.client.send(new PutItemCommand({ TableName, Item }));
   await serve();
@@ -134,7 +132,7 @@ test("a policy needs no new right, and one without a profile rolls no pod", asyn
   const [generation] = await written();
   await apply(marking("first"));
   expect((await written())[0]).toBe(generation);
-  backup = await items();
+  backup = await itemsOf(table);
   await apply(GUARDED);
   await soon(async () => expect([await status(), await image()]).toEqual([403, IMAGE]));
 });

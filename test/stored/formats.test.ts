@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { cp, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { PutItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openEmbeddedStore } from "../../cli/options/store.ts";
 import { unpackVolume } from "../../core/delivery/bundle.ts";
@@ -16,13 +16,12 @@ import { Keyring } from "../../core/store/sealing.ts";
 import { readInterest, readLastApplied } from "../../core/store/state.ts";
 import { deleteItem, FORMAT, putItem } from "../../core/store/table.ts";
 import { openAccess } from "../../functions/fleet/access.ts";
-import { useStore } from "../support/store.ts";
+import { itemsOf, useStore } from "../support/store.ts";
 import { FIXTURE_KEY, FIXTURES } from "./fixture.ts";
 
 const store = useStore();
 const keyring = new Keyring([FIXTURE_KEY]);
 const read = async (fixture, file) => JSON.parse(await readFile(join(FIXTURES, fixture, file), "utf8"));
-const scan = async (table) => (await table.client.send(new ScanCommand({ TableName: table.name }))).Items;
 
 async function tableOf(items) {
   const table = await store.newTable();
@@ -79,7 +78,7 @@ test("a table from a newer version is refused by name, and left as it is", async
   const items = (await read("format-1", "table.json")).map((item) => ({ ...item, format: { N: String(FORMAT + 1) } }));
   const table = await tableOf(items);
   const id = items.find(({ pk }) => pk.S === "clusters").sk.S;
-  const before = await scan(table);
+  const before = await itemsOf(table);
   const attempts = [
     () => Array.fromAsync(listClusters(table)),
     () => updateCluster(table, id, () => ({ paused: true })),
@@ -90,5 +89,5 @@ test("a table from a newer version is refused by name, and left as it is", async
   ];
   for (const attempt of attempts)
     await expect(attempt()).rejects.toThrow(`has format ${FORMAT + 1}, and this Wakegate reads up to ${FORMAT}`);
-  expect(await scan(table)).toEqual(before);
+  expect(await itemsOf(table)).toEqual(before);
 });

@@ -1,7 +1,6 @@
 // Records what today's code stores, in a new folder of fixtures: node test/stored/record.ts NAME
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { openEmbeddedStore } from "../../cli/options/store.ts";
 import { startServe } from "../../cli/serve/start.ts";
 import { createLogger } from "../../cli/terminal/logger.ts";
@@ -9,6 +8,7 @@ import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { poll } from "../../infra/local/poll.ts";
 import { apiClient, fleetEnv, startMember } from "../support/fleet.ts";
 import { pathTo, route } from "../support/passes.ts";
+import { itemsOf } from "../support/store.ts";
 import { FIXTURE_KEY, FIXTURES } from "./fixture.ts";
 
 const folder = join(FIXTURES, process.argv[2]);
@@ -63,7 +63,7 @@ try {
 }
 
 const { table, close } = await openEmbeddedStore(stateDir);
-const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
+const items = await itemsOf(table);
 await close();
 const inBase64 = (item) =>
   Object.fromEntries(
@@ -72,5 +72,5 @@ const inBase64 = (item) =>
       value.B ? { B: Buffer.from(value.B).toString("base64") } : value,
     ]),
   );
-await save("table.json", Items.map(inBase64));
+await save("table.json", items.map(inBase64));
 for (const log of ["LOG", "LOG.old", "LOCK"]) await rm(join(stateDir, "store", log), { force: true });

@@ -21,6 +21,7 @@ import { EMULATOR_CREDENTIALS } from "../../infra/local/embedded-store.ts";
 import { doorbellWebhook } from "../../infra/manifests/doorbell.ts";
 import { manifests } from "../../infra/manifests/index.ts";
 import { startTestControlPlane } from "./control-plane.ts";
+import { kubeconfigOf } from "./fleet.ts";
 import { marking, policyDocument } from "./fleet-policies.ts";
 import { eventually, gateway, namespaceNamed, pathTo, route, service } from "./passes.ts";
 import { REGION, useSqs } from "./sqs.ts";
@@ -30,14 +31,8 @@ import { endedPass, testUplink, WRITE } from "./uplink.ts";
 export const ADMIN_TOKEN = newSecret();
 const WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/wakegate-doorbell";
 
-export function kubeconfigFor({ server, ca }, user, fields = {}) {
-  return JSON.stringify({
-    "current-context": "c",
-    contexts: [{ name: "c", context: { cluster: "c", user: "u" } }],
-    clusters: [{ name: "c", cluster: { server, "certificate-authority-data": btoa(ca), ...fields } }],
-    users: [{ name: "u", user }],
-  });
-}
+export const kubeconfigFor = ({ server, ca }, user) =>
+  kubeconfigOf({ server, "certificate-authority-data": btoa(ca) }, user);
 
 async function startCluster(name) {
   const plane = await startTestControlPlane({ crds: "standard" });

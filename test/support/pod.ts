@@ -1,5 +1,4 @@
 import { spawn } from "node:child_process";
-import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import {
   mkdirSync,
@@ -22,6 +21,7 @@ import type { EnvoyConfig } from "../../core/delivery/envoy-config.ts";
 import { PRIVATE_STATUS_PORT, podReportSchema, REPORT_PATH } from "../../core/delivery/status-port.ts";
 import { findProgram } from "../../infra/programs/index.ts";
 import { PORT, render } from "../core/translate/proxy/fixtures.ts";
+import { loopbackAddress } from "./backends.ts";
 import { startResolver } from "./resolver.ts";
 
 export const PATIENCE = { timeout: 30_000, interval: 10 };
@@ -46,7 +46,7 @@ export async function startPod(
 ) {
   const root = mkdtempSync(join(tmpdir(), "wakegate-pod-"));
   const [bin, work, config] = ["bin", "work", "config"].map((name) => join(root, name));
-  const address = env.BIND_ADDRESS ?? `127.${randomInt(100, 200)}.${randomInt(256)}.${randomInt(1, 255)}`;
+  const address = env.BIND_ADDRESS ?? loopbackAddress();
   mkdirSync(bin);
   mkdirSync(work);
   mkdirSync(config);

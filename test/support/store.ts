@@ -1,3 +1,4 @@
+import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, onTestFinished, vi } from "vitest";
 import { ensureTable } from "../../core/store/create-table.ts";
 import { emulatorClient, startEmbeddedStore } from "../../infra/local/embedded-store.ts";
@@ -36,6 +37,8 @@ export function liftDeadlines() {
   const timeout = vi.spyOn(AbortSignal, "timeout").mockImplementation(() => new AbortController().signal);
   onTestFinished(() => timeout.mockRestore());
 }
+
+export const itemsOf = async ({ client, name }) => (await client.send(new ScanCommand({ TableName: name }))).Items;
 
 export const storeWrites = (table) => table.commands.filter((command) => /^(Put|Update|Delete)/.test(command));
 

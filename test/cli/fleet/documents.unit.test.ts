@@ -1,14 +1,13 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { mistakeIn, readPolicies } from "../../../cli/fleet/documents.ts";
 import { checkRevision } from "../../../core/translate/index.ts";
+import { useFiles } from "../../support/files.ts";
 
 const ROOT = join(import.meta.dirname, "../../..");
-const folder = await mkdtemp(join(tmpdir(), "wakegate-policies-"));
+const { folder } = useFiles();
 const path = join(folder, "p.yaml");
-afterAll(() => rm(folder, { recursive: true }));
 afterEach(() => vi.restoreAllMocks());
 
 const policy = (name, more = "") => `apiVersion: wakegate.dev/v1alpha1

@@ -11,10 +11,11 @@ import { parseManifests as asWritten } from "../../../infra/local/admin.ts";
 import { customResourceDefinitions } from "../../../infra/manifests/crds.ts";
 import { keyPair } from "../../support/certificates.ts";
 import { startTestControlPlane } from "../../support/control-plane.ts";
+import { useFiles } from "../../support/files.ts";
 import { translated } from "../../support/fixtures.ts";
-import { FILE_FORMS, useFiles } from "./saved-forms.ts";
+import { FILE_FORMS } from "./saved-forms.ts";
 
-const save = useFiles();
+const { save } = useFiles();
 let cluster;
 beforeAll(async () => {
   cluster = await startTestControlPlane();

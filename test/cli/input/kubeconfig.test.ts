@@ -4,9 +4,10 @@ import { eksClusterOf } from "../../../cli/cluster/eks.ts";
 import { readKubeconfig } from "../../../cli/input/kubeconfig.ts";
 import { accessFrom } from "../../../functions/api/kubeconfig.ts";
 import { runCommand } from "../../support/command.ts";
-import { TEXT_FORMS, useFiles } from "./saved-forms.ts";
+import { useFiles } from "../../support/files.ts";
+import { TEXT_FORMS } from "./saved-forms.ts";
 
-const save = useFiles();
+const { save } = useFiles();
 const CONFIG = `clusters:
 - name: prod
   cluster:

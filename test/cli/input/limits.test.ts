@@ -11,12 +11,12 @@ import { Keyring } from "../../../core/store/sealing.ts";
 import { accessFrom } from "../../../functions/api/kubeconfig.ts";
 import { createApp } from "../../../functions/app.ts";
 import { hashSecret } from "../../../functions/doorbell/secret.ts";
+import { useFiles } from "../../support/files.ts";
 import { ADMIN_TOKEN, kubeconfigOf, newKey } from "../../support/fleet.ts";
 import { useStore } from "../../support/store.ts";
-import { useFiles } from "./saved-forms.ts";
 
 const MIB = 2 ** 20;
-const save = useFiles();
+const { save } = useFiles();
 const read = (text) => parseManifests([{ name: "in.yaml", text }], "shop");
 const lines = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
 const doubling = (levels, twice) =>

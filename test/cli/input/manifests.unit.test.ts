@@ -3,10 +3,11 @@ import { stringify } from "yaml";
 import { parseManifests } from "../../../cli/input/manifests.ts";
 import { readSources } from "../../../cli/input/read-objects.ts";
 import { yamlDocuments } from "../../../functions/yaml/documents.ts";
+import { useFiles } from "../../support/files.ts";
 import { gateway, service, site, to } from "../../support/fixtures.ts";
-import { FILE_FORMS, useFiles } from "./saved-forms.ts";
+import { FILE_FORMS } from "./saved-forms.ts";
 
-const save = useFiles();
+const { save } = useFiles();
 const objects = [gateway(), service("web"), site("a", to("web"))];
 const load = async (content) => parseManifests(await readSources([save("in.yaml", content)]), "shop");
 

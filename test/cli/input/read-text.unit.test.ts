@@ -2,9 +2,9 @@ import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { readText } from "../../../cli/input/read-text.ts";
-import { useFiles } from "./saved-forms.ts";
+import { useFiles } from "../../support/files.ts";
 
-const save = useFiles();
+const { save } = useFiles();
 const read = (bytes) => readText(save("file", bytes));
 const utf16 = (text) => Buffer.from(text, "utf16le");
 const LONG = "kind: Service\n".repeat(100_000);

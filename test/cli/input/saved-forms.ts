@@ -1,7 +1,3 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
 import { stringify } from "yaml";
 
 const windows = (text) => text.replaceAll("\n", "\r\n");
@@ -22,15 +18,3 @@ export const FILE_FORMS = [
   ["big-endian UTF-16", (value) => utf16(`\ufeff${stringify(value)}`).swap16()],
   ["a Windows-1252 comment", (value) => Buffer.from(`# café\n${stringify(value)}`, "latin1")],
 ];
-
-/** Returns a function that writes a file into a folder of the test file's own, and returns its path. */
-export function useFiles() {
-  const folder = mkdtempSync(join(tmpdir(), "wakegate-input-"));
-  afterAll(() => rmSync(folder, { recursive: true }));
-  return (name, content, options = {}) => {
-    const path = join(folder, name);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content, options);
-    return path;
-  };
-}

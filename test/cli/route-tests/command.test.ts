@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { globSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { globSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { runCommand } from "../../support/command.ts";
+import { useFiles } from "../../support/files.ts";
 
 const ROOT = join(import.meta.dirname, "../../..");
 const DEMO = globSync(join(ROOT, "examples/*.yaml"));
@@ -15,8 +15,7 @@ const MODES = [
   ["live", ["--live"], 1],
 ];
 
-const folder = mkdtempSync(join(tmpdir(), "wakegate-route-tests-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+const { folder } = useFiles();
 
 const run = (files, flags = [], env = {}) => runCommand(["test", "-f", ...files, ...flags], env);
 

@@ -1,10 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, describe, expect, test } from "vitest";
 import { presentVerification } from "../../../cli/verify/present.ts";
@@ -14,15 +11,15 @@ import { ingress, tls } from "../../core/translate/inputs/ingress/fixtures.ts";
 import { loopbackAddress } from "../../support/backends.ts";
 import { keyPair } from "../../support/certificates.ts";
 import { runCommand } from "../../support/command.ts";
+import { useFiles } from "../../support/files.ts";
 
 const SECRET = "hunter2";
 const [first, second] = [await keyPair("app.test"), await keyPair("app.test")];
 const placeholder = await keyPair("ingress.local", { subject: "CN=Kubernetes Ingress Controller Fake Certificate" });
-const folder = await mkdtemp(join(tmpdir(), "wakegate-verify-"));
+const { save } = useFiles();
 const servers = [];
-afterAll(async () => {
+afterAll(() => {
   for (const server of servers) server.close().closeAllConnections();
-  await rm(folder, { recursive: true });
 });
 
 /** `answer` gives a status and headers, or handles the request itself. Without a key pair, handshakes fail. */
@@ -183,10 +180,9 @@ test("requests are safe, few at a time, and carry their host as the server name"
 
 describe("the command", () => {
   const address = ({ host }) => `${host}:8080,8081`;
-  async function command(old: string, now: string, ...flags: string[]) {
-    const file = join(folder, `${randomUUID()}.json`);
+  function command(old: string, now: string, ...flags: string[]) {
     const items = [app({ ingressClassName: "nginx" }), ingress("other", { ingressClassName: "traefik" })];
-    await writeFile(file, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+    const file = save(`${randomUUID()}.json`, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
     return runCommand(["migrate", "verify", "--old", old, "--new", now, "-f", file, ...flags]);
   }
 

@@ -1,5 +1,4 @@
 import { gzipSync } from "node:zlib";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { Hono } from "hono";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { startHttpServer } from "../../../cli/serve/http-server.ts";
@@ -15,7 +14,7 @@ import { schedule } from "../../../functions/schedule.ts";
 import { keyringFrom, tokensFrom } from "../../../functions/services/environment.ts";
 import { ADMIN_TOKEN, fleetEnv, READ_TOKEN } from "../../support/fleet.ts";
 import { eventually } from "../../support/passes.ts";
-import { repeatEveryCommand, storeWrites, useStore } from "../../support/store.ts";
+import { itemsOf, repeatEveryCommand, storeWrites, useStore } from "../../support/store.ts";
 import { COUNTS, endedPass, testUplink, WRITE } from "../../support/uplink.ts";
 
 const store = useStore();
@@ -66,7 +65,6 @@ async function call(method, path, body?, token = ADMIN_TOKEN, headers = {}) {
 
 const info = async (name) => (await call("GET", `/v1/clusters/${name}`)).body;
 const historyOf = async (name) => (await call("GET", `/v1/clusters/${name}/history`)).body.revisions;
-const scan = async () => (await fleet.table.client.send(new ScanCommand({ TableName: fleet.table.name }))).Items;
 
 /** Registers a cluster with an agent. Each `run` is a new process of that agent. */
 async function add(name, { stay = false, ...settings } = {}) {
@@ -91,7 +89,7 @@ describe("an agent's token", () => {
   test("opens its own cluster's calls, and no other cluster, id or admin route", async () => {
     const [east, west] = [await add("east"), await add("west")];
     expect((await east.post("check-in")).status).toBe(200);
-    const before = await scan();
+    const before = await itemsOf(fleet.table);
     for (const what of CALLS) {
       const refusal = await west.post(what, {}, east.token);
       expect(refusal.status).toBe(401);
@@ -107,7 +105,7 @@ describe("an agent's token", () => {
         expect([path, reply.status]).toEqual([path, 401]);
       }
     }
-    expect(await scan()).toEqual(before);
+    expect(await itemsOf(fleet.table)).toEqual(before);
     expect(JSON.stringify(before)).toContain(hashSecret(east.token));
     expect(JSON.stringify(before)).not.toContain(east.token);
     expect(JSON.stringify(await info("east"))).not.toContain(hashSecret(east.token));
@@ -208,10 +206,10 @@ describe("a report", () => {
   ])("%s is refused, and nothing is stored", async (_name, change, status) => {
     const east = await add("east");
     await east.post("check-in");
-    const before = await scan();
+    const before = await itemsOf(fleet.table);
     const body = typeof change === "string" ? change : { record: RECORD, drafts: [], ...change };
     expect(await east.post("report", body)).toEqual({ status, body: { message: expect.any(String) } });
-    expect(await scan()).toEqual(before);
+    expect(await itemsOf(fleet.table)).toEqual(before);
   });
 
   test("cannot take the lock, spoil the list with a time, or unpack without end", async () => {
@@ -393,7 +391,7 @@ describe("a question", () => {
     expect(await questions(east)).toEqual([]);
     // This agent has no cluster, and says so as a worker would.
     expect(await ask()).toEqual({ status: 422, body: { error: expect.stringContaining("compared with") } });
-    expect(JSON.stringify(await scan())).not.toContain("question#");
+    expect(JSON.stringify(await itemsOf(fleet.table))).not.toContain("question#");
   });
 
   test("is answered only by its own cluster, and only in the API's form", async () => {
@@ -423,7 +421,7 @@ describe("a question", () => {
     expect(await questions(east)).toEqual([]);
     expect(await askers[0]()).toEqual({ status: 504, body: { error: expect.stringContaining("within 180 s") } });
     expect((await askers[16]()).status).toBe(202);
-    expect(JSON.stringify(await scan()).match(/question#/g)).toHaveLength(1);
+    expect(JSON.stringify(await itemsOf(fleet.table)).match(/question#/g)).toHaveLength(1);
   });
 
   test("without a ticket is answered if the agent calls in time, and is otherwise told why not", async () => {

@@ -1,29 +1,23 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { connect } from "../../../cli/options/connect.ts";
-import { startServe } from "../../../cli/serve/start.ts";
-import { createLogger } from "../../../cli/terminal/logger.ts";
-import { DEFAULT_SETTINGS } from "../../../core/common/settings.ts";
-import { clusterIdOf } from "../../../core/kube/discovery.ts";
 import { signedCheck } from "../../../core/translate/envoy/hop-scripts.ts";
 import { hopSecret } from "../../../core/translate/routing/hops.ts";
-import { startAgent } from "../../../functions/agent/agent.ts";
-import { hashSecret, newSecret } from "../../../functions/doorbell/secret.ts";
 import { startNode } from "../../../infra/local/node/index.ts";
-import { forward, startListener } from "../../../infra/local/sockets.ts";
+import { startListener } from "../../../infra/local/sockets.ts";
 import { BASICS, exposureRef, KEY, offering, remote } from "../../core/translate/inputs/exposure/hop-fixtures.ts";
 import { profile, profileRef } from "../../core/translate/proxy/world.ts";
 import { Markers } from "../../leaks/search.ts";
 import { runCommand } from "../../support/command.ts";
 import { endpointSlice, site, to } from "../../support/fixtures.ts";
-import { apiClient, fleetEnv, startMember } from "../../support/fleet.ts";
-import { conditionOf, eventually, pathTo, QUICK } from "../../support/passes.ts";
+import { startMember } from "../../support/fleet.ts";
+import { addAgent, serveFleet } from "../../support/functions.ts";
+import { conditionOf, eventually, pathTo } from "../../support/passes.ts";
 import { policy } from "../../support/policies.ts";
-import { useStore } from "../../support/store.ts";
-import { testUplink } from "../../support/uplink.ts";
+import { itemsOf, useStore } from "../../support/store.ts";
+import { connectNetworks, resyncUntil } from "./two-clusters.ts";
 
 const store = useStore();
 const EXPOSURES = "/apis/wakegate.dev/v1alpha1/namespaces/shop/exposures";
@@ -53,9 +47,7 @@ const revive = (cluster: string) => members[cluster].apply(pods(SERVICES[cluster
 
 async function startFunctions() {
   const table = await store.newTable();
-  const options = { table: table.name, dynamodbEndpoint: store.endpoint(), settings: DEFAULT_SETTINGS, timing: QUICK };
-  const { apiUrl, stop } = await startServe({ ...options, env: fleetEnv(), logger: createLogger("silent") });
-  const api = apiClient(apiUrl);
+  const { api, apiUrl, stop } = await serveFleet(store, table);
   const register = (name: string) =>
     api("POST", "/v1/clusters", { name, kubeconfig: members[name].kubeconfig(), group: "eu", resyncSeconds: 86_400 });
   functions = { table, apiUrl, api, register, stop };
@@ -64,15 +56,6 @@ async function startFunctions() {
 async function stopFunctions() {
   await functions?.stop();
   functions = undefined;
-}
-
-async function resyncUntil(name: string, check) {
-  const { api } = functions;
-  await eventually(async () => {
-    if (!(await api.statusOf(name)).running) await api("POST", `/v1/clusters/${name}/resync`);
-    await check();
-  });
-  await eventually(async () => expect((await api.statusOf(name)).running).toBe(false));
 }
 
 async function linkReason() {
@@ -116,22 +99,6 @@ function steadyTraffic(host: string, patienceMs = 60_000) {
   };
 }
 
-/** The network between the clusters: in the west, the address of the east's Gateway leads to its pod. */
-async function connectNetworks() {
-  const { spec } = await members.east.request("GET", pathTo("services", "shop", "edge-wakegate"));
-  const [pod] = (await members.east.request("GET", pathTo("pods", "shop"))).items;
-  const wire = await startListener("127.0.0.1", 0, (socket) => forward(socket, pod.status.podIP, 8443));
-  stops.push(wire.close);
-  const annotations = { "wakegate.dev/local-port": String(wire.port) };
-  const metadata = { namespace: "default", name: "wire", annotations };
-  await members.west.apply({
-    apiVersion: "v1",
-    kind: "Service",
-    metadata,
-    spec: { clusterIP: spec.clusterIP, ports: [{ port: 8443 }] },
-  });
-}
-
 beforeAll(async () => {
   [members.east, members.west] = await Promise.all([startMember(), startMember(), startFunctions()]);
   const { east, west } = members;
@@ -149,11 +116,11 @@ beforeAll(async () => {
   ]);
   await revive("east");
   await Promise.all(["east", "west"].map(functions.register));
-  await resyncUntil("east", async () => {
+  await resyncUntil(functions.api, "east", async () => {
     const { status } = await east.request("GET", `${EXPOSURES}/web`);
     expect(status?.phase, JSON.stringify(status)).toBe("Ready");
   });
-  await connectNetworks();
+  stops.push((await connectNetworks(members, "edge", 8443)).close);
 
   await west.apply([
     ...BASICS,
@@ -164,7 +131,7 @@ beforeAll(async () => {
     site("shared", { backendRefs: [{ name: SERVICES.west, port: 8080 }, exposureRef("web-east")] }),
   ]);
   await revive("west");
-  await resyncUntil("west", async () =>
+  await resyncUntil(functions.api, "west", async () =>
     expect([await linkReason(), await visit("shared.test")]).toEqual(["Ready", "east"]),
   );
 });
@@ -187,9 +154,9 @@ test("explain and the topology tell of the other cluster, and the key shows nowh
   markers.plant("key", KEY);
   const secret = markers.plant("secret", hopSecret(Buffer.from(KEY), "shop/web"));
   markers.plant("check", signedCheck(secret));
-  const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
+  const items = await itemsOf(table);
   const listed = (path: string) => Promise.all([members.east, members.west].map((each) => each.request("GET", path)));
-  const places = [told, Items, await listed(EXPOSURES), await listed("/api/v1/events")];
+  const places = [told, items, await listed(EXPOSURES), await listed("/api/v1/events")];
   expect(markers.foundIn([places, await ask("east/history"), await ask("west/history")])).toEqual([]);
   const inProxies = await listed(`${pathTo("secrets", "shop")}?labelSelector=wakegate.dev/proxy`);
   expect(inProxies.map((each) => markers.foundIn(each))).toEqual([["secret"], ["check", "secret"]]);
@@ -259,30 +226,11 @@ test("after the table is lost the link holds while clusters come back, and ends 
 });
 
 test("clusters that agents serve make and follow offers", async () => {
-  const { api, apiUrl } = functions;
-  await api("DELETE", "/v1/clusters/west");
-  const stop = new AbortController();
-  const agents = await Promise.all(
-    ["east", "west"].map(async (name) => {
-      const { connection } = await connect({ kubeconfig: members[name].kubeconfigPath });
-      const [clusterId, token] = [await clusterIdOf(connection), newSecret()];
-      const agent = { clusterId, tokenHash: hashSecret(token), stay: true };
-      expect(await api("POST", "/v1/clusters", { name, group: "eu", agent })).toMatchObject({ status: 201 });
-      const context = {
-        connection,
-        settings: DEFAULT_SETTINGS,
-        timing: QUICK,
-        logger: createLogger("silent"),
-        now: Date.now,
-      };
-      const openUplink = () => testUplink({ url: apiUrl, clusterId, token });
-      return startAgent({ context, stay: true, openUplink, stop: stop.signal });
-    }),
-  );
-  onTestFinished(async () => {
-    stop.abort();
-    await Promise.allSettled(agents.map(({ ended }) => ended));
-  });
+  await functions.api("DELETE", "/v1/clusters/west");
+  for (const name of ["east", "west"]) {
+    const { connection } = await connect({ kubeconfig: members[name].kubeconfigPath });
+    await addAgent(functions, connection, { name, group: "eu" });
+  }
   await eventually(async () => expect([await linkReason(), await visit("shared.test")]).toEqual(["Ready", "east"]));
   await members.east.request("DELETE", `${EXPOSURES.replace("exposures", "exposurelinks")}/web`);
   await eventually(async () => expect(await linkReason()).toBe("LinkDenied"));

@@ -1,5 +1,5 @@
 import { gunzipSync } from "node:zlib";
-import { GetItemCommand, PutItemCommand, ScanCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
+import { GetItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
 import { unmarshall } from "@aws-sdk/util-dynamodb";
 import { describe, expect, test } from "vitest";
 import { createLogger } from "../../../cli/terminal/logger.ts";
@@ -11,13 +11,12 @@ import { identify } from "../../../functions/api/inquire.ts";
 import { runBatch } from "../../../functions/batch.ts";
 import { sealAccess } from "../../../functions/fleet/access.ts";
 import { storedAccessConnector } from "../../../functions/fleet/connector.ts";
-import { useStore } from "../../support/store.ts";
+import { itemsOf, useStore } from "../../support/store.ts";
 
 const store = useStore();
 const keyring = new Keyring([Buffer.alloc(32, 1).toString("base64")]);
 const SERVER = "https://127.0.0.1:6443";
 const accessWith = (token) => ({ server: SERVER, auth: { kind: "token", token } });
-const itemsOf = async ({ client, name }) => (await client.send(new ScanCommand({ TableName: name }))).Items;
 
 /** An empty cluster without CRDs, which takes one token. */
 const transport = ({ server }, credentials) => ({

@@ -1,4 +1,3 @@
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { expect, test } from "vitest";
 import { createLogger } from "../../../cli/terminal/logger.ts";
 import { addCluster, getCluster, removeCluster } from "../../../core/store/clusters.ts";
@@ -7,10 +6,9 @@ import { ring } from "../../../core/store/lock.ts";
 import { inquire } from "../../../functions/api/inquire.ts";
 import { work } from "../../../functions/worker.ts";
 import { route } from "../../support/passes.ts";
-import { useStore } from "../../support/store.ts";
+import { itemsOf, useStore } from "../../support/store.ts";
 
 const store = useStore();
-const itemsOf = async ({ client, name }) => (await client.send(new ScanCommand({ TableName: name }))).Items;
 
 async function registered() {
   const table = await store.newTable();

@@ -1,18 +1,15 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
-import { ScanCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startServe } from "../../../cli/serve/start.ts";
-import { createLogger } from "../../../cli/terminal/logger.ts";
-import { DEFAULT_SETTINGS } from "../../../core/common/settings.ts";
 import { readOffers } from "../../../core/store/offers.ts";
 import { startNode } from "../../../infra/local/node/index.ts";
-import { forward, startListener } from "../../../infra/local/sockets.ts";
 import { runCommand } from "../../support/command.ts";
-import { apiClient, fleetEnv, startMember } from "../../support/fleet.ts";
-import { conditionOf, eventually, gateway, pathTo, QUICK } from "../../support/passes.ts";
-import { useStore } from "../../support/store.ts";
+import { startMember } from "../../support/fleet.ts";
+import { serveFleet } from "../../support/functions.ts";
+import { conditionOf, eventually, gateway, pathTo, slice } from "../../support/passes.ts";
+import { itemsOf, useStore } from "../../support/store.ts";
+import { connectNetworks, resyncUntil } from "./two-clusters.ts";
 
 const store = useStore();
 const OWN = "/apis/wakegate.dev/v1alpha1/namespaces/shop";
@@ -40,15 +37,6 @@ let table;
 const statusOf = async (member, name) => (await member.request("GET", `${OWN}/exposures/${name}`)).status;
 const reasonOf = async (member, name) => conditionOf((await statusOf(member, name))?.conditions, "Ready")?.reason;
 
-/** Neither cluster has a doorbell, and the resync is a day away. So only what is asked for here, or a link, wakes one. */
-async function resyncUntil(name, check) {
-  await eventually(async () => {
-    if (!(await api.statusOf(name)).running) await api("POST", `/v1/clusters/${name}/resync`);
-    await check();
-  });
-  await eventually(async () => expect((await api.statusOf(name)).running).toBe(false));
-}
-
 async function visitWest(host) {
   const [address, port] = westNode.addressOf({ namespace: "shop", name: "gw", port: 80 }).split(":");
   const [response] = await once(get({ host: address, port, headers: { host }, agent: false }), "response");
@@ -56,36 +44,14 @@ async function visitWest(host) {
   return response.statusCode === 200 ? JSON.parse(body) : response.statusCode;
 }
 
-/** The network between the clusters: in the west, the address of the east's Gateway leads to its pod. */
-async function connectNetworks() {
-  const { spec } = await east.request("GET", pathTo("services", "shop", "gw-wakegate"));
-  const [pod] = (await east.request("GET", pathTo("pods", "shop"))).items;
-  const wire = await startListener("127.0.0.1", 0, (socket) =>
-    forward(socket, pod.status.podIP, spec.ports[0].targetPort),
-  );
-  stops.push(wire.close);
-  const metadata = {
-    namespace: "default",
-    name: "wire",
-    annotations: { "wakegate.dev/local-port": String(wire.port) },
-  };
-  await west.apply({
-    apiVersion: "v1",
-    kind: "Service",
-    metadata,
-    spec: { clusterIP: spec.clusterIP, ports: [{ port: 80 }] },
-  });
-}
-
 beforeAll(async () => {
   [east, west, table] = await Promise.all([startMember(), startMember(), store.newTable()]);
   stops.push(east.stop, west.stop);
   const nodes = await Promise.all([east, west].map((cluster) => startNode({ cluster })));
   westNode = nodes[1];
-  const options = { table: table.name, dynamodbEndpoint: store.endpoint(), settings: DEFAULT_SETTINGS, timing: QUICK };
-  const serving = await startServe({ ...options, env: fleetEnv(), logger: createLogger("silent") });
+  const serving = await serveFleet(store, table);
   stops.push(...nodes.map(({ stop }) => stop), serving.stop);
-  api = apiClient(serving.apiUrl);
+  ({ api } = serving);
 
   await east.apply([
     // A loopback address is no backend, so this Gateway's address is its cluster IP.
@@ -94,14 +60,7 @@ beforeAll(async () => {
       infrastructure: { parametersRef: { group: "wakegate.dev", kind: "ProxyProfile", name: "internal" } },
     }),
     own("Exposure", "api", { ...published, serviceRef: { name: "web", port: 80 }, host: "api.east.test" }),
-    {
-      apiVersion: "discovery.k8s.io/v1",
-      kind: "EndpointSlice",
-      metadata: { namespace: "shop", name: "web", labels: { "kubernetes.io/service-name": "web" } },
-      addressType: "IPv4",
-      ports: [{ name: "http", port: 8080 }],
-      endpoints: [{ addresses: ["192.0.2.7"] }],
-    },
+    slice("shop", "web", true),
   ]);
   await west.apply([
     wildcard("west.test"),
@@ -110,12 +69,12 @@ beforeAll(async () => {
   for (const [name, member] of Object.entries({ east, west })) {
     await api("POST", "/v1/clusters", { name, kubeconfig: member.kubeconfig(), group: "eu", resyncSeconds: 86_400 });
   }
-  await resyncUntil("east", async () => expect((await statusOf(east, "api"))?.phase).toBe("Ready"));
-  await resyncUntil("west", async () => {
+  await resyncUntil(api, "east", async () => expect((await statusOf(east, "api"))?.phase).toBe("Ready"));
+  await resyncUntil(api, "west", async () => {
     const { status } = await west.request("GET", pathTo("gateways", "shop", "gw"));
     expect(conditionOf(status.conditions, "Programmed").status).toBe("True");
   });
-  await connectNetworks();
+  stops.push((await connectNetworks({ east, west }, "gw", 80)).close);
 });
 afterAll(async () => {
   for (const stop of stops.toReversed()) await stop();
@@ -149,8 +108,8 @@ test("a link wakes the consumer's cluster, and a request crosses from its proxy 
   await crosses();
   await eventually(async () => expect((await statusOf(west, "remote")).phase).toBe("Ready"));
 
-  const { Items } = await table.client.send(new ScanCommand({ TableName: table.name }));
-  const [{ pk, sk }] = Items.filter(({ sk }) => sk.S.startsWith("offers#"));
+  const items = await itemsOf(table);
+  const [{ pk, sk }] = items.filter(({ sk }) => sk.S.startsWith("offers#"));
   const offers = JSON.parse(await readOffers(table, pk.S.split("#")[1], sk.S.split("#")[1]));
   expect(offers.map(({ target }) => target)).toEqual([
     { address: expect.stringMatching(/^10\.96\./), host: "api.east.test", port: 80, tls: false },

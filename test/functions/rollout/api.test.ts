@@ -1,4 +1,4 @@
-import { BatchWriteItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { BatchWriteItemCommand } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { beforeEach, describe, expect, test } from "vitest";
 import { createLogger } from "../../../cli/terminal/logger.ts";
@@ -9,7 +9,7 @@ import { fleetOf } from "../../../functions/rollout/fleet.ts";
 import { moveRollouts } from "../../../functions/rollout/step.ts";
 import { schedule } from "../../../functions/schedule.ts";
 import { marking, policyApi, policyDocument } from "../../support/fleet-policies.ts";
-import { liftDeadlines, storeWrites, useStore } from "../../support/store.ts";
+import { itemsOf, liftDeadlines, storeWrites, useStore } from "../../support/store.ts";
 
 // The admin API, the schedule and the worker's step on a table. The tests report in the clusters' place.
 
@@ -28,9 +28,8 @@ const refusal = (status, words) => ({ status, body: { error: expect.stringContai
 const ordersOf = (id) => fleetOf(services, id).orders();
 
 async function storedItems(prefix) {
-  const { client, name } = services.table;
-  const { Items } = await client.send(new ScanCommand({ TableName: name }));
-  return Items.map((item) => unmarshall(item)).filter(({ pk }) => pk.startsWith(prefix));
+  const items = await itemsOf(services.table);
+  return items.map((item) => unmarshall(item)).filter(({ pk }) => pk.startsWith(prefix));
 }
 
 async function obey(id, faults = []) {
