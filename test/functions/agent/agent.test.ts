@@ -103,6 +103,8 @@ describe("staying", () => {
   test("it obeys a pause, its end, and a ring", async () => {
     const fleet = scriptedFleet();
     const agent = start({ stay: true, uplink: fleet });
+    // A second pass follows the first at once, and would log and write its state after a pause that interrupted it.
+    await eventually(() => expect(agent.passes().length).toBeGreaterThan(1));
     await agent.watching();
     fleet.briefing.isPaused = true;
     await eventually(() => expect(agent.logs.at(-1).msg).toBe("paused by the fleet"));
