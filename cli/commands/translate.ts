@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
-import { type KubeObject, refKey } from "../../core/common/kube-object.ts";
+import { refKey } from "../../core/common/kube-object.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
-import type { Diagnostic } from "../../core/translate/model/translation.ts";
-import type { Source } from "../input/documents.ts";
 import { objectsIn, readSources } from "../input/read-objects.ts";
+import { writtenIn } from "../input/written.ts";
 import { translateOffline } from "../inspect/translate-offline.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { UsageError } from "../terminal/errors.ts";
@@ -49,26 +48,22 @@ export function register(program: Command): void {
     .action(run);
 }
 
-async function refusals(
-  sources: Source[],
-  objects: KubeObject[],
-  { strict, crds, namespace }: Options,
-): Promise<Diagnostic[]> {
-  if (!strict || crds === false) return [];
-  // Its libraries take half a second to load.
-  const { refusalsIn } = await import("../strict/refusals.ts");
-  return refusalsIn(sources, objects, { namespace, crds });
-}
-
 async function run(options: Options): Promise<void> {
   const { filename, namespace, strict, crds } = options;
   if (crds && !strict) throw new UsageError("--crds needs --strict");
   if ([crds].flat().includes("-") && filename.includes("-"))
     throw new UsageError("-f and --crds cannot both read standard input");
-  const sources = await readSources(filename);
-  const objects = objectsIn(sources, filename, namespace);
+  const written = writtenIn(await readSources(filename));
+  // A parsed document is large, so all are kept only where a refusal may need its line.
+  const judged = strict && crds !== false ? { written: [...written], crds } : undefined;
+  const objects = objectsIn(judged?.written ?? written, filename, namespace);
   const result = translateOffline(objects, translateSettingsOf(options), new Date());
-  result.diagnostics = [...(await refusals(sources, objects, options)), ...result.diagnostics];
+  if (judged) {
+    // Its libraries take half a second to load.
+    const { refusalsIn } = await import("../strict/refusals.ts");
+    const refusals = await refusalsIn(judged.written, objects, { namespace, crds: judged.crds });
+    result.diagnostics = [...refusals, ...result.diagnostics];
+  }
   process.stdout.write(options.output === "json" ? `${JSON.stringify(result, undefined, 2)}\n` : toYaml(result));
   for (const { severity, object, message } of result.diagnostics) {
     console.error(`${severity}: ${refKey(object)}: ${message}`);

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isFields } from "../../core/common/kube-object.ts";
 import { type FleetPolicy, fleetPolicySchema } from "../../functions/rollout/document.ts";
-import { documentsOf, type Source } from "../input/documents.ts";
-import { flatten, withoutNulls } from "../input/manifests.ts";
-import { type PlaceOf, parseAt } from "../input/mistakes.ts";
+import type { Source } from "../input/documents.ts";
+import { parseAt } from "../input/mistakes.ts";
 import { readSources } from "../input/read-objects.ts";
+import { type PlaceOf, withoutNulls, writtenIn } from "../input/written.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { warn } from "../terminal/output.ts";
 
@@ -28,12 +28,9 @@ function parsePolicy(value: unknown, placeOf: PlaceOf): FleetPolicy {
 
 function* policiesIn(source: Source): Generator<PolicyFile> {
   const skipped = new Set<string>();
-  for (const document of documentsOf(source)) {
-    for (const { value, path } of flatten(document.value, [])) {
-      const placeOf: PlaceOf = (inner) => `${source.name}:${document.lineOf([...path, ...inner])}`;
-      if (isOtherKind(value)) skipped.add(value.kind);
-      else yield { policy: parsePolicy(value, placeOf), placeOf };
-    }
+  for (const { value, placeOf } of writtenIn([source], { keepNulls: true })) {
+    if (isOtherKind(value)) skipped.add(value.kind);
+    else yield { policy: parsePolicy(value, placeOf), placeOf };
   }
   if (skipped.size > 0) warn(`${source.name}: skipped what is no FleetPolicy: ${[...skipped].join(", ")}`);
 }

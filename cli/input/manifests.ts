@@ -4,10 +4,9 @@ import { isReadByTranslate } from "../../core/common/kinds.ts";
 import { groupOf, type KubeObject, objectKey } from "../../core/common/kube-object.ts";
 import { isProblem, parseOr } from "../../core/common/problem.ts";
 import { UsageError } from "../terminal/errors.ts";
-import { documentsOf, type Source } from "./documents.ts";
+import type { Source } from "./documents.ts";
 import { whyMistyped } from "./types.ts";
-
-type Path = (string | number)[];
+import { type Written, writtenIn } from "./written.ts";
 
 /** Which kinds are kept. */
 export type Wanted = (type: Pick<KubeObject, "apiVersion" | "kind">) => boolean;
@@ -16,12 +15,6 @@ interface Located {
   object: KubeObject;
   /** `file:line`. */
   place: string;
-}
-
-interface Written {
-  value: unknown;
-  /** `file:line`, of the object or of a field in it. */
-  placeOf(field?: Readonly<Path>): string;
 }
 
 export interface Manifests {
@@ -45,16 +38,20 @@ const objectSchema = typeSchema.extend({
   stringData: strings.optional(),
 });
 
+export function parseManifests(sources: readonly Source[], namespace: string, isWanted?: Wanted): Manifests {
+  return manifestsOf(writtenIn(sources), namespace, isWanted);
+}
+
 /** The objects that translate reads, as the API server would store them. A later copy replaces an earlier one. */
-export function parseManifests(
-  sources: readonly Source[],
+export function manifestsOf(
+  written: Iterable<Written>,
   namespace: string,
   isWanted: Wanted = isReadByTranslate,
 ): Manifests {
   const found = new Map<string, Located>();
   const warnings: string[] = [];
-  for (const { value, placeOf } of writtenObjects(sources)) {
-    const place = placeOf();
+  for (const { value, placeOf } of written) {
+    const place = placeOf([]);
     if (!hasTypeFields(value)) {
       warnings.push(`${place}: skipped, because it has no apiVersion and kind`);
       continue;
@@ -75,38 +72,9 @@ export function parseManifests(
   return { objects: [...found.values()].map(({ object }) => object), warnings };
 }
 
-/** Each document of the files, and each item of a list, less its nulls. */
-export function* writtenObjects(sources: readonly Source[]): Generator<Written> {
-  for (const source of sources) {
-    for (const document of documentsOf(source)) {
-      for (const { value, path } of flatten(withoutNulls(document.value), [])) {
-        yield { value, placeOf: (within = []) => `${source.name}:${document.lineOf([...path, ...within])}` };
-      }
-    }
-  }
-}
-
 /** Nothing for a kind that is in none. */
 export function namespaceFor({ kind, metadata }: KubeObject, defaultNamespace: string): string | undefined {
   return CLUSTER_SCOPED.has(kind) ? undefined : metadata?.namespace || defaultNamespace;
-}
-
-/** The API server drops nulls, such as a key with nothing after it. */
-export function withoutNulls(value: unknown): unknown {
-  return JSON.parse(JSON.stringify(value), (_key, inner: unknown) => inner ?? undefined);
-}
-
-/** Opens arrays and lists. The API server leaves the type off a typed list's items. */
-export function flatten(value: unknown, path: Path): { value: unknown; path: Path }[] {
-  if (value === undefined || value === null) return [];
-  if (Array.isArray(value)) return value.flatMap((item, index) => flatten(item, [...path, index]));
-  const { apiVersion, kind, items } = value as Record<string, unknown>;
-  if (typeof kind !== "string" || !kind.endsWith("List") || !Array.isArray(items)) return [{ value, path }];
-  const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
-  return flatten(
-    items.map((item) => ({ ...type, ...item })),
-    [...path, "items"],
-  );
 }
 
 /** `toObject` checks that it has them all. */

@@ -3,9 +3,7 @@ import { fieldPath } from "../../core/common/problem.ts";
 import type { YamlPath } from "../../functions/yaml/documents.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { oneLine } from "../terminal/output.ts";
-
-/** `file:line`, of the field or else of the nearest one above it. */
-export type PlaceOf = (path: YamlPath) => string;
+import type { PlaceOf } from "./written.ts";
 
 const MOST_MISTAKES = 5;
 

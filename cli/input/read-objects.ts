@@ -5,8 +5,9 @@ import type { KubeObject } from "../../core/common/kube-object.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { warn } from "../terminal/output.ts";
 import type { Source } from "./documents.ts";
-import { parseManifests, type Wanted } from "./manifests.ts";
+import { manifestsOf, type Wanted } from "./manifests.ts";
 import { readStandardInput, readText, unreadable } from "./read-text.ts";
+import { type Written, writtenIn } from "./written.ts";
 
 const MANIFEST = /\.(?:ya?ml|json)$/i;
 
@@ -55,12 +56,12 @@ function statOf(path: string): Promise<Stats> {
 
 /** The objects in files that were read from `paths`. There must be some. */
 export function objectsIn(
-  sources: readonly Source[],
+  written: Iterable<Written>,
   paths: string[],
   namespace: string,
   isWanted?: Wanted,
 ): KubeObject[] {
-  const { objects, warnings } = parseManifests(sources, namespace, isWanted);
+  const { objects, warnings } = manifestsOf(written, namespace, isWanted);
   for (const warning of warnings) warn(warning);
   if (objects.length === 0) {
     throw new UsageError(`found no Gateway, route or other object to translate in ${paths.join(", ")}`);
@@ -70,5 +71,5 @@ export function objectsIn(
 
 /** What `-f` names. */
 export async function readObjects(paths: string[], namespace = "default", isWanted?: Wanted): Promise<KubeObject[]> {
-  return objectsIn(await readSources(paths), paths, namespace, isWanted);
+  return objectsIn(writtenIn(await readSources(paths)), paths, namespace, isWanted);
 }

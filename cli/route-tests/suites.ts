@@ -1,9 +1,9 @@
 import { isFields } from "../../core/common/kube-object.ts";
 import type { ExplainQuestion } from "../../core/inspect/explain/schema.ts";
 import type { Header } from "../../core/translate/model/messages.ts";
-import { documentsOf, type Source } from "../input/documents.ts";
-import { flatten } from "../input/manifests.ts";
-import { type PlaceOf, parseAt } from "../input/mistakes.ts";
+import type { Source } from "../input/documents.ts";
+import { parseAt } from "../input/mistakes.ts";
+import { type PlaceOf, writtenIn } from "../input/written.ts";
 import { type Assumption, type Expectation, routeTestSchema } from "./schema.ts";
 
 export interface RouteTest {
@@ -50,12 +50,8 @@ export function parseTests(sources: readonly Source[], namespace: string): Route
   // Parsing takes most of a run's time, and most files are only manifests.
   const candidates = sources.filter(({ text }) => /routes?.?test|expect/i.test(text));
   return candidates.flatMap((source) =>
-    [...documentsOf(source)].flatMap((document) =>
-      flatten(document.value, [])
-        .filter(({ value }) => isMeantAsSuite(value))
-        .flatMap(({ value, path }) =>
-          testsIn(value, (inner) => `${source.name}:${document.lineOf([...path, ...inner])}`, namespace),
-        ),
-    ),
+    [...writtenIn([source], { keepNulls: true })]
+      .filter(({ value }) => isMeantAsSuite(value))
+      .flatMap(({ value, placeOf }) => testsIn(value, placeOf, namespace)),
   );
 }

@@ -4,9 +4,9 @@ import { isLabelValue, isQualifiedName, isSubdomain } from "../../core/common/na
 import { namespaceName } from "../../core/common/names.ts";
 import { clip, fieldPath } from "../../core/common/problem.ts";
 import type { Diagnostic } from "../../core/translate/model/translation.ts";
-import type { Source } from "../input/documents.ts";
-import { namespaceFor, writtenObjects } from "../input/manifests.ts";
+import { namespaceFor } from "../input/manifests.ts";
 import { whyMistyped } from "../input/types.ts";
+import type { Written } from "../input/written.ts";
 import { type Definitions, definitionKey, definitionsFor } from "./definitions.ts";
 import type { Violation } from "./schema.ts";
 import { validate } from "./validate.ts";
@@ -67,12 +67,12 @@ export function violationsOf(object: KubeObject, definitions: Definitions): Viol
 
 /** An error for each thing in the files that an API server would refuse, with its line. */
 export async function refusalsIn(
-  sources: readonly Source[],
+  written: readonly Written[],
   objects: readonly KubeObject[],
   { namespace, crds }: { namespace: string; crds: string[] | undefined },
 ): Promise<Diagnostic[]> {
   const definitions = await definitionsFor(objects, crds);
-  return [...writtenObjects(sources)].flatMap(({ value, placeOf }) => {
+  return written.flatMap(({ value, placeOf }) => {
     const object = value as KubeObject;
     if (typeof object?.apiVersion !== "string" || typeof object.kind !== "string") return [];
     const metadata = { name: String(object.metadata?.name ?? ""), namespace: namespaceFor(object, namespace) };
