@@ -1,11 +1,12 @@
 import { CommanderError } from "commander";
+import { REDACTED } from "../core/common/redaction.ts";
 import { QuestionError } from "../core/inspect/subject/subject.ts";
 import { buildProgram } from "./program.ts";
 import { UsageError } from "./terminal/errors.ts";
 
 /** A key that is pasted where a file's name belongs comes back in the error, as PEM or as PEM in base64. */
 function withoutPem(text: string): string {
-  return text.replace(/-----BEGIN [\s\S]*?(-----END [^-]*-----|$)|LS0tLS1CRUdJTi[\w+/=\s]*/g, "[redacted]");
+  return text.replace(/-----BEGIN [\s\S]*?(-----END [^-]*-----|$)|LS0tLS1CRUdJTi[\w+/=\s]*/g, REDACTED);
 }
 
 function report(error: unknown): number {

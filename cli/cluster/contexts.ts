@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { RBAC_GROUP } from "../../core/common/names.ts";
 import { clusterIdOf } from "../../core/kube/discovery.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import { type Connection, send } from "../../core/kube/http.ts";
@@ -19,7 +20,7 @@ const CONTEXT_MS = 10_000;
 
 /** A kubeconfig may hold a viewer's context and an administrator's for one cluster. */
 async function isAdministrator(connection: Connection): Promise<boolean> {
-  const resourceAttributes = { group: "rbac.authorization.k8s.io", resource: "clusterroles", verb: "patch" };
+  const resourceAttributes = { group: RBAC_GROUP, resource: "clusterroles", verb: "patch" };
   const review = await send<{ status: { allowed: boolean } }>(connection, {
     method: "POST",
     path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",

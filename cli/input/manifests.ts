@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { isReadByTranslate } from "../../core/common/kinds.ts";
 import { groupOf, type KubeObject, objectKey } from "../../core/common/kube-object.ts";
+import { GATEWAY_GROUP } from "../../core/common/names.ts";
 import { isProblem, parseOr } from "../../core/common/problem.ts";
 import { UsageError } from "../terminal/errors.ts";
 import type { Source } from "./documents.ts";
@@ -86,8 +87,9 @@ function toObject(value: unknown, place: string, defaultNamespace: string, isWan
   const type = parseOr(typeSchema, value, "Invalid");
   if (isProblem(type)) throw new UsageError(`${place}: ${type.message}`);
   if (!isWanted(type)) {
-    if (groupOf(type.apiVersion) === "" && isReadByTranslate({ ...type, apiVersion: "gateway.networking.k8s.io/v1" })) {
-      throw new UsageError(`${place}: a ${type.kind} needs apiVersion gateway.networking.k8s.io/v1`);
+    const apiVersion = `${GATEWAY_GROUP}/v1`;
+    if (groupOf(type.apiVersion) === "" && isReadByTranslate({ ...type, apiVersion })) {
+      throw new UsageError(`${place}: a ${type.kind} needs apiVersion ${apiVersion}`);
     }
     return undefined;
   }

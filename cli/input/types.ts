@@ -1,12 +1,15 @@
+import { FLEET_POLICY_KIND } from "../../core/common/fleet-policies.ts";
 import { GROUP_OF_KIND } from "../../core/common/kinds.ts";
 import { groupOf, type KubeObject } from "../../core/common/kube-object.ts";
 import { GATEWAY_GROUP, WAKEGATE_GROUP } from "../../core/common/names.ts";
 import { isWithin } from "../../core/common/slips.ts";
 
+export const ROUTE_TEST_KIND = "RouteTest";
+
 /** Wakegate reads every kind of these groups. */
 const WHOLE_GROUPS = [GATEWAY_GROUP, WAKEGATE_GROUP];
 /** Files for other commands, which lie among manifests. */
-const NOT_FOR_CLUSTERS = ["FleetPolicy", "RouteTest"];
+const NOT_FOR_CLUSTERS = [FLEET_POLICY_KIND, ROUTE_TEST_KIND];
 const MOST_SLIPS_IN_KIND = 2;
 const MOST_SLIPS_IN_GROUP = 4;
 

@@ -1,11 +1,11 @@
 import { Buffer } from "node:buffer";
 import { type KubeObject, objectKey } from "../../core/common/kube-object.ts";
-import { SYSTEM_NAMESPACE } from "../../core/common/names.ts";
+import { AGENT, SYSTEM_NAMESPACE } from "../../core/common/names.ts";
 import { CONFIG_MAPS, CRON_JOBS, DEPLOYMENTS, PODS, SECRETS } from "../../core/kube/builtin.ts";
 import { type Connection, send } from "../../core/kube/http.ts";
 import { pathOf, type Resource } from "../../core/kube/resource.ts";
 import { selectorOf } from "../../core/snapshot/sources.ts";
-import { AGENT, AGENT_LABELS, AGENT_MEMORIES, fleetOf } from "../../functions/agent/installation.ts";
+import { AGENT_LABELS, AGENT_MEMORIES, fleetOf } from "../../functions/agent/installation.ts";
 import { type AgentOptions, FOLLOWS_ANNOTATION } from "../../infra/manifests/agent.ts";
 import { agentContainerOf, runningIn } from "../../infra/manifests/agent-adjustments.ts";
 import { isInstalled } from "../../infra/manifests/metadata.ts";

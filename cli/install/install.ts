@@ -1,4 +1,4 @@
-import { type KubeObject, objectKey } from "../../core/common/kube-object.ts";
+import { type Fields, fieldsOf, type KubeObject, objectKey } from "../../core/common/kube-object.ts";
 import { labelledVersion, MANIFEST_VERSION, MANIFEST_VERSION_LABEL } from "../../core/common/manifest-version.ts";
 import { NAMESPACES } from "../../core/kube/builtin.ts";
 import { discover } from "../../core/kube/discovery.ts";
@@ -22,7 +22,7 @@ const WITHOUT_KIND: Record<string, string> = {
   ValidatingAdmissionPolicyBinding: "",
 };
 
-const specOf = (object: KubeObject): Record<string, unknown> => (object.spec ?? {}) as Record<string, unknown>;
+const specOf = (object: KubeObject): Fields => fieldsOf(object.spec);
 
 export const controllerOf = (object: KubeObject): unknown => specOf(object).controllerName ?? specOf(object).controller;
 

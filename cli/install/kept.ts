@@ -1,4 +1,4 @@
-import { type Fields, type KubeObject, objectKey } from "../../core/common/kube-object.ts";
+import { type KubeObject, listIn, objectKey } from "../../core/common/kube-object.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import { get } from "../../core/kube/objects.ts";
@@ -16,8 +16,6 @@ export interface Counterpart {
 
 export const isWebhook = ({ kind }: KubeObject): boolean => kind === "ValidatingWebhookConfiguration";
 
-const hooksOf = (object: KubeObject | undefined): Fields[] => (object?.webhooks ?? []) as Fields[];
-
 export function counterpartsOf(admin: Connection, objects: KubeObject[]): Promise<Counterpart[]> {
   const read = async (wanted: KubeObject): Promise<Counterpart> => {
     try {
@@ -32,9 +30,9 @@ export function counterpartsOf(admin: Connection, objects: KubeObject[]): Promis
 
 /** This version's rules, at the address and with the secret that the cluster has. */
 function keptWebhook(wanted: KubeObject, live: KubeObject): KubeObject | undefined {
-  const hooks = hooksOf(live);
+  const hooks = listIn(live, "webhooks");
   if (hooks.length === 0) return undefined;
-  const webhooks = hooksOf(wanted).map((hook) => {
+  const webhooks = listIn(wanted, "webhooks").map((hook) => {
     const { clientConfig, timeoutSeconds } = hooks.find(({ name }) => name === hook.name) ?? hooks[0] ?? {};
     return { ...hook, clientConfig, timeoutSeconds };
   });

@@ -2,12 +2,12 @@ import { TOKEN_SECRET } from "../../core/common/names.ts";
 import { clusterIdOf } from "../../core/kube/discovery.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import { addCluster, DuplicateClusterError, getCluster, updateCluster } from "../../core/store/clusters.ts";
-import { doorbellPath } from "../../functions/doorbell/route.ts";
 import { hashSecret, newSecret } from "../../functions/doorbell/secret.ts";
 import type { WorkerServices } from "../../functions/services/services.ts";
 import { wake } from "../../functions/services/wake.ts";
 import { isLoopback } from "../../infra/local/sockets.ts";
 import { manifests } from "../../infra/manifests/index.ts";
+import { doorbellAt } from "../cluster/doorbell.ts";
 import { install } from "../install/install.ts";
 import { connectAsServiceAccount } from "../install/service-account.ts";
 import type { UserConnection } from "../options/connect.ts";
@@ -53,7 +53,7 @@ export async function attach(
   const secret = newSecret();
   await register(services, id, resyncSeconds, secret);
 
-  const doorbell = { url: server.url + doorbellPath(id, secret), caBundle: Buffer.from(server.ca).toString("base64") };
+  const doorbell = doorbellAt(server, id, secret);
   // This process asks for short-lived tokens, so it leaves no lasting one in the cluster.
   const objects = manifests({ ...settings, doorbell }).filter(({ metadata }) => metadata.name !== TOKEN_SECRET);
   for (const warning of await install(user.connection, objects)) logger.warn({}, warning);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { uniqueBy } from "../../core/common/collections.ts";
 import { messageOf } from "../../core/common/error-message.ts";
 import { isReadByTranslate, pluralOf } from "../../core/common/kinds.ts";
 import { groupOf, type KubeObject } from "../../core/common/kube-object.ts";
@@ -64,7 +65,7 @@ async function gatewayApiCrds(kinds: readonly string[]): Promise<KubeObject[]> {
 
 /** What these objects are judged by. CRDs at `paths` take the place of the Gateway API's, and of Wakegate's namesakes. */
 export async function definitionsFor(objects: readonly Type[], paths: string[] | undefined): Promise<Definitions> {
-  const types = [...new Map(objects.filter(isReadByTranslate).map((each) => [definitionKey(each), each])).values()];
+  const types = uniqueBy(objects.filter(isReadByTranslate), definitionKey);
   const isIn =
     (group: string) =>
     ({ apiVersion }: Type): boolean =>

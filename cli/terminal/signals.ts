@@ -1,8 +1,9 @@
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
 /** Aborts at the first request to stop. A second one ends the process at once, as it does by default. */
 export function stopSignal(): AbortSignal {
   const stopping = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
-    process.once(name, () => stopping.abort(new Error(`stopped by ${name}`)));
+  for (const name of STOP_SIGNALS) process.once(name, () => stopping.abort(new Error(`stopped by ${name}`)));
   return stopping.signal;
 }
 
@@ -10,7 +11,7 @@ export function stopSignal(): AbortSignal {
 export function interruption(): AbortSignal {
   const controller = new AbortController();
   // The handlers stay, because one Ctrl-C can arrive twice: from the terminal and from npm.
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => controller.abort());
+  for (const name of STOP_SIGNALS) process.on(name, () => controller.abort());
   // npm does not pass on every signal that ends it.
   const parent = process.ppid;
   if (process.env.npm_command) setInterval(() => process.ppid !== parent && controller.abort(), 250).unref();

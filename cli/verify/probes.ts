@@ -2,7 +2,7 @@ import { sortedBy } from "../../core/common/collections.ts";
 import { ANY_HOST, covers } from "../../core/common/hostnames.ts";
 import { type KubeObject, objectKey } from "../../core/common/kube-object.ts";
 import { isProblem } from "../../core/common/problem.ts";
-import { parseIngress, parseSnippet, preciseHostname } from "../../core/translate/index.ts";
+import { NGINX_PREFIX, parseIngress, parseSnippet, preciseHostname } from "../../core/translate/index.ts";
 import type { Scheme } from "./address.ts";
 import { samplesOf } from "./samples.ts";
 
@@ -37,7 +37,7 @@ interface Written {
 }
 
 const annotation = ({ metadata }: KubeObject, name: string): string =>
-  metadata.annotations?.[`nginx.ingress.kubernetes.io/${name}`]?.trim() ?? "";
+  metadata.annotations?.[NGINX_PREFIX + name]?.trim() ?? "";
 const isOn = (ingress: KubeObject, name: string): boolean => /^(?:1|t|true)$/i.test(annotation(ingress, name));
 
 /** A request for each host and path of the Ingresses, as ingress-nginx reads them. */

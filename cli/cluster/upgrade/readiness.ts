@@ -1,14 +1,13 @@
 import { progressOf, unfinishedRoll } from "../../../core/common/deployments.ts";
 import { type KubeObject, objectKey } from "../../../core/common/kube-object.ts";
 import { MANIFEST_VERSION } from "../../../core/common/manifest-version.ts";
-import { SYSTEM_NAMESPACE } from "../../../core/common/names.ts";
+import { AGENT, SYSTEM_NAMESPACE } from "../../../core/common/names.ts";
 import { CRON_JOBS, DEPLOYMENTS } from "../../../core/kube/builtin.ts";
 import type { Connection } from "../../../core/kube/http.ts";
 import { list } from "../../../core/kube/list.ts";
 import { get } from "../../../core/kube/objects.ts";
 import { ownedSelector } from "../../../core/snapshot/sources.ts";
 import { trim } from "../../../core/snapshot/trim.ts";
-import { AGENT } from "../../../functions/agent/installation.ts";
 import type { ClusterInfo } from "../../../functions/api/schemas.ts";
 import { waitFor } from "../../install/wait.ts";
 import { note } from "../../terminal/output.ts";

@@ -1,5 +1,5 @@
-import { compareText } from "../../../core/common/collections.ts";
-import { type Fields, fieldsOf, type KubeObject, listIn, objectKey } from "../../../core/common/kube-object.ts";
+import { sortedBy } from "../../../core/common/collections.ts";
+import { type Fields, fieldsOf, type KubeObject, listIn, seniority } from "../../../core/common/kube-object.ts";
 import { readySlice } from "../../../infra/local/node/slices.ts";
 
 /** What others refer to comes first, so that the proxies get few configurations on the way. */
@@ -33,9 +33,7 @@ function portable({ status: _status, metadata, ...object }: KubeObject): KubeObj
 /** What to apply to the emulation so that it routes as these objects would, in order. */
 export function forEmulation(given: readonly KubeObject[]): KubeObject[] {
   // The oldest route wins a tie, and then the first by name.
-  const seniority = (object: KubeObject): string =>
-    `${object.metadata.creationTimestamp ?? "~"} ${objectKey(object).slice(object.kind.length)}`;
-  const objects = given.toSorted((a, b) => compareText(seniority(a), seniority(b))).map(portable);
+  const objects = sortedBy(given, seniority).map(portable);
   const services = objects.filter(({ kind, spec }) => kind === "Service" && fieldsOf(spec).type !== "ExternalName");
   const used = objects.flatMap(({ kind, metadata, spec }) => [
     metadata.namespace,

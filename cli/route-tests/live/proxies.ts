@@ -1,5 +1,4 @@
-import type { KubeObject } from "../../../core/common/kube-object.ts";
-import { fieldsOf, objectKey } from "../../../core/common/kube-object.ts";
+import { fieldsOf, type KubeObject, objectKey } from "../../../core/common/kube-object.ts";
 import { placementKey, proxyKeyOf } from "../../../core/common/placement.ts";
 import { isReady, isRunning, loadResultIn, portToAsk } from "../../../core/delivery/pods.ts";
 import { podReportSchema, REPORT_PATH } from "../../../core/delivery/status-port.ts";

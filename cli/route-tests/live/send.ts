@@ -2,8 +2,7 @@ import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { connect, isIPv6 } from "node:net";
 import { connect as connectTls, createSecureContext } from "node:tls";
-import type { SentRequest } from "../../../core/traffic/request.ts";
-import { requestOf, targetOf } from "../../../core/traffic/request.ts";
+import { requestOf, type SentRequest, targetOf } from "../../../core/traffic/request.ts";
 
 const TIMEOUT_MS = 20_000;
 const MAX_HEADER_BYTES = 256 * 1024;
