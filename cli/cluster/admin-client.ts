@@ -22,6 +22,7 @@ import {
 } from "../../functions/api/schemas.ts";
 import { isLoopback } from "../../infra/local/sockets.ts";
 import { readText } from "../input/read-text.ts";
+import { isBaseUrl, withoutSlash } from "../input/urls.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { note, oneLine } from "../terminal/output.ts";
 
@@ -54,7 +55,7 @@ export class Refusal extends Error {
 function baseOf(text: string | undefined): string {
   if (!text) throw new UsageError("give the admin API's address with --url or WAKEGATE_URL");
   const url = URL.parse(text);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
+  if (!url || !/^https?:$/.test(url.protocol) || !isBaseUrl(url)) {
     throw new UsageError("the admin API's address must be an http or https URL without a user, query or fragment");
   }
   if (url.protocol === "http:" && !isLoopback(url.hostname)) {
@@ -62,7 +63,7 @@ function baseOf(text: string | undefined): string {
       `refusing to send the token to ${url.host} over plain http; use https, or a tunnel to loopback`,
     );
   }
-  return url.href.replace(/\/+$/, "");
+  return withoutSlash(url.href);
 }
 
 async function tokenOf(file: string | undefined): Promise<string> {

@@ -7,6 +7,7 @@ import type { ClusterInfo, CredentialsInput } from "../../functions/api/schemas.
 import type { Endpoint } from "../../functions/transport/transport.ts";
 import type { KeyPair } from "../../infra/certificates.ts";
 import { CREDENTIAL_KINDS, type CredentialKind } from "../../infra/manifests/index.ts";
+import { isBaseUrl } from "../input/urls.ts";
 import { expiryOf, readAuthority, readCertificate, requestCertificate } from "../install/certificate.ts";
 import { pinRequest } from "../install/renewal.ts";
 import { tokenOf } from "../install/token.ts";
@@ -65,7 +66,7 @@ export function addCredentialOptions(command: Command, defaults: { credentials: 
 async function endpointOf(flags: CredentialFlags, user: Endpoint): Promise<Endpoint> {
   const { server = user.server, serverCa, tlsServerName } = flags;
   const url = URL.parse(server);
-  if (url?.protocol !== "https:" || url.username || url.password || url.search || url.hash) {
+  if (url?.protocol !== "https:" || !isBaseUrl(url)) {
     throw new UsageError("the worker needs an https URL without a user, query or fragment; give one with --server");
   }
   if (!serverCa) return { server, ca: user.ca, serverName: tlsServerName ?? user.serverName };

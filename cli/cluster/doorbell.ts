@@ -5,6 +5,7 @@ import { doorbellPath } from "../../functions/doorbell/route.ts";
 import { newSecret } from "../../functions/doorbell/secret.ts";
 import type { Doorbell } from "../../infra/manifests/doorbell.ts";
 import { readText } from "../input/read-text.ts";
+import { withoutSlash } from "../input/urls.ts";
 import { patchSystemNamespace } from "../install/namespace.ts";
 import { waitFor } from "../install/wait.ts";
 import { UsageError } from "../terminal/errors.ts";
@@ -37,7 +38,7 @@ export async function chooseSecret({ install, doorbellSecretFile }: DoorbellFlag
 
 export function doorbellAt({ url, ca }: Installation["doorbell"], clusterId: string, secret: string): Doorbell {
   return {
-    url: url.replace(/\/+$/, "") + doorbellPath(clusterId, secret),
+    url: withoutSlash(url) + doorbellPath(clusterId, secret),
     caBundle: ca && Buffer.from(ca).toString("base64"),
   };
 }

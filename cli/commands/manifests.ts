@@ -6,6 +6,7 @@ import type { Installation } from "../../functions/api/schemas.ts";
 import { CREDENTIAL_KINDS, type CredentialKind, type ManifestOptions, manifests } from "../../infra/manifests/index.ts";
 import { AdminClient, type ApiOptions, addApiOptions } from "../cluster/admin-client.ts";
 import { doorbellAt, SECRET_SOURCES, suppliedSecret } from "../cluster/doorbell.ts";
+import { httpsUrlSchema } from "../input/urls.ts";
 import { manifestsAsInstalled } from "../install/as-installed.ts";
 import { readAuthority } from "../install/certificate.ts";
 import { type AgentFlags, addAgentOptions, agentOptionsOf } from "../options/agent.ts";
@@ -116,7 +117,7 @@ export function register(program: Command): void {
     .option("--doorbell", "add the webhook, whose URL holds the secret; its address comes from the admin API")
     .addOption(
       new Option("--doorbell-url <url>", "the same at this address, without asking the admin API")
-        .argParser(parsedBy(z.url({ protocol: /^https$/, error: "It must be an https URL." })))
+        .argParser(parsedBy(httpsUrlSchema))
         .implies({ doorbell: true }),
     )
     .option("--doorbell-ca <file>", "the CA of that address (default: the API server's system roots)")

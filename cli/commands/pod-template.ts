@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { namespaceName } from "../../core/common/names.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
 import { PRIVATE_STATUS_PORT } from "../../core/delivery/status-port.ts";
@@ -6,11 +6,10 @@ import { type Profile, preciseHostname, RESTRICTED_POD, selfManagedTemplate } fr
 import { parsedBy } from "../options/parsed-by.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { examples, exitCodes } from "../terminal/output.ts";
-import { toYaml } from "../terminal/yaml.ts";
+import { printDocument, type YamlOutputOptions, yamlOutputOption } from "../terminal/yaml.ts";
 
-interface Options extends TranslateSettings {
+interface Options extends TranslateSettings, YamlOutputOptions {
   namespace: string;
-  output: "yaml" | "json";
   metrics?: boolean;
   istio?: boolean;
   openshift?: boolean;
@@ -22,7 +21,7 @@ export function register(program: Command): void {
     .description("print the pod template for a self-managed Gateway")
     .argument("<gateway>", "the Gateway's name", parsedBy(preciseHostname))
     .option("-n, --namespace <name>", "the Gateway's namespace", parsedBy(namespaceName), "default")
-    .addOption(new Option("-o, --output <format>", "output format").choices(["yaml", "json"]).default("yaml"))
+    .addOption(yamlOutputOption())
     .option("--metrics", "serve Envoy's metrics on the status port")
     .option("--istio", "for pods that get Istio's sidecar: scrapers use port 61021, and clients bypass the sidecar")
     .option("--openshift", "leave the pod's user to OpenShift");
@@ -45,5 +44,5 @@ function run(name: string, options: Options): void {
     ...(options.openshift && { podSecurityContext: RESTRICTED_POD }),
   };
   const template = selfManagedTemplate({ name, namespace: options.namespace }, profile, translateSettingsOf(options));
-  process.stdout.write(options.output === "json" ? `${JSON.stringify(template, undefined, 2)}\n` : toYaml(template));
+  printDocument(options, template);
 }

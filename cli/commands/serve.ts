@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import * as z from "zod";
 import type { TranslateSettings } from "../../core/common/settings.ts";
 import { DEFAULT_RESYNC_SECONDS } from "../../functions/api/schemas.ts";
+import { httpsUrlSchema } from "../input/urls.ts";
 import { addKubeconfigOptions } from "../options/connect.ts";
 import { SEARCH_ORDER } from "../options/find-cluster.ts";
 import { parsedBy } from "../options/parsed-by.ts";
@@ -58,7 +59,7 @@ export function register(program: Command): void {
     .addOption(
       new Option("--doorbell-url <url>", "where the API server reaches the doorbell, if not at --host")
         .env("WAKEGATE_DOORBELL_URL")
-        .argParser(parsedBy(z.url({ protocol: /^https$/, error: "It must be an https URL." }))),
+        .argParser(parsedBy(httpsUrlSchema)),
     )
     .option("--sealing-key-lost", "replace the doorbell's stored certificate if no sealing key opens it")
     .addOption(

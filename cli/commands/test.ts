@@ -6,6 +6,7 @@ import type { TranslateSettings } from "../../core/common/settings.ts";
 import { openSubject } from "../../core/inspect/subject/open.ts";
 import { parseManifests } from "../input/manifests.ts";
 import { readSources } from "../input/read-objects.ts";
+import { namespaceOption } from "../options/namespace.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { coverageOf } from "../route-tests/coverage.ts";
 import { junitXml } from "../route-tests/junit.ts";
@@ -32,7 +33,7 @@ export function register(program: Command): void {
     .command("test")
     .description("check that manifests route requests as the RouteTests among them expect")
     .requiredOption("-f, --filename <paths...>", "manifests and RouteTests: files, folders, or - for standard input")
-    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .addOption(namespaceOption())
     .option("--live", "send the requests through real Envoy, in a throwaway cluster on this machine")
     .option("--junit <file>", "also write the results there, as JUnit XML")
     .option("--require-coverage", "fail if any rule is covered by no test")

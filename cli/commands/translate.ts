@@ -1,17 +1,17 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { refKey } from "../../core/common/kube-object.ts";
 import type { TranslateSettings } from "../../core/common/settings.ts";
 import { objectsIn, readSources } from "../input/read-objects.ts";
 import { writtenIn } from "../input/written.ts";
 import { translateOffline } from "../inspect/translate-offline.ts";
+import { namespaceOption } from "../options/namespace.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { examples, exitCodes } from "../terminal/output.ts";
-import { toYaml } from "../terminal/yaml.ts";
+import { printDocument, type YamlOutputOptions, yamlOutputOption } from "../terminal/yaml.ts";
 
-interface Options extends TranslateSettings {
+interface Options extends TranslateSettings, YamlOutputOptions {
   filename: string[];
-  output: "yaml" | "json";
   namespace: string;
   strict?: boolean;
   crds?: string[] | false;
@@ -22,8 +22,8 @@ export function register(program: Command): void {
     .command("translate")
     .description("print what Wakegate makes of manifests, without a cluster")
     .requiredOption("-f, --filename <paths...>", "files, folders, or - for standard input")
-    .addOption(new Option("-o, --output <format>", "output format").choices(["yaml", "json"]).default("yaml"))
-    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .addOption(yamlOutputOption())
+    .addOption(namespaceOption())
     .option("--strict", "also find what an API server would refuse, and exit with 1 if any diagnostic is an error")
     .option("--crds <paths...>", "the CRDs that --strict judges by (default: the Gateway API's, fetched once)")
     .option("--no-crds", "leave out what an API server would refuse");
@@ -64,7 +64,7 @@ async function run(options: Options): Promise<void> {
     const refusals = await refusalsIn(judged.written, objects, { namespace, crds: judged.crds });
     result.diagnostics = [...refusals, ...result.diagnostics];
   }
-  process.stdout.write(options.output === "json" ? `${JSON.stringify(result, undefined, 2)}\n` : toYaml(result));
+  printDocument(options, result);
   for (const { severity, object, message } of result.diagnostics) {
     console.error(`${severity}: ${refKey(object)}: ${message}`);
   }

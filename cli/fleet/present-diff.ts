@@ -1,9 +1,9 @@
 import { counted } from "../../core/common/phrases.ts";
 import type { FleetDiff, Roll, Write } from "../../core/inspect/diff/schema.ts";
 import { line, type Section, sectionsOf } from "../inspect/present-diff.ts";
-import { oneLine, paint } from "../terminal/output.ts";
+import { indented, oneLine, paint } from "../terminal/output.ts";
 import type { ClusterDiff, PolicyDiff } from "./diff.ts";
-import { indented, planText, someNames } from "./present.ts";
+import { planText, someNames } from "./present.ts";
 
 const BRIEF = { names: 8, groups: 10, lines: 24 };
 const FULL = { names: Infinity, groups: Infinity, lines: Infinity };

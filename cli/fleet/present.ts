@@ -18,8 +18,6 @@ export function someNames(names: readonly string[], most = MOST_NAMES): string {
   return firstNames(names, names.length === most + 1 ? most + 1 : most);
 }
 
-export const indented = (text: string): string => text.replace(/^(?=.)/gm, "  ");
-
 export function countsText({ counts }: PolicySummary): string {
   const present = CLUSTER_STATES.filter((state) => counts[state]);
   return present.map((state) => `${counts[state]} ${state}`).join(", ") || "no cluster";

@@ -6,6 +6,7 @@ import type { YamlDocument, YamlPath } from "../../functions/yaml/documents.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { documentsOf } from "./documents.ts";
 import { readText } from "./read-text.ts";
+import { isBaseUrl } from "./urls.ts";
 
 // Tools write an unset field as null or as "".
 const text = z
@@ -38,7 +39,7 @@ const clusterSchema = z.looseObject({
     .transform((server) => (server.includes("://") ? server : `https://${server}`))
     .refine((server) => {
       const url = URL.parse(server);
-      return url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash;
+      return url && /^https?:$/.test(url.protocol) && isBaseUrl(url);
     }, "Must be a URL without a user, query or fragment"),
   "certificate-authority": text,
   "certificate-authority-data": pem,

@@ -6,6 +6,7 @@ import { clusterNameSchema } from "../../functions/api/schemas.ts";
 import { AdminClient, type ApiOptions, addApiOptions, Refusal } from "../cluster/admin-client.ts";
 import { readObjects } from "../input/read-objects.ts";
 import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../options/connect.ts";
+import { namespaceOption } from "../options/namespace.ts";
 import { parsedBy } from "../options/parsed-by.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { UsageError } from "../terminal/errors.ts";
@@ -62,7 +63,7 @@ export function addInspectionOptions(command: Command, { files = false } = {}): 
   if (files) {
     command
       .option("-f, --filename <paths...>", "files, folders, or - for standard input, taken as applied")
-      .option("-n, --namespace <name>", "the namespace of objects that name none", "default");
+      .addOption(namespaceOption());
   }
   return addTranslateOptions(command.addOption(outputOption())).hook("preAction", refuseIgnoredFlags);
 }

@@ -1,6 +1,6 @@
 import type { History, RevisionDiff } from "../../core/inspect/history/history.ts";
 import type { ObjectChange, Revision } from "../../core/reconcile/history/schema.ts";
-import { ago, oneLine, paint, table } from "../terminal/output.ts";
+import { ago, indented, oneLine, paint, table } from "../terminal/output.ts";
 
 const LONGEST_SUMMARY = 100;
 
@@ -34,7 +34,7 @@ function summaryOf(revision: Revision): string {
 function section(title: string, rows: string[][], total = rows.length): string[] {
   if (total === 0) return [];
   const more = total > rows.length ? `\nand ${total - rows.length} more` : "";
-  return [`${paint("bold", title)}\n${(table(rows) + more).replace(/^/gm, "  ")}`];
+  return [`${paint("bold", title)}\n${indented(table(rows) + more)}`];
 }
 
 const objectRow = (each: ObjectChange): string[] => [each.change, each.object, generations(each)];

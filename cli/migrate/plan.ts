@@ -8,6 +8,7 @@ import { type Inventory, inventoryOf } from "../../core/migrate/read/inventory.t
 import type { Wanted } from "../input/manifests.ts";
 import { readObjects } from "../input/read-objects.ts";
 import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../options/connect.ts";
+import { namespaceOption } from "../options/namespace.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { examples, exitCodes, note, withProgress } from "../terminal/output.ts";
@@ -41,7 +42,7 @@ export function addPlanning(command: Command): Command {
   );
   addKubeconfigOptions(command, { required: false })
     .addOption(files.conflicts("kubeconfig"))
-    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .addOption(namespaceOption())
     .addOption(output.choices(["table", "yaml", "json"]).default("table"))
     .option("--take-over", "have the manifests take the class over, and not serve it in the shadow")
     .option(

@@ -1,6 +1,6 @@
 import type { ControllerReport } from "../../core/migrate/carry/outcomes.ts";
 import type { IngressReport, Migration, Verdict } from "../../core/migrate/report.ts";
-import { oneLine, paint, table } from "../terminal/output.ts";
+import { indented, oneLine, paint, table } from "../terminal/output.ts";
 
 const COLOURS = {
   exposed: "red",
@@ -11,8 +11,6 @@ const COLOURS = {
   skipped: "dim",
 } as const satisfies Record<Verdict, string>;
 const VERDICTS = Object.keys(COLOURS);
-
-const indented = (text: string): string => text.replace(/^/gm, "  ");
 
 /** All but the manifests. */
 export function presentMigration(migration: Migration): string {

@@ -2,12 +2,12 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { type Command, Option } from "commander";
-import * as z from "zod";
 import { describeError } from "../../core/kube/errors.ts";
 import { ensureTable } from "../../core/store/create-table.ts";
 import type { Table } from "../../core/store/table.ts";
 import { emulatorClient, startEmbeddedStore } from "../../infra/local/embedded-store.ts";
 import { isLoopback } from "../../infra/local/sockets.ts";
+import { httpUrlSchema } from "../input/urls.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { parsedBy } from "./parsed-by.ts";
 
@@ -34,7 +34,7 @@ export function addStoreOptions(command: Command): Command {
         `DynamoDB's address, if not AWS's own; the table defaults to "${DEFAULT_TABLE}"`,
       )
         .env("WAKEGATE_DYNAMODB_ENDPOINT")
-        .argParser(parsedBy(z.url({ protocol: /^https?$/, error: "It must be an http or https URL." }))),
+        .argParser(parsedBy(httpUrlSchema)),
     );
 }
 

@@ -1,5 +1,5 @@
 import { explanationText } from "../inspect/explanation-text.ts";
-import { oneLine, paint, table } from "../terminal/output.ts";
+import { indented, oneLine, paint, table } from "../terminal/output.ts";
 import type { Coverage } from "./coverage.ts";
 import { type Result, VERDICTS } from "./results.ts";
 
@@ -20,7 +20,7 @@ function resultText(result: Result): string {
   const line = paint(COLOURS[verdict], verdict.padEnd(LABEL_WIDTH)) + oneLine(`${test.suite}: ${test.name}`);
   if (verdict === "passed") return line;
   if (verdict === "skipped") return `${line} (${reasons.join("; ")})`;
-  return `${line}\n${detailsOf(result).replace(/^(?=.)/gm, " ".repeat(LABEL_WIDTH))}\n`;
+  return `${line}\n${indented(detailsOf(result), LABEL_WIDTH)}\n`;
 }
 
 export function reportText(results: readonly Result[], { rules, uncovered }: Coverage): string {

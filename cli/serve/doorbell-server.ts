@@ -2,6 +2,7 @@ import { doorbellIdentity, forgetDoorbellIdentity } from "../../core/store/doorb
 import { type Keyring, SealingError } from "../../core/store/sealing.ts";
 import type { Table } from "../../core/store/table.ts";
 import { type KeyPair, selfSigned } from "../../infra/certificates.ts";
+import { withoutSlash } from "../input/urls.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { type HttpServer, startHttpServer } from "./http-server.ts";
 
@@ -44,5 +45,5 @@ export async function startDoorbellServer(
   }
   const identity = await (keyring.isEmpty ? create() : stored().catch(replaceLost));
   const server = await startHttpServer(host, port, identity);
-  return { ...server, url: doorbellUrl?.replace(/\/+$/, "") ?? server.url, ca: identity.cert };
+  return { ...server, url: withoutSlash(doorbellUrl ?? server.url), ca: identity.cert };
 }

@@ -14,6 +14,10 @@ export function oneLine(text: string): string {
   return text.replace(/\p{Cc}+/gu, " ");
 }
 
+export function indented(text: string, width = 2): string {
+  return text.replace(/^(?=.)/gm, " ".repeat(width));
+}
+
 export function table(rows: string[][]): string {
   const cells = rows.map((row) => row.map(oneLine));
   const widths: number[] = [];

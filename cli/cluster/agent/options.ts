@@ -5,6 +5,7 @@ import type { Installation } from "../../../functions/api/schemas.ts";
 import { newSecret } from "../../../functions/doorbell/secret.ts";
 import { isLoopback } from "../../../infra/local/sockets.ts";
 import type { AgentOptions } from "../../../infra/manifests/index.ts";
+import { httpUrlSchema, isBaseUrl, withoutSlash } from "../../input/urls.ts";
 import { readAuthority } from "../../install/certificate.ts";
 import { type AgentFlags, addAgentOptions } from "../../options/agent.ts";
 import { parsedBy } from "../../options/parsed-by.ts";
@@ -35,9 +36,7 @@ const WAY_FLAGS = ["fleetUrl", "fleetCa", "fleetProxy"] as const;
 const DETAILS = ["stay", "agentImage", ...WAY_FLAGS] as const;
 const SHORTEST_TOKEN = 32;
 
-const urlSchema = z.url({ protocol: /^https?$/, error: "It must be an http or https URL." });
-
-const proxySchema = z.union([z.literal("none"), urlSchema], "It must be an http or https URL, or `none`.");
+const proxySchema = z.union([z.literal("none"), httpUrlSchema], "It must be an http or https URL, or `none`.");
 
 export const changesWay = (flags: FleetAgentFlags): boolean => WAY_FLAGS.some((name) => flags[name]);
 
@@ -48,7 +47,7 @@ export function addFleetAgentOptions(command: Command, description: string, { is
     .option(
       "--fleet-url <url>",
       "where the agent reaches the functions (default: the doorbell's address)",
-      parsedBy(urlSchema),
+      parsedBy(httpUrlSchema),
     )
     .option("--fleet-ca <file>", "the CA that the agent trusts there, or `system` (default: the doorbell's)")
     .option("--fleet-proxy <url>", "an HTTP proxy for the agent's calls, or `none`", parsedBy(proxySchema))
@@ -71,14 +70,12 @@ export function refuseWorkerFlags(name: string, flags: object): void {
   throw new UsageError(`${name} has an agent, and no credential; to hand it to the workers, give --credentials`);
 }
 
-const withoutSlash = (url: string): string => url.replace(/\/+$/, "");
-
 function checkedUrl(text: string, source: string): string {
-  if (!urlSchema.safeParse(text).success) throw new UsageError(`${source} must be an https URL`);
-  const { protocol, hostname, host, username, password, search, hash } = new URL(text);
-  if (username || password || search || hash) throw new UsageError(`${source} takes no user, query or fragment`);
-  if (protocol === "http:" && !isLoopback(hostname)) {
-    throw new UsageError(`the agent would send its token to ${host} over plain http; give an https ${source}`);
+  if (!httpUrlSchema.safeParse(text).success) throw new UsageError(`${source} must be an https URL`);
+  const url = new URL(text);
+  if (!isBaseUrl(url)) throw new UsageError(`${source} takes no user, query or fragment`);
+  if (url.protocol === "http:" && !isLoopback(url.hostname)) {
+    throw new UsageError(`the agent would send its token to ${url.host} over plain http; give an https ${source}`);
   }
   return withoutSlash(text);
 }
