@@ -50,6 +50,11 @@ export class Refusal extends Error {
     super(message);
     this.status = status;
   }
+
+  /** Whether the same request may work in a moment. */
+  get isTransient(): boolean {
+    return this.status === 429 || this.status >= 500;
+  }
 }
 
 function baseOf(text: string | undefined): string {

@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from "commander";
-import type { Labels } from "../../core/common/cluster-selector.ts";
-import { newClusterSchema } from "../../functions/api/schemas.ts";
+import { type Labels, selecting } from "../../core/common/cluster-selector.ts";
+import { sortedBy } from "../../core/common/collections.ts";
+import { type ClusterInfo, newClusterSchema } from "../../functions/api/schemas.ts";
 
 /** The parser of a repeated `--label key=value`. */
 export function collectLabel(text: string, before: Labels = {}): Labels {
@@ -23,4 +24,11 @@ export function formatLabels(labels: Labels): string {
       .sort()
       .join(",") || "-"
   );
+}
+
+/** In the order of their names. */
+export function selectedBy(selector: string | undefined, clusters: readonly ClusterInfo[]): ClusterInfo[] {
+  const isSelected = selecting(selector);
+  const selected = clusters.filter(({ labels }) => isSelected(labels));
+  return sortedBy(selected, ({ name }) => name);
 }

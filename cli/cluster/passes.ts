@@ -12,7 +12,7 @@ export const AGENT_WAIT = { limitMs: 300_000, intervalMs: 500, see: `see ${SEE_A
 /** For a wait of minutes, which one failure of the functions must not end. */
 export function tryGet(api: AdminClient, name: string): Promise<ClusterInfo | undefined> {
   return api.get(name).catch((error: unknown) => {
-    if (error instanceof Refusal && (error.status >= 500 || error.status === 429)) return undefined;
+    if (error instanceof Refusal && error.isTransient) return undefined;
     throw error;
   });
 }

@@ -3,6 +3,7 @@ import { waitFor } from "../install/wait.ts";
 import { note, print } from "../terminal/output.ts";
 import { AdminClient } from "./admin-client.ts";
 import { tryGet } from "./passes.ts";
+import { callIntervalOf } from "./present.ts";
 import type { CommonFlags } from "./subcommand.ts";
 
 /** A CronJob's minute, and the start of its pod. */
@@ -10,7 +11,7 @@ const WAIT_MS = 90_000;
 const INTERVAL_MS = 250;
 
 function pausingText({ name, agent }: ClusterInfo): string {
-  const until = agent ? `its agent's next call, within ${agent.stay ? "5 s" : "a minute"}` : "the running pass ends";
+  const until = agent ? `its agent's next call, within ${callIntervalOf(agent)}` : "the running pass ends";
   return `Pausing ${name}. Changes may still go out until ${until}.`;
 }
 

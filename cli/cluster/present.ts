@@ -55,6 +55,9 @@ function credentialsOf({ credentials, renewal }: ClusterInfo): string {
   return `${credentials}${expiry}${renewal?.error ? `; cannot be renewed: ${renewal.error}` : ""}`;
 }
 
+/** How long an agent may go without a call. */
+export const callIntervalOf = ({ stay }: NonNullable<ClusterInfo["agent"]>): string => (stay ? "5 s" : "a minute");
+
 function agentOf({ stay, lastCallAt }: NonNullable<ClusterInfo["agent"]>): string {
   return `${stay ? "Deployment" : "CronJob"}, ${lastCallAt ? `last called ${ago(lastCallAt)}` : "has never called"}`;
 }

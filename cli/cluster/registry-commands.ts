@@ -1,14 +1,14 @@
 import type { Command } from "commander";
-import { type Labels, selecting, selectorSchema } from "../../core/common/cluster-selector.ts";
-import { sortedBy } from "../../core/common/collections.ts";
+import { type Labels, selectorSchema } from "../../core/common/cluster-selector.ts";
 import type { ClusterInfo } from "../../functions/api/schemas.ts";
 import { parsedBy } from "../options/parsed-by.ts";
 import { UsageError } from "../terminal/errors.ts";
 import { print } from "../terminal/output.ts";
 import { AdminClient } from "./admin-client.ts";
+import { selectedBy } from "./labels.ts";
 import { awaitPass } from "./passes.ts";
 import { pause } from "./pause.ts";
-import { clustersTable } from "./present.ts";
+import { callIntervalOf, clustersTable } from "./present.ts";
 import { addSettingOptions, type CommonFlags, printCluster, subcommand } from "./subcommand.ts";
 
 type SetFlags = CommonFlags & {
@@ -19,12 +19,8 @@ type SetFlags = CommonFlags & {
 };
 
 async function list(flags: CommonFlags & { selector?: string }): Promise<void> {
-  const isSelected = selecting(flags.selector);
   const all = await (await AdminClient.open(flags)).list();
-  const clusters = sortedBy(
-    all.filter(({ labels }) => isSelected(labels)),
-    ({ name }) => name,
-  );
+  const clusters = selectedBy(flags.selector, all);
   const none = all.length > 0 ? "No cluster matches." : "No cluster is registered.";
   print(flags, clusters, clusters.length > 0 ? clustersTable(clusters) : none);
 }
@@ -41,7 +37,7 @@ async function set(name: string, flags: SetFlags): Promise<void> {
 }
 
 function whenHeard({ agent }: ClusterInfo): string {
-  return agent ? ` Its agent hears of it with its next call, within ${agent.stay ? "5 s" : "a minute"}.` : "";
+  return agent ? ` Its agent hears of it with its next call, within ${callIntervalOf(agent)}.` : "";
 }
 
 async function resume(name: string, flags: CommonFlags): Promise<void> {

@@ -17,16 +17,25 @@ export const CLUSTER_EXIT_CODES: string = exitCodes(
 
 const resyncSchema = z.coerce.number("It must be a number.").pipe(newClusterSchema.shape.resyncSeconds.unwrap());
 
-/** `usage` is the subcommand's name and, if it takes one, `<name>` or `[name]`. */
-export function subcommand(parent: Command, usage: string, description: string, ...samples: string[]): Command {
+/** A subcommand that asks the admin API. `usage` is its name and, if it takes one, `<name>` or `[name]`. */
+export function apiSubcommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  samples: string[],
+  named: { description: string; schema: z.ZodType<string> },
+): Command {
   const [name = usage, argument] = usage.split(" ");
   const command = parent.command(name).description(description);
-  if (argument)
-    command.addArgument(new Argument(argument, "the cluster's name").argParser(parsedBy(clusterNameSchema)));
+  if (argument) command.addArgument(new Argument(argument, named.description).argParser(parsedBy(named.schema)));
   return addApiOptions(command)
     .addOption(outputOption())
-    .addHelpText("after", examples(...samples.map((sample) => `wakegate cluster ${name} ${sample}`.trim())))
-    .addHelpText("after", CLUSTER_EXIT_CODES);
+    .addHelpText("after", examples(...samples.map((sample) => `wakegate ${parent.name()} ${name} ${sample}`.trim())));
+}
+
+export function subcommand(parent: Command, usage: string, description: string, ...samples: string[]): Command {
+  const named = { description: "the cluster's name", schema: clusterNameSchema };
+  return apiSubcommand(parent, usage, description, samples, named).addHelpText("after", CLUSTER_EXIT_CODES);
 }
 
 export function addSettingOptions(command: Command): Command {

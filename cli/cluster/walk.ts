@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
-import { selecting, selectorSchema } from "../../core/common/cluster-selector.ts";
-import { sortedBy } from "../../core/common/collections.ts";
+import { selectorSchema } from "../../core/common/cluster-selector.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import type { ClusterInfo } from "../../functions/api/schemas.ts";
 import type { KubeconfigOptions } from "../options/connect.ts";
@@ -9,6 +8,7 @@ import { UsageError } from "../terminal/errors.ts";
 import { note, type OutputOptions, print, table, warn } from "../terminal/output.ts";
 import type { AdminClient } from "./admin-client.ts";
 import { findContexts } from "./contexts.ts";
+import { selectedBy } from "./labels.ts";
 
 export type WalkFlags = Partial<KubeconfigOptions> & { selector?: string | undefined };
 
@@ -48,10 +48,8 @@ export async function walk(
   task: Task,
 ): Promise<Visit[]> {
   if (!kubeconfig) throw new UsageError("give your own credentials for the clusters with --kubeconfig");
-  const isSelected = selecting(selector);
-  const selected = (await api.list()).filter(({ labels }) => isSelected(labels));
-  if (selected.length === 0) throw new Error(`no cluster matches ${selector}`);
-  const clusters = sortedBy(selected, ({ name }) => name);
+  const clusters = selectedBy(selector, await api.list());
+  if (clusters.length === 0) throw new Error(`no cluster matches ${selector}`);
   const due = clusters.filter((cluster) => !task.passOver(cluster));
   const { found, silent } = await findContexts(kubeconfig, due);
   const missing = due.filter(({ id }) => !found.has(id)).map(({ name }) => name);

@@ -1,11 +1,11 @@
-import { Argument, type Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import * as z from "zod";
 import { clusterNameSchema, revisionNumberSchema } from "../../functions/api/schemas.ts";
 import { policyNameSchema } from "../../functions/rollout/document.ts";
-import { addApiOptions } from "../cluster/admin-client.ts";
+import { apiSubcommand } from "../cluster/subcommand.ts";
 import { apply, diff, remove, rollBack, status } from "../fleet/actions.ts";
 import { parsedBy } from "../options/parsed-by.ts";
-import { examples, exitCodes, outputOption } from "../terminal/output.ts";
+import { examples, exitCodes } from "../terminal/output.ts";
 
 const EXIT_CODES = exitCodes(
   "success",
@@ -31,14 +31,15 @@ const concurrencySchema = z.coerce
   .min(1, CONCURRENCY_RULE)
   .max(100, CONCURRENCY_RULE);
 
-/** `usage` is the subcommand's name and, if it takes one, `<name>` or `[name]`. Without that it takes files. */
+/** One that takes no name takes files. */
 function subcommand(parent: Command, usage: string, description: string, ...samples: string[]): Command {
-  const [name = usage, argument] = usage.split(" ");
-  const command = addApiOptions(parent.command(name).description(description)).addOption(outputOption());
-  if (argument) command.addArgument(new Argument(argument, "the policy's name").argParser(parsedBy(policyNameSchema)));
-  else
-    command.requiredOption("-f, --filename <paths...>", "files or folders of FleetPolicies, or - for standard input");
-  return command.addHelpText("after", examples(...samples.map((sample) => `wakegate fleet ${name} ${sample}`.trim())));
+  const named = { description: "the policy's name", schema: policyNameSchema };
+  const command = apiSubcommand(parent, usage, description, samples, named);
+  if (command.registeredArguments.length > 0) return command;
+  return command.requiredOption(
+    "-f, --filename <paths...>",
+    "files or folders of FleetPolicies, or - for standard input",
+  );
 }
 
 function waiting(command: Command, until: string): Command {

@@ -16,9 +16,9 @@ import { mistakeIn, type PolicyFile } from "./documents.ts";
 const POLICIES = "/fleet/policies";
 const MISTAKES = [400, 413, 422];
 
-/** Whether the same request may work in a moment. */
+/** No answer at all, or a refusal that may pass. */
 export function isHiccup(error: unknown): boolean {
-  return !(error instanceof Refusal) || error.status === 429 || error.status >= 500;
+  return !(error instanceof Refusal) || error.isTransient;
 }
 
 function blaming(file: PolicyFile): (error: unknown) => never {
