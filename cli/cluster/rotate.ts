@@ -1,6 +1,6 @@
 import { describeError } from "../../core/kube/errors.ts";
 import type { Connection } from "../../core/kube/http.ts";
-import type { ClusterInfo, Installation, ResealPage } from "../../functions/api/schemas.ts";
+import type { ClusterInfo, Installation } from "../../functions/api/schemas.ts";
 import { hashSecret } from "../../functions/doorbell/secret.ts";
 import type { Endpoint } from "../../functions/transport/transport.ts";
 import { eksImpersonation, tokenSecret } from "../../infra/manifests/access.ts";
@@ -174,13 +174,4 @@ export async function rotateSelected(
       throw new Error(`its secrets were replaced, but the next pass ${reason}`);
     },
   });
-}
-
-export async function resealAll(api: AdminClient): Promise<Omit<ResealPage, "next">> {
-  const all: Omit<ResealPage, "next"> = { resealed: [], failed: [] };
-  for await (const { resealed, failed } of api.reseal()) {
-    all.resealed.push(...resealed);
-    all.failed.push(...failed);
-  }
-  return all;
 }

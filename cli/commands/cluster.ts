@@ -5,7 +5,8 @@ import { addFleetAgentOptions } from "../cluster/agent/options.ts";
 import { addCredentialOptions } from "../cluster/credentials.ts";
 import { addRegistryCommands } from "../cluster/registry-commands.ts";
 import { leftBehind, uninstallCluster } from "../cluster/remove.ts";
-import { type RotateFlags, resealAll, rotateCluster, rotateSelected } from "../cluster/rotate.ts";
+import { reseal } from "../cluster/reseal.ts";
+import { type RotateFlags, rotateCluster, rotateSelected } from "../cluster/rotate.ts";
 import {
   addSettingOptions,
   CLUSTER_EXIT_CODES,
@@ -18,21 +19,12 @@ import { addSelectorOption, printVisits, type WalkFlags } from "../cluster/walk.
 import { addWithAgent } from "../cluster/with-agent.ts";
 import { addKubeconfigOptions, type KubeconfigOptions } from "../options/connect.ts";
 import { UsageError } from "../terminal/errors.ts";
-import { examples, note, print, table, warn } from "../terminal/output.ts";
+import { examples, note, print, table } from "../terminal/output.ts";
 
 type RemoveFlags = CommonFlags & Partial<KubeconfigOptions> & { uninstall?: boolean };
 
 async function add(name: string, flags: CommonFlags & AddFlags): Promise<void> {
   printCluster(flags, await (flags.agent ? addWithAgent : addCluster)(await AdminClient.open(flags), name, flags));
-}
-
-async function reseal(flags: CommonFlags): Promise<void> {
-  const result = await resealAll(await AdminClient.open(flags));
-  for (const { name, error } of result.failed) warn(`${name}: ${error}`);
-  const isDone = result.failed.length === 0;
-  const advice = isDone ? "No cluster's credential needs an older key." : "Keep the older keys.";
-  print(flags, result, `${result.resealed.length} resealed, ${result.failed.length} failed. ${advice}`);
-  if (!isDone) process.exitCode = 1;
 }
 
 async function rotate(
