@@ -1,3 +1,4 @@
+import { LAST_APPLIED_BY_KUBECTL } from "../core/common/dropped-fields.ts";
 import type { KubeObject } from "../core/common/kube-object.ts";
 import { DEFAULT_CLASS, NETWORKING_GROUP, SERVICE_NAME_LABEL } from "../core/common/names.ts";
 import { selfSigned } from "../infra/certificates.ts";
@@ -50,7 +51,7 @@ export function ourIngress(index: number, backend = `app-${index}`): KubeObject 
 async function certificate(name: string, index: number): Promise<KubeObject> {
   const { cert, key } = await selfSigned([`${name}.example.com`]);
   const data = { "tls.crt": btoa(cert), "tls.key": btoa(key) };
-  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ data }) };
+  const annotations = { [LAST_APPLIED_BY_KUBECTL]: JSON.stringify({ data }) };
   const metadata = { ...metadataOf(name, index), annotations };
   return { apiVersion: "v1", kind: "Secret", type: "kubernetes.io/tls", metadata, data };
 }

@@ -1,9 +1,9 @@
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { PORT } from "./envoy.ts";
 import { atMost, type Figure, median, ms } from "./figure.ts";
 import { type Backend, type LinkedClusters, startLinkedClusters } from "./linked-clusters.ts";
-import { PORT } from "./throughput.ts";
 
 const ROUNDS = 5;
 const GOAL_MS = 5_000;

@@ -8,6 +8,7 @@ export interface Figure {
 }
 
 export const ms = (value: number): string => `${value < 10 ? value.toFixed(1) : Math.round(value)} ms`;
+export const kilobytes = (bytes: number): string => `${Math.round(bytes / 1000)} KB`;
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;

@@ -3,11 +3,8 @@ import { WAKEGATE_GROUP } from "../core/common/names.ts";
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { diffFiles } from "../core/inspect/diff/diff.ts";
 import { translate } from "../core/translate/index.ts";
-import { type Figure, median, within } from "./figure.ts";
-import { NAMESPACE, times, workload } from "./workload.ts";
-
-const clusterIP = (index: number): string => `10.96.${index >> 8}.${index & 255}`;
-const kilobytes = (bytes: number): string => `${Math.round(bytes / 1000)} KB`;
+import { type Figure, kilobytes, median, within } from "./figure.ts";
+import { clusterIpOf, NAMESPACE, times, workload } from "./workload.ts";
 
 function tableBytes(ranges: number): number {
   const addresses = { allow: times(ranges, (index) => `10.0.${index}.0/24`) };
@@ -17,14 +14,15 @@ function tableBytes(ranges: number): number {
     metadata: { namespace: NAMESPACE, name: "office" },
     spec: { targetRefs: [{ kind: "Gateway", name: "gw-0" }], addresses },
   };
-  const objects = [...workload({ routes: 1_000, clusterIP }), policy];
+  const objects = [...workload({ routes: 1_000, clusterIP: clusterIpOf }), policy];
   const { proxies } = translate({ objects, offline: true }, DEFAULT_SETTINGS, new Date());
   return JSON.stringify(proxies[0]?.envoy.routeTables).length;
 }
 
 async function timeDiff(routes: number): Promise<number> {
   const subject = { settings: DEFAULT_SETTINGS, now: Date.now };
-  const objects = (count: number): KubeObject[] => workload({ routes: count, clusterIP, apartBy: "header" });
+  const objects = (count: number): KubeObject[] =>
+    workload({ routes: count, clusterIP: clusterIpOf, apartBy: "header" });
   const runs: number[] = [];
   for (let run = 0; run < 3; run++) {
     const [before, after] = [objects(routes), objects(routes).slice(0, -1)];

@@ -7,7 +7,7 @@ import { LAMBDA_MEMORY_MB } from "../infra/bundle.ts";
 import { costOf, FIXED_A_MONTH, MINUTES_A_MONTH, type Run, transferCostOf } from "./bill.ts";
 import { busyCluster, OTHER_SERVICES, OUR_INGRESSES, othersChange, ourIngress, service } from "./busy-cluster.ts";
 import { CLUSTER, type Deployment, doorbellCall, jobEvent, RESYNC, startDeployment } from "./deployment.ts";
-import { atMost, type Figure, mean, ms } from "./figure.ts";
+import { atMost, type Figure, kilobytes, mean, ms } from "./figure.ts";
 import type { Environment, Invocation } from "./lambda/environment.ts";
 
 type Measured = Run & Invocation;
@@ -23,7 +23,6 @@ const POLLER_REQUESTS = 2;
 const DEPLOYMENTS = { measured: 5, aDay: 200 };
 
 const dollars = (value: number): string => `$${value.toFixed(2)}`;
-const kilobytes = (bytes: number): string => `${Math.round(bytes / 1000)} KB`;
 
 async function run({ meter }: Deployment, environment: Environment, event: object): Promise<Measured> {
   const printed = environment.output().length;

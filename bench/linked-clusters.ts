@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { KubeObject } from "../core/common/kube-object.ts";
-import { DEFAULT_CLASS, GATEWAY_GROUP, WAKEGATE_GROUP } from "../core/common/names.ts";
+import { DEFAULT_CLASS, GATEWAY_GROUP, SERVICE_NAME_LABEL, WAKEGATE_GROUP } from "../core/common/names.ts";
 import type { Offers } from "../core/common/offers.ts";
 import { hopSecret, keyIdOf } from "../core/translate/routing/hops.ts";
 import { selfSigned } from "../infra/certificates.ts";
 import { type Child, startChild } from "../infra/local/child.ts";
 import { randomLoopbackAddress } from "../infra/local/sockets.ts";
-import { filesFor, PORT, startEnvoy } from "./throughput.ts";
+import { filesFor, PORT, startEnvoy } from "./envoy.ts";
 import { NAMESPACE } from "./workload.ts";
 
 const OWN = `${WAKEGATE_GROUP}/v1alpha1`;
@@ -42,7 +42,7 @@ function backendOf(cluster: string): Backend {
   const [pod, clusterIP] = [randomLoopbackAddress(), randomLoopbackAddress()];
   const ports = [{ name: "http", port: PORT }];
   const slice = named("discovery.k8s.io/v1", "EndpointSlice", "web", {
-    metadata: { namespace: NAMESPACE, name: "web", labels: { "kubernetes.io/service-name": "web" } },
+    metadata: { namespace: NAMESPACE, name: "web", labels: { [SERVICE_NAME_LABEL]: "web" } },
     addressType: "IPv4",
     ports,
     endpoints: [{ addresses: [pod] }],

@@ -9,8 +9,8 @@ import { DEFAULT_CLASS, GATEWAY_GROUP, WAKEGATE_GROUP } from "../core/common/nam
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { BOOTSTRAP } from "../core/delivery/bootstrap.ts";
 import { randomLoopbackAddress } from "../infra/local/sockets.ts";
+import { type Envoy, minimal, PORT, ROUTES, startEnvoy, wakegateProxy } from "./envoy.ts";
 import { type Figure, median } from "./figure.ts";
-import { type Envoy, minimal, PORT, ROUTES, startEnvoy, wakegateProxy } from "./throughput.ts";
 import { hostOf, NAMESPACE } from "./workload.ts";
 
 const ROUNDS = 5;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { median } from "./figure.ts";
 import { answerOf, forEach, type Site } from "./probe-site.ts";
+import { ROUTES_PER_SERVICE } from "./workload.ts";
 
 export interface Scale {
   routes: number;
@@ -24,7 +25,6 @@ export interface Findings {
   underTraffic: { requests: number; failed: number };
 }
 
-const ROUTES_PER_SERVICE = 10;
 const STEADY = "steady";
 const SETTLE_MS = 3_000;
 const AWAKE_PAUSE_MS = 2_000;

@@ -2,7 +2,7 @@ import { type KubeObject, objectKey, refKey } from "../core/common/kube-object.t
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { translate } from "../core/translate/index.ts";
 import { type Figure, median, within } from "./figure.ts";
-import { type Shape, workload } from "./workload.ts";
+import { clusterIpOf, type Shape, workload } from "./workload.ts";
 
 const NOW = new Date("2026-01-01T00:00:00Z");
 const WARM_UPS = 3;
@@ -16,8 +16,7 @@ const SHAPES: [string, (routes: number) => Shape][] = [
 
 /** With statuses, but without `managedFields` and without the proxy's Secret, so that each run compresses anew. */
 function snapshotText(shape: Shape): string {
-  const clusterIP = (index: number): string => `10.96.${index >> 8}.${index & 255}`;
-  const objects = workload({ ...shape, clusterIP }).map((object, index): KubeObject => {
+  const objects = workload({ ...shape, clusterIP: clusterIpOf }).map((object, index): KubeObject => {
     const stored = { uid: crypto.randomUUID(), resourceVersion: String(index), generation: 1 };
     return { ...object, metadata: { ...object.metadata, ...stored, creationTimestamp: "2025-01-01T00:00:00Z" } };
   });

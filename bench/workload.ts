@@ -12,7 +12,9 @@ export interface Shape {
 }
 
 export const NAMESPACE = "bench";
-const ROUTES_PER_SERVICE = 10;
+export const ROUTES_PER_SERVICE = 10;
+
+export const clusterIpOf = (service: number): string => `10.96.${service >> 8}.${service & 255}`;
 
 export const hostOf = (route: number): string => `route-${route}.example.com`;
 
