@@ -2,10 +2,10 @@ import { type Command, Option } from "commander";
 import { diff, diffFiles } from "../../core/inspect/diff/diff.ts";
 import { type Diff, diffSchema } from "../../core/inspect/diff/schema.ts";
 import { readObjects } from "../input/read-objects.ts";
-import { exitingAsDiff } from "../inspect/diff-exit.ts";
 import { addInspectionOptions, type InspectionFlags, openInspection } from "../inspect/inspection.ts";
 import { presentDiff } from "../inspect/present-diff.ts";
 import { UsageError } from "../terminal/errors.ts";
+import { exitingAsDiff } from "../terminal/exit.ts";
 import { examples, exitCodes, print, withProgress } from "../terminal/output.ts";
 
 interface Options extends InspectionFlags {

@@ -15,6 +15,7 @@ import { judgeOffline, plan, type Result } from "../route-tests/results.ts";
 import { withStandIns } from "../route-tests/stand-ins.ts";
 import { parseTests } from "../route-tests/suites.ts";
 import { UsageError } from "../terminal/errors.ts";
+import { failWith } from "../terminal/exit.ts";
 import { examples, exitCodes, note, type OutputOptions, outputOption, print, warn } from "../terminal/output.ts";
 
 interface Flags extends OutputOptions, TranslateSettings {
@@ -86,10 +87,8 @@ async function run(flags: Flags): Promise<void> {
   const coverage = coverageOf(inspected, results);
   const lacksCoverage = flags.requireCoverage && coverage.uncovered.length > 0;
   if (flags.junit) await writeReport(flags.junit, junitXml(results));
-  // At the very end, because a reader that closes the pipe would turn it into 0.
-  process.once("exit", () => {
-    process.exitCode = lacksCoverage ? FAILED : exitCodeOf(results);
-  });
+  const code = lacksCoverage ? FAILED : exitCodeOf(results);
+  if (code !== 0) failWith(code);
   print(flags, reportJson(results, coverage), reportText(results, coverage));
   if (lacksCoverage) note("wakegate: --require-coverage: some rules are covered by no test");
 }

@@ -1,7 +1,7 @@
 import { type Applied, type PolicyStatus, policySummarySchema } from "../../functions/rollout/schemas.ts";
 import { AdminClient } from "../cluster/admin-client.ts";
 import type { CommonFlags } from "../cluster/subcommand.ts";
-import { exitingAsDiff } from "../inspect/diff-exit.ts";
+import { exitingAsDiff } from "../terminal/exit.ts";
 import { note, print, warn, withProgress } from "../terminal/output.ts";
 import { PolicyClient } from "./client.ts";
 import { diffFleet, verdictOf } from "./diff.ts";

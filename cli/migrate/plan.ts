@@ -11,6 +11,7 @@ import { addKubeconfigOptions, connect, type KubeconfigOptions } from "../option
 import { namespaceOption } from "../options/namespace.ts";
 import { addTranslateOptions, translateSettingsOf } from "../options/translate.ts";
 import { UsageError } from "../terminal/errors.ts";
+import { failWith } from "../terminal/exit.ts";
 import { examples, exitCodes, note, withProgress } from "../terminal/output.ts";
 import { toYaml } from "../terminal/yaml.ts";
 import { presentMigration } from "./present.ts";
@@ -84,11 +85,7 @@ async function run(options: Options): Promise<void> {
     migrate(inventory, { settings: translateSettingsOf(options), now: new Date(), takeOver, accepted }),
   );
   const migration = await (options.kubeconfig ? withProgress("Reading the cluster", planning) : planning);
-  // A reader that closes the pipe early must not turn this into 0.
-  if (!migration.isSafe)
-    process.once("exit", () => {
-      process.exitCode = 1;
-    });
+  if (!migration.isSafe) failWith(1);
   const manifests = toYaml(...migration.manifests).trimEnd();
   if (output === "json") console.log(JSON.stringify(migration, undefined, 2));
   else if (output === "yaml") {

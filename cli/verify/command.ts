@@ -8,6 +8,7 @@ import { readObjects } from "../input/read-objects.ts";
 import { addKubeconfigOptions, connect } from "../options/connect.ts";
 import { parsedBy } from "../options/parsed-by.ts";
 import { UsageError } from "../terminal/errors.ts";
+import { exitingAsDiff } from "../terminal/exit.ts";
 import {
   examples,
   exitCodes,
@@ -33,7 +34,7 @@ interface Flags extends OutputOptions {
 }
 
 const INGRESSES = { apiVersion: `${NETWORKING_GROUP}/v1`, kind: "Ingress", plural: "ingresses" };
-const EXIT_CODES = { same: 0, different: 1, incomplete: 2 };
+const AS_DIFF = { same: "same", different: "differs", incomplete: "failed" } as const;
 
 export function registerVerify(migrate: Command): void {
   // Or `migrate` would take the flags that both have for its own.
@@ -68,18 +69,15 @@ export function registerVerify(migrate: Command): void {
     .action(run);
 }
 
-async function run(flags: Flags): Promise<void> {
-  // Here 1 means differences, so no failure may end with it, and a reader that closes the pipe must not turn it into 0.
-  let code = EXIT_CODES.incomplete;
-  process.once("exit", () => {
-    process.exitCode = code;
+function run(flags: Flags): Promise<void> {
+  return exitingAsDiff(async () => {
+    const sides = { old: parseAddress("--old", flags.old), new: parseAddress("--new", flags.new) };
+    const schemes = sharedSchemes(sides.old, sides.new);
+    const options = { ...sides, schemes, concurrency: flags.concurrency, timeoutMs: Math.round(flags.timeout * 1000) };
+    const result = await withProgress("Asking both addresses", verify(await readIngresses(flags), options));
+    print(flags, result, presentVerification(result));
+    return AS_DIFF[result.verdict];
   });
-  const sides = { old: parseAddress("--old", flags.old), new: parseAddress("--new", flags.new) };
-  const schemes = sharedSchemes(sides.old, sides.new);
-  const options = { ...sides, schemes, concurrency: flags.concurrency, timeoutMs: Math.round(flags.timeout * 1000) };
-  const result = await withProgress("Asking both addresses", verify(await readIngresses(flags), options));
-  print(flags, result, presentVerification(result));
-  code = EXIT_CODES[result.verdict];
 }
 
 function sharedSchemes(old: Address, now: Address): Scheme[] {
