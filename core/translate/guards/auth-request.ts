@@ -4,7 +4,6 @@ import { isProblem, type Problem, unsupported } from "../../common/problem.ts";
 import { withoutQuery } from "../../common/redaction.ts";
 import type { AuthRequest, Question, Shortcut } from "../model/guards.ts";
 import type { Template, Variable } from "../model/templates.ts";
-import type { Upstream } from "../model/upstreams.ts";
 import { templateText } from "../routing/templates.ts";
 import { askingText } from "../routing/words.ts";
 import { checkHeaderName } from "../values/headers.ts";
@@ -33,18 +32,10 @@ const USUAL_HEADERS: Record<string, Template> = {
   "x-auth-request-redirect": of("request_uri"),
 };
 
-export interface QuestionTexts {
+interface QuestionTexts {
   path: string;
   returnedHeaders: readonly string[];
-  signIn?: string | undefined;
   known?: KnownVariables | undefined;
-}
-
-export function authRequest(settings: QuestionTexts & { upstream: Upstream; host: string }): AuthRequest | Problem {
-  const { upstream, host } = settings;
-  if (!/^[\w\-.:[\]]{1,260}$/.test(host)) return unsupported(`${JSON.stringify(host)} is not a host name.`);
-  const question = questionOf(settings);
-  return isProblem(question) ? question : { kind: "auth-request", upstream, host, ...question };
 }
 
 export function questionOf({ path, known, ...texts }: QuestionTexts): Question | Problem {
@@ -59,10 +50,8 @@ export function questionOf({ path, known, ...texts }: QuestionTexts): Question |
   const returnedHeaders = [...new Set(copied.map((name) => name.toLowerCase()))];
   const reserved = returnedHeaders.find((name) => NOT_COPIED.test(name));
   if (reserved) return unsupported(`The header ${reserved} cannot be copied to the request.`);
-  const signIn = texts.signIn ? signInUrl(texts.signIn, undefined, known) : undefined;
-  if (isProblem(signIn)) return signIn;
   const problem = returnedHeaders.map(checkHeaderName).find(isProblem);
-  return problem ?? { path: start, ...(rest.length > 0 && { pathRest: rest }), returnedHeaders, signIn };
+  return problem ?? { path: start, ...(rest.length > 0 && { pathRest: rest }), returnedHeaders };
 }
 
 /** As in ingress-nginx, the URL that was asked for is added, unless the first such parameter has a value. */

@@ -10,7 +10,7 @@ import { renderEnvoy } from "../../../../core/translate/envoy/render.ts";
 import { addresses } from "../../../../core/translate/features/addresses.ts";
 import { bodyLimit } from "../../../../core/translate/features/body-limit.ts";
 import { rateLimit } from "../../../../core/translate/features/rate-limit.ts";
-import { authRequest } from "../../../../core/translate/guards/auth-request.ts";
+import { questionOf, signInUrl } from "../../../../core/translate/guards/auth-request.ts";
 import { clientCertificate } from "../../../../core/translate/guards/client-certificate.ts";
 import { EVERY_REQUEST } from "../../../../core/translate/routing/handling.ts";
 import { portsOf } from "../../../../core/translate/routing/ports.ts";
@@ -56,14 +56,8 @@ const sha = (password: string) => `{SHA}${createHash("sha1").update(password).di
 const USERS = `# staff\r\nann:${sha("a")}:comment\r\nann:${sha("x")}\nbob:{PLAIN}b\ncat:$apr1$salt$hash\n\n`;
 const basic = { kind: "basic-auth", users: readHtpasswd(USERS).users.join("\n") };
 const signedIn = (credentials: string) => ({ authorization: `Basic ${btoa(credentials)}` });
-const ask = (rest = {}) =>
-  authRequest({
-    upstream: judge,
-    host: "sso.test",
-    path: "/check?a=%5D]",
-    returnedHeaders: ["X-User", "X-Role"],
-    ...rest,
-  });
+const question = questionOf({ path: "/check?a=%5D]", returnedHeaders: ["X-User", "X-Role"] });
+const ask = (rest = {}) => ({ kind: "auth-request", upstream: judge, host: "sso.test", ...question, ...rest });
 const start = (pattern: string) => pathMatch("start-regex", pattern);
 const toHttps = { kind: "redirect", status: 308, scheme: "https" };
 const moved = (url: string) => ({ kind: "respond", status: 301, location: urlTemplate(url, "redirect") });
@@ -87,7 +81,7 @@ const entries = new Map(
     "www.test": [entry({ action: moved("$scheme://www.$host$request_uri") })],
     "basic.test": [entry({ guards: [basic] })],
     "auth.test": [entry({ guards: [ask()] })],
-    "sign-in.test": [entry({ guards: [ask({ signIn: "https://$host/start" })] })],
+    "sign-in.test": [entry({ guards: [ask({ signIn: signInUrl("https://$host/start") })] })],
     "auth-down.test": [entry({ guards: [ask({ upstream: upstreamOf(deadService("down")) })] })],
     "certificate.test": [entry({ guards: [certified] })],
     "other-authority.test": [entry({ guards: [clientCertificate("another")] })],
@@ -299,7 +293,7 @@ test.each([
   ["a rewrite with a query", () => captureRewrite("/a", "/b?c")],
   ["a URL with a line break", () => urlTemplate("https://a.test/\r\nx: y", "redirect")],
   ["a URL with an unknown variable", () => urlTemplate("https://a.test/$geoip_city", "redirect")],
-  ["copying Host from an auth service", () => ask({ returnedHeaders: ["Host"] })],
+  ["copying Host from an auth service", () => questionOf({ path: "/check", returnedHeaders: ["Host"] })],
   ["an address with a leading zero", () => parseCidrs(["10.0.0.01"])],
 ])("%s is refused", (_name, check) => {
   expect(check()).toBeInstanceOf(Problem);
