@@ -1,5 +1,5 @@
 import type { KubeObject } from "../core/common/kube-object.ts";
-import { WAKEGATE_GROUP } from "../core/common/names.ts";
+import { WAKEGATE_API_VERSION } from "../core/common/names.ts";
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { diffFiles } from "../core/inspect/diff/diff.ts";
 import { translate } from "../core/translate/index.ts";
@@ -9,7 +9,7 @@ import { clusterIpOf, NAMESPACE, times, workload } from "./workload.ts";
 function tableBytes(ranges: number): number {
   const addresses = { allow: times(ranges, (index) => `10.0.${index}.0/24`) };
   const policy = {
-    apiVersion: `${WAKEGATE_GROUP}/v1alpha1`,
+    apiVersion: WAKEGATE_API_VERSION,
     kind: "RoutePolicy",
     metadata: { namespace: NAMESPACE, name: "office" },
     spec: { targetRefs: [{ kind: "Gateway", name: "gw-0" }], addresses },

@@ -1,7 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { KubeObject } from "../core/common/kube-object.ts";
-import { DEFAULT_CLASS, GATEWAY_GROUP, SERVICE_NAME_LABEL, WAKEGATE_GROUP } from "../core/common/names.ts";
+import {
+  DEFAULT_CLASS,
+  GATEWAY_GROUP,
+  SERVICE_NAME_LABEL,
+  WAKEGATE_API_VERSION,
+  WAKEGATE_GROUP,
+} from "../core/common/names.ts";
 import type { Offers } from "../core/common/offers.ts";
 import { hopSecret, keyIdOf } from "../core/translate/routing/hops.ts";
 import { selfSigned } from "../infra/certificates.ts";
@@ -10,7 +16,6 @@ import { randomLoopbackAddress } from "../infra/local/sockets.ts";
 import { filesFor, PORT, startEnvoy } from "./envoy.ts";
 import { NAMESPACE } from "./workload.ts";
 
-const OWN = `${WAKEGATE_GROUP}/v1alpha1`;
 const GATEWAY_API = `${GATEWAY_GROUP}/v1`;
 const HOST = "web.east.example.com";
 const TLS_PORT = 8443;
@@ -79,10 +84,10 @@ const secretRef = { name: "hop" };
 const LOCAL = { name: "web", port: PORT };
 
 const IN_EAST = [
-  named(OWN, "Exposure", "web", {
+  named(WAKEGATE_API_VERSION, "Exposure", "web", {
     spec: { serviceRef: LOCAL, mode: "linked", gatewayRef: { name: "edge" }, host: HOST },
   }),
-  named(OWN, "ExposureLink", "web", {
+  named(WAKEGATE_API_VERSION, "ExposureLink", "web", {
     spec: { exposure: "web", consumers: [{ cluster: "west", namespace: NAMESPACE }], secretRef },
   }),
 ];
@@ -93,12 +98,12 @@ const routeTo = (name: string, backendRefs: object[]): KubeObject =>
   });
 
 const IN_WEST = [
-  named(OWN, "Exposure", "east", {
+  named(WAKEGATE_API_VERSION, "Exposure", "east", {
     spec: { exposureRef: { cluster: "east", name: "web", secretRef, caCertificateRef: { name: "ca" } } },
   }),
   routeTo("shared", [LOCAL, { group: WAKEGATE_GROUP, kind: "Exposure", name: "east" }]),
   routeTo("standby", [LOCAL]),
-  named(OWN, "RoutePolicy", "standby", {
+  named(WAKEGATE_API_VERSION, "RoutePolicy", "standby", {
     spec: { targetRefs: [{ kind: "HTTPRoute", name: "standby" }], fallback: { exposures: [{ name: "east" }] } },
   }),
 ];

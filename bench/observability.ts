@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeObject } from "../core/common/kube-object.ts";
-import { DEFAULT_CLASS, GATEWAY_GROUP, WAKEGATE_GROUP } from "../core/common/names.ts";
+import { DEFAULT_CLASS, GATEWAY_GROUP, WAKEGATE_API_VERSION, WAKEGATE_GROUP } from "../core/common/names.ts";
 import { DEFAULT_SETTINGS } from "../core/common/settings.ts";
 import { BOOTSTRAP } from "../core/delivery/bootstrap.ts";
 import { randomLoopbackAddress } from "../infra/local/sockets.ts";
@@ -29,7 +29,7 @@ function classWith(spec: object): KubeObject[] {
   const metadata = { namespace: NAMESPACE, name: "profile" };
   const parametersRef = { group: WAKEGATE_GROUP, kind: "ProxyProfile", ...metadata };
   return [
-    { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata, spec },
+    { apiVersion: WAKEGATE_API_VERSION, kind: "ProxyProfile", metadata, spec },
     {
       apiVersion: `${GATEWAY_GROUP}/v1`,
       kind: "GatewayClass",

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { Pool } from "undici";
+import { bracketed } from "../core/common/hostnames.ts";
 import { listIn } from "../core/common/kube-object.ts";
 import { GATEWAY_GROUP } from "../core/common/names.ts";
 import { type Connection, send } from "../core/kube/http.ts";
@@ -67,7 +68,7 @@ export class Site implements AsyncDisposable {
         const [gateway] = await this.#list("gateways", GATEWAY_GROUP);
         return listIn(gateway?.status, "addresses")[0]?.value;
       }));
-    this.#gateway = new Pool(`http://${String(host).includes(":") ? `[${host}]` : host}:${port}`);
+    this.#gateway = new Pool(`http://${bracketed(String(host))}:${port}`);
     await this.until("the backends", 1_000, async () => {
       const endpoints = (await this.#list("endpointslices", "discovery.k8s.io")).flatMap((slice) =>
         listIn(slice, "endpoints"),

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { HEADER_NAME } from "../../core/common/header-names.ts";
-import { WAKEGATE_GROUP } from "../../core/common/names.ts";
+import { WAKEGATE_API_VERSION } from "../../core/common/names.ts";
 import { explainQuestionSchema } from "../../core/inspect/explain/schema.ts";
 import { ROUTE_TEST_KIND } from "../input/types.ts";
 
-const ROUTE_TEST = { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: ROUTE_TEST_KIND } as const;
+const ROUTE_TEST = { apiVersion: WAKEGATE_API_VERSION, kind: ROUTE_TEST_KIND } as const;
 
 const MAX_TESTS = 10_000;
 const asked = explainQuestionSchema.shape;

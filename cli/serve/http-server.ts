@@ -1,8 +1,8 @@
 import { createServer as createPlainServer, type RequestListener } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import { isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
+import { bracketed } from "../../core/common/hostnames.ts";
 import { describeError } from "../../core/kube/errors.ts";
 import type { KeyPair } from "../../infra/certificates.ts";
 import { listen } from "../../infra/local/sockets.ts";
@@ -29,7 +29,7 @@ export async function startHttpServer(host: string, port: number, tls?: KeyPair)
     throw new UsageError(`cannot listen on ${host}, port ${port}: ${describeError(cause)}`, { cause });
   });
   return {
-    url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${boundPort}`,
+    url: `${tls ? "https" : "http"}://${bracketed(host)}:${boundPort}`,
     serve(app: Hono): void {
       // The adapter's own cleanup closes the connection half a second later, under whatever request it then carries.
       handle = getRequestListener(app.fetch, { autoCleanupIncoming: false });

@@ -1,4 +1,5 @@
 import { isIPv6 } from "node:net";
+import { bracketed } from "../../core/common/hostnames.ts";
 import { UsageError } from "../terminal/errors.ts";
 
 export const SCHEMES = ["http", "https"] as const;
@@ -29,5 +30,5 @@ export function parseAddress(flag: string, text: string): Address {
 }
 
 export function endpointOf({ host, ports }: Address, scheme: Scheme): string {
-  return `${isIPv6(host) ? `[${host}]` : host}:${ports[scheme]}`;
+  return `${bracketed(host)}:${ports[scheme]}`;
 }

@@ -2,7 +2,13 @@ import { sortedBy } from "../../core/common/collections.ts";
 import { ANY_HOST, covers } from "../../core/common/hostnames.ts";
 import { type KubeObject, objectKey } from "../../core/common/kube-object.ts";
 import { isProblem } from "../../core/common/problem.ts";
-import { NGINX_PREFIX, parseIngress, parseSnippet, preciseHostname } from "../../core/translate/index.ts";
+import {
+  isAnnotationOn,
+  nginxAnnotation,
+  parseIngress,
+  parseSnippet,
+  preciseHostname,
+} from "../../core/translate/index.ts";
 import type { Scheme } from "./address.ts";
 import { samplesOf } from "./samples.ts";
 
@@ -36,10 +42,6 @@ interface Written {
   kind: "exact" | "prefix" | "regex";
 }
 
-const annotation = ({ metadata }: KubeObject, name: string): string =>
-  metadata.annotations?.[NGINX_PREFIX + name]?.trim() ?? "";
-const isOn = (ingress: KubeObject, name: string): boolean => /^(?:1|t|true)$/i.test(annotation(ingress, name));
-
 /** A request for each host and path of the Ingresses, as ingress-nginx reads them. */
 export function planProbes(ingresses: readonly KubeObject[], schemes: readonly Scheme[]): Plan {
   const gaps: string[] = [];
@@ -51,7 +53,7 @@ export function planProbes(ingresses: readonly KubeObject[], schemes: readonly S
   // One Ingress with a pattern makes all paths of its hosts patterns.
   const withPatterns = new Set(
     parsed.flatMap(({ object, spec }) =>
-      isOn(object, "use-regex") || annotation(object, "rewrite-target") ? spec.hosts : [],
+      isAnnotationOn(object, "use-regex") || nginxAnnotation(object, "rewrite-target") ? spec.hosts : [],
     ),
   );
   const secured = parsed.flatMap(({ spec }) =>
@@ -93,10 +95,10 @@ export function planProbes(ingresses: readonly KubeObject[], schemes: readonly S
 function namesOf(ingress: KubeObject, host: string): string[] {
   if (host === ANY_HOST) return [UNKNOWN_HOST];
   const twin = host.startsWith("www.") ? host.slice("www.".length) : `www.${host}`;
-  const aliases = annotation(ingress, "server-alias")
+  const aliases = nginxAnnotation(ingress, "server-alias")
     .toLowerCase()
     .split(/[\s,]+/);
-  return [host, ...aliases, ...(isOn(ingress, "from-to-www-redirect") ? [twin] : [])]
+  return [host, ...aliases, ...(isAnnotationOn(ingress, "from-to-www-redirect") ? [twin] : [])]
     .map((name) => name.replace(/^\*/, FILLER))
     .filter((name) => preciseHostname.safeParse(name).success);
 }
@@ -110,7 +112,7 @@ function pathsFor({ path, kind }: Written): string[] {
 /** These often close a path that no rule names. */
 function snippetLocations(ingress: KubeObject): Written[] {
   return ["server-snippet", "configuration-snippet"].flatMap((name) => {
-    const directives = parseSnippet(annotation(ingress, name));
+    const directives = parseSnippet(nginxAnnotation(ingress, name));
     return (isProblem(directives) ? [] : directives).flatMap(({ name, args }): Written[] => {
       const [, modifier = "", path = ""] = /^(=|~\*?|\^~)? ?(.*)$/s.exec(args.join(" ")) ?? [];
       if (name !== "location" || path.startsWith("@")) return [];
@@ -122,8 +124,8 @@ function snippetLocations(ingress: KubeObject): Written[] {
 }
 
 function requestsFor(ingress: KubeObject): Pick<Probe, "method" | "origin">[] {
-  if (!isOn(ingress, "enable-cors")) return [{ method: "GET" }];
-  const allowed = annotation(ingress, "cors-allow-origin")
+  if (!isAnnotationOn(ingress, "enable-cors")) return [{ method: "GET" }];
+  const allowed = nginxAnnotation(ingress, "cors-allow-origin")
     .split(",")
     .map((each) => each.trim().replace("://*", `://${FILLER}`))
     .find((each) => /^[a-z][\w+.-]*:\/\/[\w.:-]+$/i.test(each));

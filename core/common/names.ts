@@ -14,6 +14,7 @@ export const DOORBELL_WEBHOOK = "wakegate-doorbell";
 export const AGENT = "wakegate-agent";
 export const WRITE_POLICY = "wakegate-writes";
 export const WAKEGATE_GROUP = "wakegate.dev";
+export const WAKEGATE_API_VERSION = `${WAKEGATE_GROUP}/v1alpha1`;
 export const NETWORKING_GROUP = "networking.k8s.io";
 export const RBAC_GROUP = "rbac.authorization.k8s.io";
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";

@@ -3,7 +3,8 @@ import { percent } from "../common/phrases.ts";
 import type { HttpAction, HttpEntry, Redirect } from "../translate/model/http.ts";
 import type { StreamRoute } from "../translate/model/listeners.ts";
 import { hasBackend, isSplit, withShares } from "../translate/routing/handling.ts";
-import { backendName, urlText } from "../translate/routing/words.ts";
+import { templateText } from "../translate/routing/templates.ts";
+import { backendName } from "../translate/routing/words.ts";
 
 type Part = { name: string; weight: number };
 
@@ -27,7 +28,7 @@ function partsOf(action: HttpAction): Part[] {
   if (action.kind === "redirect") return whole(redirectText(action));
   if (action.kind === "respond") {
     const { status, location } = action;
-    return whole(location ? `a ${status} redirect to ${urlText(location)}` : `a ${status} response`);
+    return whole(location ? `a ${status} redirect to ${templateText(location)}` : `a ${status} response`);
   }
   const failure = `a ${action.unresolvedStatus} response`;
   const parts = withShares(action.backends).map(([backend, weight]) => ({

@@ -1,18 +1,14 @@
 import { RE2JS } from "re2js";
-
-/** Envoy reads patterns and text byte by byte. */
-function asBytes(text: string): string {
-  return Buffer.from(text).toString("latin1");
-}
+import { toBytes } from "../common/regex.ts";
 
 /** re2js lacks `\C`, which only Wakegate's own patterns hold. */
 function compile(pattern: string): RE2JS {
-  return RE2JS.compile(asBytes(pattern).replace(/\\Q.*?\\E|\\./gs, (found) => (found === "\\C" ? "(?s:.)" : found)));
+  return RE2JS.compile(toBytes(pattern).replace(/\\Q.*?\\E|\\./gs, (found) => (found === "\\C" ? "(?s:.)" : found)));
 }
 
 export function wholeMatcher(pattern: string): (text: string) => boolean {
   const compiled = compile(pattern);
-  return (text) => compiled.matches(asBytes(text));
+  return (text) => compiled.matches(toBytes(text));
 }
 
 export function matchesWhole(pattern: string, text: string): boolean {
@@ -21,7 +17,7 @@ export function matchesWhole(pattern: string, text: string): boolean {
 
 /** By number, if the pattern matches the whole text. */
 export function groupsOf(pattern: string, text: string): string[] | undefined {
-  const matcher = compile(pattern).matcher(asBytes(text));
+  const matcher = compile(pattern).matcher(toBytes(text));
   if (!matcher.matches()) return undefined;
   return Array.from({ length: matcher.groupCount() + 1 }, (_, group) => matcher.group(group) ?? "");
 }

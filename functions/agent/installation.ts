@@ -2,8 +2,7 @@
 
 import { AGENT } from "../../core/common/names.ts";
 
-export { AGENT };
-/** The Secrets in which it keeps what must outlast a run. */
+/** The Secrets in which the agent keeps what must outlast a run. */
 export const AGENT_MEMORIES = { lastApplied: `${AGENT}-state`, uplink: `${AGENT}-uplink` };
 export const AGENT_LABELS = { "app.kubernetes.io/component": "agent" };
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { selectorSchema } from "../../core/common/cluster-selector.ts";
-import { WAKEGATE_GROUP } from "../../core/common/names.ts";
+import { WAKEGATE_API_VERSION } from "../../core/common/names.ts";
 
 /** A cluster keeps two revisions of each in one Secret, which holds 1 MiB. */
 export const MAX_POLICIES = 8;
@@ -61,7 +61,7 @@ const notesSchema = z.record(z.string(), z.string()).optional().describe("Accept
 /** Translate's `checkRevision` judges what is inside `profile`, `defaults` and `enforced`. */
 export const fleetPolicySchema = z
   .strictObject({
-    apiVersion: z.literal(`${WAKEGATE_GROUP}/v1alpha1`),
+    apiVersion: z.literal(WAKEGATE_API_VERSION),
     kind: z.literal("FleetPolicy"),
     metadata: z.strictObject({ name: policyNameSchema, labels: notesSchema, annotations: notesSchema }),
     spec: specSchema,

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { isIPv6 } from "node:net";
 import { join } from "node:path";
+import { bracketed } from "../../core/common/hostnames.ts";
 import type { Connection } from "../../core/kube/http.ts";
 import { nodeConnection } from "./node-connection.ts";
 import { renewing } from "./renewal.ts";
@@ -34,7 +34,7 @@ export function inClusterConnection(
     last = undefined;
   };
   const endpoint = {
-    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    server: `https://${bracketed(host)}:${port}`,
     ca: readFileSync(join(folder, "ca.crt"), "utf8"),
   };
   return { endpoint, connection: nodeConnection(endpoint, renewing(credentials, forget, now)) };

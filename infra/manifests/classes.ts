@@ -4,6 +4,7 @@ import {
   GATEWAY_GROUP,
   NETWORKING_GROUP,
   SYSTEM_NAMESPACE,
+  WAKEGATE_API_VERSION,
   WAKEGATE_GROUP,
 } from "../../core/common/names.ts";
 import { installedMetadata } from "./metadata.ts";
@@ -13,7 +14,7 @@ export function classes(controllerName: string, image: string): KubeObject[] {
   const profile = { kind: "ProxyProfile", name: DEFAULT_CLASS, namespace: SYSTEM_NAMESPACE };
   return [
     {
-      apiVersion: `${WAKEGATE_GROUP}/v1alpha1`,
+      apiVersion: WAKEGATE_API_VERSION,
       kind: profile.kind,
       metadata: installedMetadata(profile.name, profile.namespace),
       spec: { image },

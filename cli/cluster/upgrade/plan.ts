@@ -1,6 +1,6 @@
 import { type KubeObject, objectKey } from "../../../core/common/kube-object.ts";
 import { installedVersion } from "../../../core/common/manifest-version.ts";
-import { WAKEGATE_GROUP } from "../../../core/common/names.ts";
+import { WAKEGATE_API_VERSION } from "../../../core/common/names.ts";
 import { contentOf, type Difference, differences } from "../../../core/inspect/doctor/differences.ts";
 import { checkPruned } from "../../../core/inspect/doctor/pruned.ts";
 import { discover } from "../../../core/kube/discovery.ts";
@@ -99,7 +99,7 @@ const isDefinition = ({ kind }: KubeObject): boolean => kind === "CustomResource
 
 /** What an older CRD has dropped stays lost. */
 async function notesOnLosses(admin: Connection): Promise<string[]> {
-  const served = await discover(admin, `${WAKEGATE_GROUP}/v1alpha1`);
+  const served = await discover(admin, WAKEGATE_API_VERSION);
   const losses = (await checkPruned(admin, served)).filter(({ status }) => status === "failed");
   return losses.map(
     ({ message }) => `${message} Apply it again after the upgrade; \`wakegate doctor\` lists what is left.`,

@@ -1,5 +1,11 @@
 import type { Fields, KubeObject } from "../../common/kube-object.ts";
-import { GATEWAY_GROUP, NETWORKING_GROUP, SYSTEM_NAMESPACE, WAKEGATE_GROUP } from "../../common/names.ts";
+import {
+  GATEWAY_GROUP,
+  NETWORKING_GROUP,
+  SYSTEM_NAMESPACE,
+  WAKEGATE_API_VERSION,
+  WAKEGATE_GROUP,
+} from "../../common/names.ts";
 import type { Profile } from "../../translate/index.ts";
 import type { Requirement } from "../read/namespaces.ts";
 import type { Stream } from "./streams.ts";
@@ -28,7 +34,7 @@ export function classManifests(
   needs: GatewayNeeds | undefined,
 ): KubeObject[] {
   const profile = {
-    apiVersion: `${WAKEGATE_GROUP}/v1alpha1`,
+    apiVersion: WAKEGATE_API_VERSION,
     kind: "ProxyProfile",
     metadata: { name, namespace },
     spec,

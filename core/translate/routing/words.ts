@@ -64,5 +64,3 @@ export function failoverText({ clusterSettings }: Upstream): Phrase {
 export function askingText(upstream: Upstream, rest: Phrase): Phrase {
   return joined([`ask ${backendName(upstream)}`, connectionText(upstream), rest], " ");
 }
-
-export { templateText as urlText } from "./templates.ts";

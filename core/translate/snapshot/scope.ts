@@ -3,7 +3,7 @@ import * as z from "zod";
 import { serviceNamedBy } from "../../common/hostnames.ts";
 import { type KubeObject, namespaceOf } from "../../common/kube-object.ts";
 import { objectName, portNumber } from "../../common/name-formats.ts";
-import { WAKEGATE_GROUP } from "../../common/names.ts";
+import { WAKEGATE_API_VERSION } from "../../common/names.ts";
 import { isProblem, Problem, unsupported } from "../../common/problem.ts";
 import { decodeText } from "../../common/text.ts";
 import type { Upstream } from "../model/upstreams.ts";
@@ -33,7 +33,7 @@ export const ALLOWS_ALL: Profile = { allowExternalName: true, allowHostUpstreams
 
 /** An owner for a profile's references, since the profile itself may be only remembered, or be a FleetPolicy's. */
 export function profileOwner(metadata: KubeObject["metadata"]): KubeObject {
-  return { apiVersion: `${WAKEGATE_GROUP}/v1alpha1`, kind: "ProxyProfile", metadata };
+  return { apiVersion: WAKEGATE_API_VERSION, kind: "ProxyProfile", metadata };
 }
 
 /** An object in the owner's namespace, and one of its keys. */
