@@ -34,7 +34,7 @@ const INGRESSES = [...NAMES, undefined].map((ingressClassName, at) => ({
   status: STATUS,
 }));
 
-test("however classes adopt each other, each Ingress has one proxy at most, in any order of the objects", () => {
+test("however classes adopt each other, each Ingress has one proxy at most, in any order of the objects", async () => {
   const classes = fc.tuple(...NAMES.map((each) => maybe(classNamed(each))));
   const property = fc.property(fc.tuple(adoption, adoption), classes, (adoptions, some) => {
     const profiles = adoptions.map((adopt, at) => profile({ ingress: { adopt } }, "infra", `p${at}`));
@@ -52,5 +52,5 @@ test("however classes adopt each other, each Ingress has one proxy at most, in a
     // What is not served keeps the other controller's address.
     expect(outcome.kept.filter((isKept, at) => !isKept && outcome.holders[at] === 0)).toEqual([]);
   });
-  fc.assert(property, { seed: 1, numRuns: 40 });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
 });

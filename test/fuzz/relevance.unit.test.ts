@@ -32,7 +32,7 @@ const translated = (objects) => translate({ objects, offers: OFFERS }, DEFAULT_S
 // Only relevant changes ring the doorbell or end a rest, so a mistake here would be a change that is not served.
 test("a translation is the same without the objects whose changes are said not to matter", {
   timeout: 3_600_000,
-}, () => {
+}, async () => {
   const property = fc.property(snapshots, ({ base, odd }) => {
     const objects = [...base, ...odd, ...FOREIGN];
     const whole = translated(objects);
@@ -44,5 +44,5 @@ test("a translation is the same without the objects whose changes are said not t
       if (JSON.stringify(without[part]) !== JSON.stringify(whole[part])) expect(without[part]).toEqual(whole[part]);
     }
   });
-  fc.assert(property, { seed: SEED, numRuns: sized(40, 1_000), endOnFailure: true });
+  await fc.assert(property, { seed: SEED, numRuns: sized(40, 1_000), endOnFailure: true });
 });
