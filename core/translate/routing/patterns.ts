@@ -14,12 +14,12 @@ const compiled = memoize(({ kind, value }: PathMatch) =>
   RE2JS.compile(toBytes(value), kind === "regex" ? 0 : RE2JS.CASE_INSENSITIVE),
 );
 
-/** For a path in ASCII. */
 export function matchesPath(match: PathMatch, path: string): boolean {
   const { kind, value } = match;
   if (kind === "exact") return path === value;
   if (kind === "prefix") return value === "/" || `${path}/`.startsWith(`${value}/`);
-  return kind === "regex" ? compiled(match).matches(path) : compiled(match).matcher(path).lookingAt();
+  const matcher = compiled(match).matcher(toBytes(path));
+  return kind === "regex" ? matcher.matches() : matcher.lookingAt();
 }
 
 /** Matches the whole of each path that the rewrite changes. */

@@ -5,3 +5,8 @@ test("a path's pattern is read by bytes, so a repetition takes only the last byt
   expect(matchesPath({ kind: "regex", value: "/authé?" }, "/auth")).toBe(false);
   expect(matchesPath({ kind: "regex", value: "/auth(?:é)?" }, "/auth")).toBe(true);
 });
+
+test.each(["regex", "start-regex"])("so is the path, and a %s matches its own letters", (kind) => {
+  expect(matchesPath({ kind, value: "/café" }, "/café")).toBe(true);
+  expect(matchesPath({ kind, value: "/caf.$" }, "/café")).toBe(false);
+});
