@@ -4,12 +4,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { connect } from "../cli/options/connect.ts";
 import { GATEWAY_GROUP } from "../core/common/names.ts";
 import { send } from "../core/kube/http.ts";
 import { poll } from "../infra/local/poll.ts";
+import { cacheFolder } from "../infra/programs/cache.ts";
 import { NEWEST_RELEASE } from "../infra/programs/gateway-api-crds.ts";
 import manifest from "../package.json" with { type: "json" };
 import { run } from "./run.ts";
@@ -25,11 +25,7 @@ const DEFAULTS = [
 
 async function findSuite(): Promise<string> {
   if (process.env.WAKEGATE_CONFORMANCE_SUITE) return process.env.WAKEGATE_CONFORMANCE_SUITE;
-  const folder = join(
-    process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"),
-    "wakegate",
-    `conformance-${NEWEST_RELEASE}`,
-  );
+  const folder = join(cacheFolder(process), `conformance-${NEWEST_RELEASE}`);
   const suite = join(folder, "suite");
   if (existsSync(suite)) return suite;
   console.error(

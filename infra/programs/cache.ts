@@ -18,7 +18,7 @@ export type Artifact = {
 
 const HEARTBEAT_MS = 10_000;
 
-function cacheFolder({ env }: Search): string {
+export function cacheFolder({ env }: Pick<Search, "env">): string {
   return resolve(env.WAKEGATE_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "wakegate"));
 }
 
