@@ -31,9 +31,9 @@ describe("credentials", { timeout: 180_000 }, () => {
     expect((await run(`add c ${user()} --no-install`, env)).stderr).toContain("apply `wakegate manifests` first");
 
     const { uid } = (await cluster.request("GET", "/api/v1/namespaces/kube-system")).metadata;
-    await cluster.apply(
-      (await runCommand(["manifests", "--doorbell", "--cluster-id", uid], { ...fleet.env(), ...env })).stdout,
-    );
+    const printed = await runCommand(["manifests", "--doorbell", "--cluster-id", uid], { ...fleet.env(), ...env });
+    // The profile among them is refused until its CRD is served.
+    await eventually(() => cluster.apply(printed.stdout));
     await cluster.apply([namespaceNamed("shop"), gateway("shop")]);
     // This control plane has no token controller, so the test fills the Secret in.
     const { token } = (await cluster.request("POST", `${SYSTEM}/serviceaccounts/wakegate/token`, { spec: {} })).status;

@@ -11,13 +11,13 @@ import { createLogger } from "../../cli/terminal/logger.ts";
 import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { runCommand } from "../support/command.ts";
 import { startTestControlPlane } from "../support/control-plane.ts";
+import { newKey } from "../support/fleet.ts";
 import { eventually, pathTo, QUICK, route } from "../support/passes.ts";
 
 export const ADMIN_TOKEN = randomBytes(16).toString("hex");
 export const READ_TOKEN = randomBytes(16).toString("hex");
 export const WEBHOOK = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/wakegate-doorbell";
 export const SYSTEM = "/api/v1/namespaces/wakegate-system";
-export const newKey = () => randomBytes(32).toString("base64");
 
 const EC = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 // A JWT, an EKS token, a key as PEM or as PEM in base64, a doorbell's path, or a token of the admin API.

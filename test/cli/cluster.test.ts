@@ -3,17 +3,9 @@ import { DEFAULT_SETTINGS } from "../../core/common/settings.ts";
 import { startListener } from "../../infra/local/sockets.ts";
 import { manifests } from "../../infra/manifests/index.ts";
 import { runCommand } from "../support/command.ts";
+import { newKey } from "../support/fleet.ts";
 import { eventually, gateway, namespaceNamed, pathTo, service } from "../support/passes.ts";
-import {
-  ADMIN_TOKEN,
-  exists,
-  expectNewRouteServed,
-  newKey,
-  READ_TOKEN,
-  SYSTEM,
-  useFleet,
-  WEBHOOK,
-} from "./cluster-fleet.ts";
+import { ADMIN_TOKEN, exists, expectNewRouteServed, READ_TOKEN, SYSTEM, useFleet, WEBHOOK } from "./cluster-fleet.ts";
 
 const hangsUp = await startListener("127.0.0.1", 0, (socket) => socket.destroy());
 const deadPort = hangsUp.port;

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { MANIFEST_VERSION_LABEL } from "../../core/common/manifest-version.ts";
 import { freePort } from "../../infra/local/sockets.ts";
+import { newKey } from "../support/fleet.ts";
 import { eventually, gateway, namespaceNamed, pathTo } from "../support/passes.ts";
-import { ADMIN_TOKEN, exists, expectNewRouteServed, newKey, SYSTEM, useFleet, WEBHOOK } from "./cluster-fleet.ts";
+import { ADMIN_TOKEN, exists, expectNewRouteServed, SYSTEM, useFleet, WEBHOOK } from "./cluster-fleet.ts";
 
 // The commands are read from the pages that give them.
 
