@@ -9,7 +9,7 @@ export interface NodeFunctions {
   services: WorkerServices;
   /** `beforeTick` runs ahead of each reading of the registry. */
   startSchedule(beforeTick?: () => Promise<void>): void;
-  /** Running passes record their progress and free their locks. */
+  /** Running passes record their progress and free their locks. Afterwards nothing uses the table. */
   stop(): Promise<void>;
 }
 
@@ -20,15 +20,18 @@ export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFuncti
   const stopping = new AbortController();
   const queue = new MemoryQueue((job) => work(services, job, stopping.signal), given.logger);
   const services: WorkerServices = { views: new KeptViews(), ...given, queue };
+  const ticking = new Set<Promise<void>>();
   let ticker: NodeJS.Timeout | undefined;
 
   function tick(scheduledTo: number, beforeTick?: () => Promise<void>): void {
     const now = services.now();
     // After a suspend, the resyncs that were missed are not made up for.
     const window = { from: Math.max(scheduledTo, now - TICK_MS), to: now + TICK_MS };
-    Promise.resolve(beforeTick?.())
+    const running: Promise<void> = Promise.resolve(beforeTick?.())
       .then(() => schedule(services, window))
-      .catch((error: unknown) => services.logger.error({ error: describeError(error) }, "schedule failed"));
+      .catch((error: unknown) => services.logger.error({ error: describeError(error) }, "schedule failed"))
+      .finally(() => ticking.delete(running));
+    ticking.add(running);
     ticker = setTimeout(() => tick(window.to, beforeTick), TICK_MS);
   }
 
@@ -38,7 +41,7 @@ export function startFunctions(given: Omit<WorkerServices, "queue">): NodeFuncti
     async stop(): Promise<void> {
       clearTimeout(ticker);
       stopping.abort();
-      await queue.close();
+      await Promise.all([queue.close(), ...ticking]);
     },
   };
 }
